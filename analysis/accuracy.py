@@ -7,8 +7,8 @@ import pandas as pd
 
 from analysis.inference import mean
 from study.errors import UserError
-from study.schedule import Group, Phase
-from study.tables import Source
+from study.storage.tables import Source
+from study.task.schedule import Group, Phase
 
 CUES = ("novel", "study")
 WHO = ["learner", "source", "participant", "curriculum", "rotation"]

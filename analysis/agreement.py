@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.accuracy import is_own, means, measured
 from analysis.ideal import ideal_p_click
-from study.task import CELLS
+from study.task.grid import CELLS
 
 UNIFORM, IDEAL = "uniform guess", "ideal rule learner"
 LAPSES = np.array([0.001, 0.003, *np.linspace(0.01, 1, 100)])

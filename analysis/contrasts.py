@@ -9,8 +9,8 @@ import pandas as pd
 from analysis.accuracy import accuracy, is_own
 from analysis.geometry import chance
 from analysis.inference import ALPHA, DIFFERENCE, contrast, hedges_g, holm, quasi_binomial
-from study.curricula import CONTRASTS, CURRICULA
-from study.task import Rotation
+from study.task.curricula import CONTRASTS, CURRICULA
+from study.task.grid import Rotation
 
 FEWEST = 5
 """Participants that each group needs before a contrast is given a verdict."""

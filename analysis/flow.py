@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from study.tables import Status
+from study.storage.tables import Status
 
 ANALYSED, EXCLUDED = "analysed", "excluded: "
 _LEFT = {

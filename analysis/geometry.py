@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from study.task import SIZE, Cell, Rotation
+from study.task.grid import SIZE, Cell, Rotation
 
 Floats = NDArray[np.float64]
 MIDDLE = SIZE // 2

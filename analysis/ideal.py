@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.geometry import Floats, nearest_location
-from study.schedule import Phase
-from study.task import CELLS, SIZE, Cell
+from study.task.grid import CELLS, SIZE, Cell
+from study.task.schedule import Phase
 
 Feedback = dict[tuple[str, str], Cell]
 """The cell that was shown for each colour and animal."""

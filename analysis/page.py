@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from study.files import replacing
-from study.tables import Source
+from study.storage.tables import Source
 
 ABSENT = "–"
 """Stands in a table for a number that cannot be estimated."""

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from study.fingerprint import fingerprint
 from study.settings.design import Design
-from study.tables import consents, designs, runs, yokings
+from study.storage.tables import consents, designs, runs, yokings
 
 
 @dataclass(frozen=True)

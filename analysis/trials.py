@@ -10,16 +10,16 @@ import pandas as pd
 from sqlalchemy import Connection, Select, select
 
 from analysis.geometry import nearest_location
-from study import tables
-from study.curricula import CURRICULA
-from study.database import snapshot
 from study.folder import Study, open_study
 from study.progress import Progress, silent
-from study.sample import default_source, exclusion, usable
-from study.schedule import Group, Phase
 from study.settings.screening import Exclusions
-from study.tables import Source, Status
-from study.task import CELLS, Rotation
+from study.storage import tables
+from study.storage.database import snapshot
+from study.storage.sample import default_source, exclusion, usable
+from study.storage.tables import Source, Status
+from study.task.curricula import CURRICULA
+from study.task.grid import CELLS, Rotation
+from study.task.schedule import Group, Phase
 
 COLUMNS = {
     "learner": "Who answered: human, simulated, or a model's name.",

@@ -18,9 +18,9 @@ from analysis.geometry import Floats
 from analysis.inference import ALPHA, DIFFERENCE, welch
 from analysis.power import power
 from analysis.strategies import Strategy, strategies
-from study.records import trial_rows
 from study.settings.design import Design
-from study.task import Point, Rotation
+from study.storage.records import trial_rows
+from study.task.grid import Point, Rotation
 
 Generator = np.random.Generator
 Population = Callable[[Generator, int], Floats]

@@ -17,10 +17,10 @@ from model_runner.language.local import LocalModel
 from model_runner.learner import Learner, Options
 from model_runner.replication.episodes import Episode, draw_episodes
 from model_runner.replication.few_shot import few_shot
-from study.curricula import CONTRASTS, CURRICULA
 from study.settings import Settings
-from study.splits import Split
-from study.task import Rotation
+from study.task.curricula import CONTRASTS, CURRICULA
+from study.task.grid import Rotation
+from study.task.mappings import Split
 
 CANDIDATES = {
     "lines": {"question": "{colour} {animal}:", "separator": "\n"},

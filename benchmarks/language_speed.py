@@ -19,9 +19,9 @@ import torch
 from model_runner.language.local import LocalModel
 from model_runner.language.scoring import Query, answer_plainly
 from model_runner.learner import Answer, Options, Script, make_script
-from study.schedule import make_schedule
 from study.settings.design import PRESETS
-from study.task import Rotation
+from study.task.grid import Rotation
+from study.task.schedule import make_schedule
 
 
 def plain_tokens(query: Query) -> int:

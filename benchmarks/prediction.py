@@ -15,11 +15,11 @@ import pandas as pd
 from analysis.inference import mean
 from model_runner.learner import Learner, Options, answer_as, make_script
 from model_runner.registry import make_learner
-from study.schedule import Group, Phase, make_schedule
 from study.settings import Settings
 from study.settings.design import PRESETS
 from study.settings.network import Network, Yoked
-from study.splits import Split
+from study.task.mappings import Split
+from study.task.schedule import Group, Phase, make_schedule
 
 DESIGN = PRESETS["forgetting"]
 

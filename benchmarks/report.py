@@ -17,12 +17,12 @@ from random import Random
 import numpy as np
 from sqlalchemy import insert, literal, select
 
-from study import tables
-from study.database import transaction
 from study.folder import create_study
-from study.records import new_participant_id, trial_rows
 from study.settings import Settings
-from study.task import CELLS, Point, is_correct
+from study.storage import tables
+from study.storage.database import transaction
+from study.storage.records import new_participant_id, trial_rows
+from study.task.grid import CELLS, Point, is_correct
 
 MODELS = ("network", "network-frozen", "hf:stand-in")
 SIZES = (400, 4000)
@@ -34,7 +34,7 @@ def build(folder: Path, participants: int) -> None:
     with transaction(study.engine) as db:
         for index in range(participants):
             curriculum, rotation = design.conditions[index % len(design.conditions)]
-            person = tables.ParticipantRow(
+            person = tables.ParticipantRecord(
                 id=new_participant_id(),
                 source=tables.Source.SIMULATED,
                 status=tables.Status.FINISHED,

@@ -20,8 +20,8 @@ import numpy as np
 from benchmarks.processes import cost_of
 from model_runner.jobs import Local
 from model_runner.learner import Answer, Options, Script, answer_as, make_script
-from model_runner.network.following import follow
 from model_runner.network.learners import FineTuned
+from model_runner.network.online import follow
 from study.settings.design import PRESETS
 from tests.studies import add_participant, new_study
 

@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from curriculab.commands import analyse, collect, demo, look_after, models, prepare
+from curriculab.commands import (
+    collect,
+    data,
+    demo,
+    manage,
+    models,
+    network,
+    payments,
+    plan,
+    prepare,
+    report,
+)
 from study.errors import UserError
 
 app = typer.Typer(
@@ -15,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for module in demo, prepare, collect, look_after, models, analyse:
+for module in demo, prepare, plan, collect, manage, payments, models, network, report, data:
     for command in module.COMMANDS:
         summary = str(command.__doc__).partition("\n")[0]  # whole, where Typer would cut it short
         app.command(command.__name__.rstrip("_"), short_help=summary)(command)

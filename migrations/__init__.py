@@ -1,1 +1,1 @@
-"""Alembic migrations. `study.database.migrate` runs them whenever a study is opened."""
+"""Alembic migrations. `study.storage.database.migrate` runs them whenever a study is opened."""

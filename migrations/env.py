@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from study.tables import Row
+from study.storage.tables import Row
 
 context.configure(
     connection=context.config.attributes["connection"],

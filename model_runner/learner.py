@@ -15,9 +15,9 @@ from typing import Any
 
 from study.errors import UserError
 from study.progress import Progress
-from study.schedule import Phase, Trial
 from study.settings import Settings
-from study.task import CELLS, Cue, Numbers, Rotation, Stimuli
+from study.task.grid import CELLS, Cue, Numbers, Rotation, Stimuli
+from study.task.schedule import Phase, Trial
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Select, exists, insert, select
 
 from model_runner.learner import Answer, Script, make_script, versions
-from study.database import snapshot, transaction
 from study.fingerprint import fingerprint
-from study.records import StoredSchedule, load_schedule
-from study.schedule import Trial
-from study.tables import Source, Status, model_answers, participants, runs, yokings
-from study.task import CELLS, is_correct
+from study.storage.database import snapshot, transaction
+from study.storage.records import StoredSchedule, load_schedule
+from study.storage.tables import Source, Status, model_answers, participants, runs, yokings
+from study.task.grid import CELLS, is_correct
+from study.task.schedule import Trial
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def store(engine: Engine, run: Run, answers: dict[str, list[Answer]]) -> int:
     added = 0
     for participant, given in answers.items():
         wanted = _not_yoked(run).where(participants.c.id == participant)
-        with transaction(engine, alone=True) as db:
+        with transaction(engine, exclusive=True) as db:
             if db.scalar(wanted.with_for_update(of=participants)) is None:
                 continue
             schedule = load_schedule(db, participant)

@@ -7,12 +7,12 @@ from functools import partial
 from model_runner import runs
 from model_runner.jobs import Local, Pool, Slurm
 from model_runner.learner import Answer, Learner, Script, answer_as
-from study.database import snapshot
 from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
-from study.sample import default_source
-from study.tables import Source
+from study.storage.database import snapshot
+from study.storage.sample import default_source
+from study.storage.tables import Source
 
 CLUSTER_JOB = 64
 """Participants in a SLURM job: enough to be worth its wait in the queue."""

@@ -7,33 +7,34 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
-from server import api, pages, safety
+from server import headers, pages
+from server.admin.freezing import claim_database, record_texts, require_frozen_design
+from server.admin.launch_check import weak_secrets
+from server.api import routes
 from server.dashboard import views as dashboard
-from server.freezing import claim_database, record_texts, require_frozen_design
-from server.group_commit import GroupCommit
-from server.preflight import weak_secrets
+from server.participants.group_commit import GroupCommit
 from server.refusal import Refusal
 from server.site import load_site
-from study.database import transaction
 from study.errors import UserError
 from study.folder import Study
+from study.storage.database import transaction
 
 
 def create_app(study: Study) -> Flask:
     if weakness := next(weak_secrets(study), None):
         raise UserError(weakness)
     site = load_site(study)
-    with transaction(study.engine, alone=True) as db:
+    with transaction(study.engine, exclusive=True) as db:
         claim_database(db, site)
         require_frozen_design(db, site)
         record_texts(db, site)
 
     app = Flask(__name__, static_folder=None)
-    app.config.update(SITE=site, MAX_CONTENT_LENGTH=safety.MAX_BODY_BYTES)
+    app.config.update(SITE=site, MAX_CONTENT_LENGTH=headers.MAX_BODY_BYTES)
     app.config["GROUP_COMMIT"] = GroupCommit(study.engine)
-    app.after_request(safety.add_headers)
+    app.after_request(headers.add_headers)
     app.register_blueprint(pages.blueprint)
-    app.register_blueprint(api.blueprint)
+    app.register_blueprint(routes.blueprint)
     app.register_blueprint(dashboard.blueprint)
     app.register_error_handler(Refusal, _refused)
     app.register_error_handler(HTTPException, _failed)

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, abort, send_from_directory
 from sqlalchemy import select
 
 from server.site import TASK_PAGES, current_site
-from study.tables import state
+from study.storage.tables import state
 
 blueprint = Blueprint("pages", __name__)
 

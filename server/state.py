@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
-from study.tables import state
+from study.storage.tables import state
 
 PAUSED = "paused"
 FAILED_LOGINS = "failed_logins"
@@ -18,6 +18,6 @@ def get_state(db: Connection, name: str) -> Any:
 
 
 def set_state(db: Connection, name: str, value: Any) -> None:
-    """Call this in a transaction that is `alone`."""
+    """Call this in a transaction that is `exclusive`."""
     db.execute(delete(state).where(state.c.name == name))
     db.execute(insert(state).values(name=name, value=value))

@@ -10,14 +10,14 @@ from pathlib import Path
 from pydantic import Field
 from sqlalchemy import URL, Engine, exists, select
 
-from study.database import connect, migrate
 from study.errors import UserError
 from study.files import read_text
 from study.settings import Settings
 from study.settings.reading import read_settings
 from study.settings.section import Section
 from study.settings.writing import commented_toml
-from study.tables import Source, participants
+from study.storage.database import connect, migrate
+from study.storage.tables import Source, participants
 
 SETTINGS_FILE = "study.toml"
 SECRETS_FILE = "secrets.toml"

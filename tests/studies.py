@@ -13,13 +13,13 @@ import httpx
 import pytest
 from sqlalchemy import insert
 
-from study import tables
-from study.database import transaction
 from study.folder import create_study
-from study.records import new_participant_id, trial_rows
 from study.settings import Settings
 from study.settings.design import PRESETS
-from study.task import Point, Rotation, is_correct
+from study.storage import tables
+from study.storage.database import transaction
+from study.storage.records import new_participant_id, trial_rows
+from study.task.grid import Point, Rotation, is_correct
 
 
 def require(thing, reason):
@@ -50,7 +50,7 @@ def add_participant(study, curriculum="blocked", rotation="unrotated", seed=0, c
             | {"trial": trial.trial, "response_x": point.x, "response_y": point.y, "rt_ms": 900.0}
             | {"correct": is_correct(point, target, design.hit_radius), "saved_at": 0.0}
         )
-    person = tables.ParticipantRow(
+    person = tables.ParticipantRecord(
         id=who["participant"],
         source="human",
         status="finished",

@@ -8,11 +8,11 @@ from analysis.export.psych101 import write_transcripts
 from analysis.export.psychds import write_dataset
 from analysis.export.tables import write_csv, write_parquet
 from analysis.trials import pick_source, read_participants, read_trials
-from study.database import snapshot
 from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
-from study.tables import Source
+from study.storage.database import snapshot
+from study.storage.tables import Source
 
 SUFFIXES = {"csv": ".csv", "parquet": ".parquet", "psych-ds": "", "psych-101": ".jsonl"}
 

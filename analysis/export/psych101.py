@@ -10,7 +10,7 @@ import pandas as pd
 
 from analysis.accuracy import is_own
 from study.files import replacing
-from study.schedule import Phase
+from study.task.schedule import Phase
 
 INSTRUCTIONS = (
     "You will see coloured animals, one at a time. Each has hidden a treasure in a round arena of"

@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.export.tables import write_csv
 from analysis.trials import COLUMNS, PROBABILITY_COLUMNS, REPLY_COLUMN
 from study.errors import UserError
-from study.tables import Source
+from study.storage.tables import Source
 
 DESCRIPTION = "dataset_description.json"
 

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from analysis.contrasts import named_contrasts
 from analysis.figures.panels import grid, wrapped
 from analysis.figures.style import GREY, styled
-from study.curricula import CURRICULA
+from study.task.curricula import CURRICULA
 
 Panel = tuple[str, pd.DataFrame, list[str]]
 """A column's title, its rows of the table, and the names of its one or two lines."""

@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 
 from analysis.figures.panels import new_figure, wrapped
 from analysis.figures.style import GREY, INK, WIDTH, styled
-from study.task import CELLS, Rotation
+from study.task.grid import CELLS, Rotation
 
 _BINS = 64
 _LEFT, _TOP, _BOTTOM, _STEP = 1.4, 0.75, 0.25, 1.07

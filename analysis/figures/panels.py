@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from analysis.figures.style import WIDTH
 from analysis.page import learner_label
-from study.tables import Source
+from study.storage.tables import Source
 
 LEFT = 1.9
 """Inches beside the panels, for the learners' names."""

@@ -10,7 +10,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from study.files import replacing
-from study.tables import Source
+from study.storage.tables import Source
 
 WIDTH = 10.0
 """Inches. A figure this wide fills a page's column with its text at the page's own size."""

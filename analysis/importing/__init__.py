@@ -8,13 +8,13 @@ from sqlalchemy import select
 from analysis.importing.arrivals import Arrival, read_arrivals
 from analysis.importing.rows import OPTIONAL, REQUIRED, YES_NO
 from analysis.importing.storing import Fate, store
-from study.database import transaction
 from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
-from study.sample import exclusion
 from study.sheets import read_sheet
-from study.tables import Source, Status, participants
+from study.storage.database import transaction
+from study.storage.sample import exclusion
+from study.storage.tables import Source, Status, participants
 
 MAX_BYTES = 500_000_000
 
@@ -29,7 +29,7 @@ def import_trials(study: Study, path: Path, progress: Progress = silent) -> str:
 
     rules, added = study.settings.exclusions, {}
     fates: Counter[Fate] = Counter()
-    with transaction(study.engine, alone=True) as db:
+    with transaction(study.engine, exclusive=True) as db:
         for arrival in arrivals:
             fate, participant = store(db, arrival, rules)
             fates[fate] += 1

@@ -10,13 +10,13 @@ from analysis.importing.rows import Entry, Facts, is_a_models, read_entry, read_
 from analysis.importing.schedules import check_order, find_groups, find_stimuli
 from study.errors import UserError
 from study.progress import Progress
-from study.records import trial_rows
-from study.sample import same_spot_share
-from study.schedule import Trial
 from study.settings.design import Design
 from study.sheets import Sheet
-from study.tables import ParticipantRow, Status
-from study.task import is_correct
+from study.storage.records import trial_rows
+from study.storage.sample import same_spot_share
+from study.storage.tables import ParticipantRecord, Status
+from study.task.grid import is_correct
+from study.task.schedule import Trial
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Arrival:
 
     file_id: str
     entries: list[Entry]
-    person: ParticipantRow
+    person: ParticipantRecord
     trials: list[dict[str, Any]]
     responses: list[dict[str, Any]]
 
@@ -86,7 +86,7 @@ def _arrival(
         | {"trial": e.trial, "rt_ms": e.rt_ms, "saved_at": now}
         for e in entries
     ]
-    person = ParticipantRow(
+    person = ParticipantRecord(
         id="",
         source=facts.source.value,
         status=Status.FINISHED if finished else Status.ACTIVE,

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from study.curricula import CURRICULA
-from study.sample import REASONS
-from study.schedule import Group, Phase
 from study.settings.design import MAX_TRIALS, Design
 from study.sheets import Row
-from study.tables import Source
-from study.task import Cell, Point, Rotation
+from study.storage.sample import REASONS
+from study.storage.tables import Source
+from study.task.curricula import CURRICULA
+from study.task.grid import Cell, Point, Rotation
+from study.task.schedule import Group, Phase
 
 REQUIRED = (
     *("participant", "curriculum", "rotation", "trial", "round", "phase", "colour", "animal"),

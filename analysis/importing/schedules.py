@@ -6,11 +6,11 @@ from itertools import pairwise
 from random import Random
 
 from analysis.importing.rows import Entry
-from study.curricula import CURRICULA, Line
 from study.errors import UserError
-from study.schedule import Group, Phase
-from study.splits import Orders, Split, orders
-from study.task import SIZE, Cell, Stimuli
+from study.task.curricula import CURRICULA, Line
+from study.task.grid import SIZE, Cell, Stimuli
+from study.task.mappings import Orders, Split, orders
+from study.task.schedule import Group, Phase
 
 
 def check_order(entries: Sequence[Entry], *, whole: bool) -> None:

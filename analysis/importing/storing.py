@@ -9,10 +9,10 @@ from sqlalchemy import Connection, insert, select
 
 from analysis.importing.arrivals import Arrival
 from study.errors import UserError
-from study.records import PARTICIPANT_ID, new_participant_id
-from study.sample import exclusion
 from study.settings.screening import Exclusions
-from study.tables import Status, identities, participants, responses, trials
+from study.storage.records import PARTICIPANT_ID, new_participant_id
+from study.storage.sample import exclusion
+from study.storage.tables import Status, identities, participants, responses, trials
 
 RECRUITER = "import"
 

@@ -16,7 +16,7 @@ from analysis.replication.published import LANGUAGE_MODELS, Cell
 from analysis.replication.results import Results
 from study.files import replacing
 from study.settings.network import Network
-from study.task import Rotation
+from study.task.grid import Rotation
 
 FIGURES = ("task", "few-shot", "finetuned", "forgetting", "metalearning", "sweep")
 

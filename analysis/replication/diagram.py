@@ -5,9 +5,9 @@ from random import Random
 from matplotlib.figure import Figure
 
 from analysis.figures.style import FAINT, GREY, WIDTH, styled
-from study.curricula import CURRICULA
-from study.schedule import Group, Phase, make_schedule
-from study.task import Rotation
+from study.task.curricula import CURRICULA
+from study.task.grid import Rotation
+from study.task.schedule import Group, Phase, make_schedule
 
 GROUP_COLOURS = {Group.A: "#0072b2", Group.B: "#d55e00", Group.NOVEL: FAINT}
 EXAMPLE_SEED = 4

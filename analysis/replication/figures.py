@@ -15,8 +15,8 @@ from analysis.replication import published
 from analysis.replication.diagram import GROUP_COLOURS
 from analysis.replication.published import LANGUAGE_MODELS, Cell
 from analysis.replication.results import Results, accuracy
-from study.schedule import Group
-from study.task import CELLS, Rotation
+from study.task.grid import CELLS, Rotation
+from study.task.schedule import Group
 
 NETWORKS = ("network", "network-scratch")
 STEP_ORDERS = ("blocked", "interleaved")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from analysis.contrasts import CLEAR, LIMITS, Verdict, contrast_label, named_contrasts
 from analysis.page import counted, listed, percent, points
 from analysis.report.results import Results
-from study.task import Rotation
+from study.task.grid import Rotation
 
 Row = dict[Hashable, Any]
 

@@ -9,7 +9,7 @@ from analysis.page import counted, date_range, listed, percent
 from analysis.provenance import Run
 from analysis.report.results import Results
 from study.settings.design import Design
-from study.tables import Source
+from study.storage.tables import Source
 
 
 def methods(results: Results) -> dict[str, str]:

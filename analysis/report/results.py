@@ -13,14 +13,14 @@ from analysis.geometry import chance
 from analysis.provenance import Provenance, read_provenance
 from analysis.strategies import strategies, strategy_shares
 from analysis.trials import pick_source, read_participants, read_trials
-from study.curricula import CURRICULA
-from study.database import snapshot
 from study.folder import Study
 from study.progress import Progress
-from study.schedule import Condition, Group, Phase
 from study.settings import Settings
-from study.tables import Source
-from study.task import Rotation
+from study.storage.database import snapshot
+from study.storage.tables import Source
+from study.task.curricula import CURRICULA
+from study.task.grid import Rotation
+from study.task.schedule import Condition, Group, Phase
 
 STATISTICS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
     "effects": effects,

@@ -20,9 +20,9 @@ def serve(
     folder: StudyOption = Path(),
 ) -> None:
     """Serve the task and the dashboard, until you press Ctrl+C."""
+    from server.admin.launch_check import problems
     from server.app import create_app
-    from server.links import preview_query
-    from server.preflight import problems
+    from server.participants.links import preview_query
     from server.serving import listen, run_server
 
     study = load(folder)
@@ -59,12 +59,12 @@ def rehearse(
     folder: StudyOption = Path(),
 ) -> None:
     """Send simulated participants through the server. They never count as people."""
-    from server.rehearsal import crowd, leftovers
+    from server.rehearsal import cleanup, crowd
 
     study = load(folder)
     if replace:
-        print(f"Erased {leftovers.erase_simulated(study)} simulated participants.")
-    leftovers.require_same_design(study)
+        print(f"Erased {cleanup.erase_simulated(study)} simulated participants.")
+    cleanup.require_same_design(study)
     plan = crowd.Crowd(participants, at_once, dropout, faults)
     with nullcontext(url) if url else crowd.own_server(study) as address, progress_bars() as bars:
         visits = crowd.rehearse(study, address, plan, bars)

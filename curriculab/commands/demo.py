@@ -83,9 +83,9 @@ def _training_meanwhile(study: "Study") -> Iterator[None]:
 
 def _rehearse(study: "Study", progress: "Progress") -> None:
     from model_runner.runs import finishers
+    from server.rehearsal.cleanup import require_same_design
     from server.rehearsal.crowd import Crowd, own_server, rehearse
-    from server.rehearsal.leftovers import require_same_design
-    from study.tables import Source
+    from study.storage.tables import Source
 
     if (needed := PARTICIPANTS - len(finishers(study.engine, Source.SIMULATED))) > 0:
         require_same_design(study)
@@ -100,7 +100,7 @@ def _yoke(study: "Study", name: str, progress: "Progress") -> None:
     from model_runner.learner import Options
     from model_runner.registry import make_learner
     from model_runner.yoking import yoke
-    from study.tables import Source
+    from study.storage.tables import Source
 
     learner = make_learner(name, Options(study.settings, folder=study.folder))
     pool = Local(min(2, worker_count(pick_device("auto"))))

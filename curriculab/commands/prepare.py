@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from curriculab.terminal import OptionalStudyOption, StudyOption, load, suggest
-from study.curricula import CURRICULA
 from study.errors import UserError
-from study.task import Rotation
+from study.task.curricula import CURRICULA
+from study.task.grid import Rotation
 
 if TYPE_CHECKING:
     from study.settings.design import Design
@@ -46,7 +46,7 @@ def schedule(
 ) -> None:
     """Print one schedule as CSV, to see what a participant would get."""
     from study.folder import settings_or_defaults
-    from study.records import trial_rows
+    from study.storage.records import trial_rows
 
     if curriculum.lower() not in CURRICULA:
         raise UserError(f"There is no curriculum {curriculum!r}. Choose: {', '.join(CURRICULA)}.")
@@ -59,7 +59,7 @@ def schedule(
 
 def check(folder: StudyOption = Path()) -> None:
     """Say what would go wrong at launch. It changes nothing, and fails if it finds a problem."""
-    from server.preflight import problems
+    from server.admin.launch_check import problems
 
     study = load(folder)
     found = problems(study)

@@ -1,4 +1,4 @@
-/** What the browser and the server say to each other. `server/messages.py` explains each field. */
+/** What the browser and the server say to each other. `server/api/messages.py` explains each field. */
 
 // From the browser.
 

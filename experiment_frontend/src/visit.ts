@@ -8,7 +8,7 @@ import { checkWindow, deviceReport } from "./pages/device";
 import { askCheck, askQuestionnaire } from "./pages/forms";
 import type { Frame } from "./pages/frame";
 import { askReady, showInstructions } from "./pages/instructions";
-import { insist, showEnding, showStop } from "./pages/notices";
+import { retry, showEnding, showStop } from "./pages/notices";
 import { offerWithdrawal } from "./pages/withdrawal";
 import { Saving } from "./saving";
 import { playTrials, unanswered } from "./timeline";
@@ -19,9 +19,9 @@ const MAX_ERROR_REPORTS = 10;
 
 export async function visit(frame: Frame, link: Link): Promise<void> {
   const screen = frame.newScreen();
-  let welcome = await insist(screen, () => api.arrive(link));
+  let welcome = await retry(screen, () => api.arrive(link));
   frame.showTitle(welcome.study.title);
-  const study = await insist(screen, () => withPictures(welcome.study));
+  const study = await retry(screen, () => withPictures(welcome.study));
 
   if (!welcome.run && !welcome.closed) {
     if (!(await checkWindow(screen, study))) {
@@ -29,7 +29,7 @@ export async function visit(frame: Frame, link: Link): Promise<void> {
     }
     if (!(await askConsent(screen, study))) return showEnding(screen, study, study.declined);
     const consent = { link, consent_version: study.consent_version, device: deviceReport() };
-    welcome = await insist(screen, () => api.enrol(consent));
+    welcome = await retry(screen, () => api.enrol(consent));
   }
   if (welcome.run) await new Participation(frame, link, study, welcome.run).start();
   else if (welcome.closed) showEnding(screen, study, welcome.closed);
@@ -69,7 +69,7 @@ class Participation {
     if (run.check_attempts === 0) await showInstructions(screen, study);
     const choices = study.check.length ? await askCheck(screen, study, run.check_attempts) : [];
     const attempt = { attempt: run.check_attempts + 1, choices };
-    const next = await insist(screen, () => api.check(run, attempt));
+    const next = await retry(screen, () => api.check(run, attempt));
     this.saving = new Saving(next, this.frame); // a pass brings the schedule
     return next;
   }
@@ -98,11 +98,11 @@ class Participation {
     const replies = this.replies;
     await this.saving.finish(screen, study);
     try {
-      return await insist(screen, () => api.finish(run, replies));
+      return await retry(screen, () => api.finish(run, replies));
     } catch (error) {
       if (!(error instanceof Refusal && error.status === ANSWERS_MISSING)) throw error;
       // The server has lost answers that it once held, as after a restored backup. We have them.
-      const again = (await insist(screen, () => api.arrive(this.link))).run;
+      const again = (await retry(screen, () => api.arrive(this.link))).run;
       if (again?.stage !== "task" || again.schedule !== run.schedule) throw error;
       return again;
     }

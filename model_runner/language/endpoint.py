@@ -70,14 +70,14 @@ class Endpoint:
 
     def _fetch(self, request: Request, stop: Event) -> None:
         try:
-            if reply := self._persevere(request, stop):
+            if reply := self._retry(request, stop):
                 self._vet(request, reply)
                 self.cache.add(self.key(request), reply)
         except BaseException:
             stop.set()
             raise
 
-    def _persevere(self, request: Request, stop: Event) -> Reply | None:
+    def _retry(self, request: Request, stop: Event) -> Reply | None:
         """The client's own retries would miss empty replies, and would wait on an empty quota."""
         for tries in count(1):
             if stop.is_set():

@@ -11,13 +11,13 @@ import torch
 from model_runner.devices import pick_device
 from model_runner.language.architectures import takes_a_tree, window
 from model_runner.language.checkpoint import Checkpoint
+from model_runner.language.prefix_tree import MOST_BRANCHES, answer_together, shares_faithfully
 from model_runner.language.prompts import Prompt, Wording
 from model_runner.language.scoring import Query, Reader, answer_plainly
-from model_runner.language.sharing import MOST_BRANCHES, answer_together, shares_faithfully
 from model_runner.language.tokens import Spelling
 from model_runner.learner import Answer, Learner, Options, Script
 from study.errors import UserError
-from study.task import Numbers
+from study.task.grid import Numbers
 
 
 class LocalModel(Learner):

@@ -8,7 +8,7 @@ from typing import Any, Self
 from model_runner.learner import Answer, Options, Script
 from study.errors import UserError
 from study.settings.language import ANSWER_LAYOUT, Format, find_format
-from study.task import Numbers
+from study.task.grid import Numbers
 
 Message = dict[str, str]
 

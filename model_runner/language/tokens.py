@@ -8,7 +8,7 @@ from transformers import PreTrainedTokenizerBase
 
 from model_runner.language.prompts import Prompt, Wording
 from study.errors import UserError
-from study.task import Numbers
+from study.task.grid import Numbers
 
 Tokens = tuple[int, ...]
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from model_runner.network.model import Prompt, Transformer, are_right
-from study.schedule import Trial
-from study.task import Rotation
+from study.task.grid import Rotation
+from study.task.schedule import Trial
 
 STUDY_CUES = 9
 

@@ -12,8 +12,8 @@ from model_runner.devices import stack_size
 from model_runner.network.episodes import STUDY_CUES, pick, question, score
 from model_runner.network.model import Transformer, losses
 from model_runner.network.optimisers import adam
-from study.schedule import Group, Trial
 from study.settings.network import FineTuning
+from study.task.schedule import Group, Trial
 
 BATCH = 5
 PADDING = -1

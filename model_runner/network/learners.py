@@ -8,9 +8,9 @@ from model_runner.devices import one_thread, pick_device, stack_size, worker_cou
 from model_runner.learner import Answer, Learner, Options, Script
 from model_runner.network.cache import metalearned, recipe
 from model_runner.network.checkpoints import weights_hash
-from model_runner.network.following import follow
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import Transformer
+from model_runner.network.online import follow
 from study.progress import Progress
 from study.settings.network import Yoked
 

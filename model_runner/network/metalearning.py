@@ -20,10 +20,10 @@ from model_runner.network.model import (
 from model_runner.network.optimisers import MetaOptimiser
 from study.errors import UserError
 from study.fingerprint import fingerprint
-from study.schedule import make_schedule
 from study.settings.network import Architecture, Metalearning
-from study.splits import Split
-from study.task import CELLS
+from study.task.grid import CELLS
+from study.task.mappings import Split
+from study.task.schedule import make_schedule
 
 LOOK_BACK = 4
 VALIDATION_EPISODES = 100

@@ -21,7 +21,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from study.settings.network import Architecture
-from study.task import SIZE
+from study.task.grid import SIZE
 
 NUMBERS = 2 * SIZE - 1
 """Rotated locations run from 0 to 8."""

@@ -6,10 +6,10 @@ from random import Random
 from typing import Any
 
 from model_runner.learner import Script, make_script
-from study.curricula import CURRICULA
-from study.schedule import Phase, Trial, make_schedule
-from study.splits import Split
-from study.task import Rotation, Stimuli
+from study.task.curricula import CURRICULA
+from study.task.grid import Rotation, Stimuli
+from study.task.mappings import Split
+from study.task.schedule import Phase, Trial, make_schedule
 
 Row = dict[str, Any]
 Tables = dict[str, list[Row]]

@@ -5,7 +5,7 @@ from typing import Any
 
 from model_runner.learner import Learner, answer_as
 from model_runner.replication.episodes import Episode, Tables
-from study.schedule import Phase
+from study.task.schedule import Phase
 
 
 def few_shot(learner: Learner, identity: dict[str, Any], episodes: Sequence[Episode]) -> Tables:

@@ -15,10 +15,10 @@ from model_runner.network.finetuning import Outcome, blocked_plan, finetune, int
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import Transformer
 from model_runner.replication.episodes import Episode, Row, Tables, draw_episodes
-from study.curricula import CURRICULA
-from study.schedule import Group
 from study.settings.network import FineTuning, Network
-from study.splits import Split
+from study.task.curricula import CURRICULA
+from study.task.mappings import Split
+from study.task.schedule import Group
 
 NETWORK, SCRATCH = "network", "network-scratch"
 FINETUNED_CURRICULA = ("blocked", "interleaved")

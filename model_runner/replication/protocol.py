@@ -21,7 +21,7 @@ from study.errors import UserError
 from study.files import replacing
 from study.progress import Progress, silent
 from study.sheets import safe_cell
-from study.splits import Split
+from study.task.mappings import Split
 
 FORMAT = 1
 """Of the output folder. Raise it when a change to the code would give other rows."""

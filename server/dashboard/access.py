@@ -7,11 +7,11 @@ from time import time
 
 from flask import Response, request
 
+from server.headers import set_cookie
 from server.keys import LIFETIMES, Keys, Purpose, digest
-from server.safety import set_cookie
 from server.site import Site
 from server.state import FAILED_LOGINS, get_state, set_state
-from study.database import transaction
+from study.storage.database import transaction
 
 COOKIE = "curriculab_dashboard"
 MAX_FAILURES, WITHIN_MINUTES = 10, 5
@@ -19,7 +19,7 @@ MAX_FAILURES, WITHIN_MINUTES = 10, 5
 
 
 def try_password(site: Site, password: str) -> HTTPStatus:
-    with transaction(site.study.engine, alone=True) as db:
+    with transaction(site.study.engine, exclusive=True) as db:
         since = time() - 60 * WITHIN_MINUTES
         failures = [at for at in get_state(db, FAILED_LOGINS) or [] if at > since]
         if len(failures) >= MAX_FAILURES:

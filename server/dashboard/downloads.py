@@ -8,11 +8,11 @@ from typing import Any
 from sqlalchemy import Engine, Select, select
 
 from server.dashboard.summary import people
-from study.database import snapshot
-from study.sample import exclusion
 from study.settings import Settings
 from study.sheets import safe_cell
-from study.tables import Source, Status, participants, responses, trials
+from study.storage.database import snapshot
+from study.storage.sample import exclusion
+from study.storage.tables import Source, Status, participants, responses, trials
 
 Query = Select[*tuple[Any, ...]]
 

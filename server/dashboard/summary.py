@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, case, func, select
 
-from server.assignment import present
-from server.payments import bonus_cents
-from server.people import Person
-from study.sample import exclusion, usable
-from study.schedule import Condition
+from server.admin.payments import bonus_cents
+from server.participants.assignment import present
+from server.participants.people import Person
 from study.settings import Settings
-from study.tables import Source, Status, events, identities, participants
+from study.storage.sample import exclusion, usable
+from study.storage.tables import Source, Status, events, identities, participants
+from study.task.schedule import Condition
 
 
 @dataclass(frozen=True)

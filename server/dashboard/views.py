@@ -8,16 +8,16 @@ from flask import Blueprint, Response, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
 from sqlalchemy import select
 
-from server.assignment import is_full
+from server.admin.payments import bonus_cents
 from server.dashboard import access, downloads, summary
 from server.keys import Purpose
-from server.links import preview_query
-from server.payments import bonus_cents
-from server.people import search
+from server.participants.assignment import is_full
+from server.participants.links import preview_query
+from server.participants.people import search
 from server.site import current_site
 from server.state import PAUSED, get_state, set_state
-from study.database import snapshot, transaction
-from study.tables import Source, events, identities, participants
+from study.storage.database import snapshot, transaction
+from study.storage.tables import Source, events, identities, participants
 
 blueprint = Blueprint(
     "dashboard",
@@ -83,7 +83,7 @@ def overview() -> str:
 
 @blueprint.post("/pause")
 def pause() -> Response:
-    with transaction(current_site().study.engine, alone=True) as db:
+    with transaction(current_site().study.engine, exclusive=True) as db:
         set_state(db, PAUSED, request.form.get("paused") == "yes")
     return _go_to("./")
 

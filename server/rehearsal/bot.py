@@ -7,8 +7,8 @@ from threading import Event
 
 import httpx
 
-from server import messages
-from server.rehearsal.mind import Mind
+from server.api import messages
+from server.rehearsal.behaviour import Mind
 from study.errors import UserError
 from study.settings.screening import Comprehension
 

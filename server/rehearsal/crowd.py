@@ -17,11 +17,11 @@ from server.app import create_app
 from server.keys import Keys, Purpose
 from server.rehearsal.bot import Line, Visit, visit
 from server.serving import listen, run_server
-from study.database import snapshot
 from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
-from study.tables import responses
+from study.storage.database import snapshot
+from study.storage.tables import responses
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from study.schedule import Condition, Trial, make_schedule
 from study.settings.section import AnyCase, CurriculumName, Distinct, RotationName, Section
-from study.task import SIZE, Rotation, Stimuli
+from study.task.grid import SIZE, Rotation, Stimuli
+from study.task.schedule import Condition, Trial, make_schedule
 
 MAX_TRIALS = 5000
 

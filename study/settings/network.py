@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from study.settings.section import AnyCase, CurriculumName, Distinct, RotationName, Section
-from study.task import Rotation
+from study.task.grid import Rotation
 
 Rate = Annotated[float, Field(gt=0, le=1)]
 

@@ -11,8 +11,8 @@ from pydantic import (
     field_validator,
 )
 
-from study.curricula import CURRICULA
-from study.task import Rotation
+from study.task.curricula import CURRICULA
+from study.task.grid import Rotation
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from analysis.agreement import IDEAL, UNIFORM, kappas, likelihood, likelihoods
 from analysis.ideal import ideal_p_click, predict
 from analysis.trials import load_trials
 from benchmarks.calibration import answer_table
-from study.schedule import make_schedule
-from study.task import CELLS, Cell, Mapping, Rotation
+from study.task.grid import CELLS, Cell, Mapping, Rotation
+from study.task.schedule import make_schedule
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant
 

@@ -7,7 +7,7 @@ from analysis.contrasts import differences, effects, interactions
 from analysis.trials import load_trials
 from benchmarks.calibration import answer_table
 from study.errors import UserError
-from study.schedule import Group, Phase
+from study.task.schedule import Group, Phase
 from tests.studies import add_participant, new_study
 
 MISS = (0.0, 3.4)

@@ -10,9 +10,9 @@ from sqlalchemy import insert
 
 from analysis.export import SUFFIXES, export_trials
 from analysis.trials import load_trials
-from study import tables
-from study.database import transaction
 from study.errors import UserError
+from study.storage import tables
+from study.storage.database import transaction
 from tests.analysis.filling import fill
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant, curriculab, new_study

@@ -13,14 +13,14 @@ from analysis.export import export_trials
 from analysis.importing import import_trials
 from analysis.importing.rows import REQUIRED
 from analysis.trials import load_participants, load_trials
-from study import tables
-from study.curricula import CURRICULA
-from study.database import transaction
 from study.errors import UserError
-from study.records import load_schedule, trial_rows
-from study.schedule import make_schedule
-from study.splits import Split, orders
-from study.task import Rotation, Stimuli
+from study.storage import tables
+from study.storage.database import transaction
+from study.storage.records import load_schedule, trial_rows
+from study.task.curricula import CURRICULA
+from study.task.grid import Rotation, Stimuli
+from study.task.mappings import Split, orders
+from study.task.schedule import make_schedule
 from tests.analysis.filling import fill
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant, curriculab, new_study

@@ -9,11 +9,11 @@ from sqlalchemy import insert
 from analysis import contrasts, report
 from analysis.flow import participant_flow
 from analysis.trials import load_participants
-from study import tables
-from study.curricula import CONTRASTS, CURRICULA
-from study.database import transaction
 from study.settings.design import Design
-from study.task import CELLS, Cell
+from study.storage import tables
+from study.storage.database import transaction
+from study.task.curricula import CONTRASTS, CURRICULA
+from study.task.grid import CELLS, Cell
 from tests.analysis.filling import SKILL, fill
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant, curriculab, new_study

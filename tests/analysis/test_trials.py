@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from analysis.accuracy import mean_accuracy
 from analysis.geometry import nearest_location
 from analysis.trials import COLUMNS, load_trials
-from study.task import CELLS, Cell, Point, Rotation
+from study.task.grid import CELLS, Cell, Point, Rotation
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant
 

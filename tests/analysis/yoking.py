@@ -3,10 +3,10 @@
 import numpy as np
 from sqlalchemy import insert
 
-from study import tables
-from study.database import transaction
-from study.records import load_schedule
-from study.task import CELLS
+from study.storage import tables
+from study.storage.database import transaction
+from study.storage.records import load_schedule
+from study.task.grid import CELLS
 
 
 def add_model(study, learner, participants, cell=lambda trial: trial.cell, sure=0.8, identity=None):

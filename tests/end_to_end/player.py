@@ -6,8 +6,8 @@ import secrets
 from playwright.sync_api import expect
 from sqlalchemy import select
 
-from study import tables
-from study.task import Point
+from study.storage import tables
+from study.task.grid import Point
 from tests.studies import new_study
 
 expect.set_options(timeout=30_000)

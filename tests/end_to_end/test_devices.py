@@ -10,7 +10,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from study import tables
+from study.storage import tables
 from tests.end_to_end.player import assert_stored_once, prolific_link, rows, spot
 from tests.studies import free_port, require
 

@@ -2,11 +2,11 @@
 
 from playwright.sync_api import expect
 
-from server.links import preview_query
+from server.participants.links import preview_query
 from server.site import load_site
 from server.state import PAUSED, set_state
-from study import tables
-from study.database import transaction
+from study.storage import tables
+from study.storage.database import transaction
 from tests.end_to_end.player import prolific_link, quick_study, rows
 from tests.studies import Server
 

@@ -3,8 +3,8 @@
 from playwright.sync_api import expect
 from sqlalchemy import delete, update
 
-from study import tables
-from study.database import transaction
+from study.storage import tables
+from study.storage.database import transaction
 from tests.end_to_end.player import prolific_link
 from tests.studies import curriculab
 

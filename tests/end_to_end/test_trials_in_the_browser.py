@@ -7,8 +7,8 @@ import re
 import pytest
 from PIL import Image, ImageColor
 
-from study import tables
-from study.task import Point
+from study.storage import tables
+from study.task.grid import Point
 from tests.end_to_end.player import prolific_link, quick_study
 from tests.studies import Server
 

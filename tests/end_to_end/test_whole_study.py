@@ -3,8 +3,8 @@ import math
 import pandas as pd
 import pytest
 
-from study import tables
-from study.task import Point
+from study.storage import tables
+from study.task.grid import Point
 from tests.end_to_end.player import quick_study, rows, spot
 from tests.studies import Server, curriculab
 

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from server import messages
+from server.api import messages
 
 ROOT = Path(__file__).parents[2]
 FRONTEND = ROOT / "experiment_frontend"

@@ -12,8 +12,8 @@ from sqlalchemy import select, update
 from model_runner.learner import Options
 from model_runner.registry import LEARNERS, make_learner
 from model_runner.yoking import yoke
-from study.database import snapshot, transaction
-from study.tables import model_answers, trials
+from study.storage.database import snapshot, transaction
+from study.storage.tables import model_answers, trials
 from tests.studies import add_participant, new_study
 
 CUT = 7

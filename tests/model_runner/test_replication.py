@@ -9,7 +9,7 @@ from model_runner.learner import Answer, Learner, Options
 from model_runner.replication.episodes import draw_episodes
 from model_runner.replication.protocol import Replication
 from study.errors import UserError
-from study.splits import Split, orders
+from study.task.mappings import Split, orders
 from tests.model_runner.tiny import tiny
 
 pytestmark = pytest.mark.usefixtures("own_cache")

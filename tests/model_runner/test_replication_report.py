@@ -12,8 +12,8 @@ from analysis.replication.results import Results
 from curriculab.commands.models import _seeds
 from model_runner.learner import Options
 from model_runner.replication.protocol import Replication
-from study.curricula import CURRICULA
 from study.errors import UserError
+from study.task.curricula import CURRICULA
 from tests.model_runner.tiny import TINY, tiny
 from tests.studies import curriculab, new_study
 

@@ -6,10 +6,10 @@ from sqlalchemy import delete, func, select, update
 
 from model_runner.learner import Answer, Learner, Options
 from model_runner.yoking import dry_run, yoke
-from study import tables
-from study.database import snapshot, transaction
 from study.errors import UserError
-from study.tables import Source
+from study.storage import tables
+from study.storage.database import snapshot, transaction
+from study.storage.tables import Source
 from tests.studies import add_participant
 
 

@@ -6,9 +6,9 @@ from sqlalchemy import select, update
 
 from server.app import create_app
 from server.rehearsal.bot import DEVICE
-from study import tables
-from study.database import snapshot, transaction
 from study.settings import Settings
+from study.storage import tables
+from study.storage.database import snapshot, transaction
 
 PROLIFIC_ID = "5f3c9a1be2d04c7788aa01fe"
 

@@ -7,8 +7,8 @@ from random import Random
 from sqlalchemy import func, select
 
 from server.rehearsal.crowd import rehearse
-from study.sample import usable
-from study.tables import participants, responses
+from study.storage.sample import usable
+from study.storage.tables import participants, responses
 from tests.studies import Server
 
 

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from server.backup import back_up
-from server.recovery import import_answer_file
-from study import tables
-from study.curricula import CURRICULA
+from server.admin.backup import back_up
+from server.participants.recovery import import_answer_file
 from study.errors import UserError
 from study.folder import open_study
+from study.storage import tables
+from study.task.curricula import CURRICULA
 from tests.server.actors import Lab, answer
 
 

@@ -3,14 +3,14 @@ from collections import Counter
 import pytest
 
 from server.keys import Purpose
-from server.links import preview_query
+from server.participants.links import preview_query
 from server.state import PAUSED, set_state
-from study import tables
-from study.database import transaction
-from study.records import load_schedule
-from study.sample import exclusion
-from study.schedule import Condition
-from study.task import Rotation
+from study.storage import tables
+from study.storage.database import transaction
+from study.storage.records import load_schedule
+from study.storage.sample import exclusion
+from study.task.grid import Rotation
+from study.task.schedule import Condition
 
 TWO_PLACES = {
     "design": {"curricula": ["blocked", "interleaved"], "rotations": ["rotated"]},
@@ -75,7 +75,7 @@ def test_a_late_finisher_is_paid_and_counts(open_lab):
 
 def test_pausing_stops_newcomers_only(lab):
     reading, playing = lab.visitor().arrive().consent(), lab.visitor().start()
-    with transaction(lab.study.engine, alone=True) as db:
+    with transaction(lab.study.engine, exclusive=True) as db:
         set_state(db, PAUSED, True)
     assert closed(lab) == "paused"
     assert reading.arrive().check().run["stage"] == "task"

@@ -3,7 +3,7 @@ import json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from study import tables
+from study.storage import tables
 from tests.server.actors import answer
 
 MALFORMED = [

@@ -8,9 +8,9 @@ import pytest
 from server.dashboard.summary import summarise
 from server.keys import Purpose
 from server.state import FAILED_LOGINS, set_state
-from study.database import snapshot, transaction
 from study.errors import UserError
-from study.tables import Source
+from study.storage.database import snapshot, transaction
+from study.storage.tables import Source
 from tests.server.actors import PROLIFIC_ID, Lab, prolific_link
 
 
@@ -55,7 +55,7 @@ def test_guessing_is_limited_across_servers_and_then_allowed_again(lab, research
     assert [guesser.sign_in("guess") for _ in range(11)] == [401] * 10 + [429]
     assert Researcher(lab.restarted()).sign_in() == 429
     assert researcher.get().status_code == 200
-    with transaction(lab.study.engine, alone=True) as db:
+    with transaction(lab.study.engine, exclusive=True) as db:
         set_state(db, FAILED_LOGINS, [0.0] * 10)
     assert guesser.sign_in() == 303
 

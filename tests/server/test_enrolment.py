@@ -2,8 +2,8 @@ import pytest
 
 from server.keys import Purpose
 from server.rehearsal.bot import DEVICE
-from study import tables
 from study.errors import UserError
+from study.storage import tables
 from tests.server.actors import PROLIFIC_ID, prolific_link
 
 SONA = {"survey_code": "4711"}

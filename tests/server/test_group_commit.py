@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from sqlalchemy import event
 from sqlalchemy.exc import OperationalError
 
-from study import tables
+from study.storage import tables
 from tests.server.actors import answer
 
 

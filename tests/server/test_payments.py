@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from server.backup import back_up
+from server.admin.backup import back_up
+from server.admin.payments import record_batch, write_batch
+from server.admin.reconciliation import Finding, reconcile
 from server.keys import Purpose
-from server.payments import record_batch, write_batch
-from server.reconciliation import Finding, reconcile
 from study.errors import UserError
 from study.folder import open_study
 from tests.server.actors import Lab

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import delete, update
 
+from server.rehearsal.behaviour import Mind
 from server.rehearsal.crowd import Crowd, discrepancies, own_server, rehearse
-from server.rehearsal.mind import Mind
-from study import tables
-from study.database import transaction
-from study.schedule import Phase, make_schedule
-from study.task import Rotation
+from study.storage import tables
+from study.storage.database import transaction
+from study.task.grid import Rotation
+from study.task.schedule import Phase, make_schedule
 from tests.server.actors import Lab
 from tests.studies import add_participant, curriculab, free_port
 

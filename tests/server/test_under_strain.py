@@ -6,10 +6,10 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from server.backup import back_up
+from server.admin.backup import back_up
 from server.rehearsal.crowd import Crowd, discrepancies, rehearse
-from study import tables
 from study.folder import open_study
+from study.storage import tables
 from tests.server.actors import PROLIFIC_ID, Lab, prolific_link
 from tests.server.storms import rehearse_through_kills, stored_answers, usable_by_condition
 from tests.studies import Server, curriculab, new_study

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import insert, select
 
-from study import tables
-from study.database import snapshot, transaction
+from study.storage import tables
+from study.storage.database import snapshot, transaction
 from tests.server.actors import PROLIFIC_ID, Lab, answer, prolific_link
 from tests.studies import curriculab
 

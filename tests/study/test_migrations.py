@@ -7,8 +7,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import inspect, select, text
 
-from study import database, tables
 from study.errors import UserError
+from study.storage import database, tables
 from tests.studies import add_participant, new_study
 
 REBUILD_TRIALS = """

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from study.records import load_schedule
+from study.storage.records import load_schedule
 from tests.studies import add_participant
 
 

@@ -5,12 +5,12 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from study.curricula import CURRICULA
 from study.fingerprint import fingerprint
-from study.schedule import Group, Phase, make_schedule
 from study.settings.design import PRESETS
-from study.splits import Split, orders
-from study.task import CELLS
+from study.task.curricula import CURRICULA
+from study.task.grid import CELLS
+from study.task.mappings import Split, orders
+from study.task.schedule import Group, Phase, make_schedule
 
 seeds = st.integers(0, 2**32)
 curricula = st.sampled_from(list(CURRICULA))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from study.settings.design import Design
-from study.task import CELLS, Cell, Mapping, Point, Rotation, is_correct
+from study.task.grid import CELLS, Cell, Mapping, Point, Rotation, is_correct
 
 cells = st.sampled_from(CELLS)
 orders = st.permutations(range(5)).map(tuple)

@@ -19,7 +19,7 @@ export function showWaiting(screen: HTMLElement, heading: string, ...children: C
 }
 
 /** Send a request until the server either answers or refuses it. */
-export async function insist<T>(screen: HTMLElement, request: () => Promise<T>): Promise<T> {
+export async function retry<T>(screen: HTMLElement, request: () => Promise<T>): Promise<T> {
   showWaiting(screen, "One moment");
   for (let failures = 1; ; failures++) {
     try {

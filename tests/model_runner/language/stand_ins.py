@@ -9,9 +9,9 @@ from random import Random
 
 from model_runner.learner import Options, make_script
 from model_runner.registry import make_learner
-from study.schedule import make_schedule
 from study.settings import Settings
-from study.task import Rotation
+from study.task.grid import Rotation
+from study.task.schedule import make_schedule
 
 STIMULI = Settings().design.stimuli
 SMOL = "hf:HuggingFaceTB/SmolLM2-135M"

@@ -21,10 +21,10 @@ from model_runner.language import endpoint
 from model_runner.language.hosted import HostedModel
 from model_runner.learner import Options
 from model_runner.replication.protocol import Replication
-from study.database import snapshot
 from study.errors import UserError
-from study.schedule import Phase, make_schedule
-from study.tables import model_answers
+from study.storage.database import snapshot
+from study.storage.tables import model_answers
+from study.task.schedule import Phase, make_schedule
 from tests.model_runner.language.stand_ins import (
     SMOL,
     StandIn,

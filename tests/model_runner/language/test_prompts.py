@@ -9,7 +9,7 @@ from model_runner.learner import Options, Script, Step
 from study.errors import UserError
 from study.folder import open_study
 from study.settings.language import BUILT_IN_FORMATS, Format
-from study.task import Cue
+from study.task.grid import Cue
 from tests.model_runner.language.stand_ins import STIMULI, script
 
 PAPER = Wording(BUILT_IN_FORMATS["paper"])

@@ -8,7 +8,7 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from model_runner.language import sharing
+from model_runner.language import prefix_tree
 from model_runner.language.scoring import answer_plainly
 from tests.model_runner.language.stand_ins import SMOL, learner, script, tiny_model
 
@@ -73,7 +73,7 @@ def test_answers_match_transformers_own_loss_and_generation(name):
 @pytest.mark.parametrize("chunk", [7, 256])
 @pytest.mark.parametrize("format_", ["paper", "instructed", "chat"])
 def test_the_size_of_a_chunk_changes_nothing(tmp_path, monkeypatch, chunk, format_):
-    monkeypatch.setattr(sharing, "CHUNK", chunk)
+    monkeypatch.setattr(prefix_tree, "CHUNK", chunk)
     model = learner(f"hf:{tiny_model(tmp_path)}", format=format_)
     scripts = [only(script(rotation="rotated", rounds=2), 0, 1, 8, 9, 26), only(script(seed=1), 9)]
     for given, answers in zip(scripts, model.answer(scripts), strict=True):
@@ -90,8 +90,8 @@ def test_a_pass_holds_one_history_and_a_few_chunks_at_most(tmp_path):
     )
     model.answer([given])
     history = len(model.spelling.prompt(model.wording.prompts(given)[-1]))
-    assert max(mask[2] for mask in masks) <= sharing.CHUNK
-    assert max(mask[3] for mask in masks) <= history + sharing.MOST_BRANCHES
+    assert max(mask[2] for mask in masks) <= prefix_tree.CHUNK
+    assert max(mask[3] for mask in masks) <= history + prefix_tree.MOST_BRANCHES
     assert sum(mask[2] for mask in masks) < 60 * len(given.steps)
 
 
@@ -138,8 +138,8 @@ def test_every_architecture_gets_the_plain_results(tmp_path, caplog, kind, chang
 
 def test_a_model_that_ignores_positions_is_found_out(tmp_path):
     model = learner(f"hf:{tiny_model(tmp_path)}").checkpoint.model
-    assert sharing.shares_faithfully(model)
+    assert prefix_tree.shares_faithfully(model)
     model.register_forward_pre_hook(
         lambda _, args, inputs: (args, inputs | {"position_ids": None}), with_kwargs=True
     )
-    assert not sharing.shares_faithfully(model)
+    assert not prefix_tree.shares_faithfully(model)

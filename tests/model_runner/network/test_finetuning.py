@@ -8,9 +8,9 @@ from model_runner.network.episodes import episode_rows, question, score
 from model_runner.network.finetuning import blocked_plan, finetune, interleaved_plan
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import losses
-from study.schedule import make_schedule
 from study.settings.network import Architecture, FineTuning, Network
-from study.task import Rotation
+from study.task.grid import Rotation
+from study.task.schedule import make_schedule
 
 SHORT = FineTuning(steps_per_block=3, rate=0.01)
 

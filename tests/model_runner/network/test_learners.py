@@ -8,7 +8,7 @@ from model_runner.learner import Options, Step, make_script
 from model_runner.registry import make_learner
 from study.errors import UserError
 from study.settings.design import PRESETS
-from study.task import CELLS, Cue, Rotation
+from study.task.grid import CELLS, Cue, Rotation
 
 
 def accuracy(name, curriculum, rotation, *, preset="short", novel=True, people=12):

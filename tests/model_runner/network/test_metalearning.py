@@ -13,7 +13,7 @@ from model_runner.network.metalearning import Check, Training, draw_batch, draw_
 from model_runner.network.optimisers import orthogonalised
 from study.errors import UserError
 from study.settings.network import Metalearning, Network
-from study.splits import Split, orders
+from study.task.mappings import Split, orders
 from tests.model_runner.tiny import tiny
 
 pytestmark = pytest.mark.usefixtures("own_cache")

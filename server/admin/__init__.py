@@ -1,0 +1,1 @@
+"""The researcher's jobs: the launch check, payments, reconciliation and backups."""

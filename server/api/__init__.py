@@ -1,0 +1,1 @@
+"""What a participant's browser sends to the server, and what it is told."""

@@ -1,0 +1,161 @@
+"""The addresses that the task's page calls. `server.api.messages` describes them."""
+
+import re
+import secrets
+from http import HTTPStatus
+from typing import TypeVar
+
+from flask import Blueprint, Response, current_app, request
+from pydantic import ValidationError
+from sqlalchemy import Connection
+
+from server.api import messages
+from server.api.responses import run_of, study_info
+from server.headers import set_cookie
+from server.keys import Purpose, Ticket
+from server.participants import enrolment, withdrawal
+from server.participants.answers import save_closing
+from server.participants.links import read_link, signed_value
+from server.participants.people import change_person, load_person, log_event
+from server.recruiters.endings import ending
+from server.refusal import Refusal
+from server.site import Site, current_site
+from study.settings.recruitment import Outcome
+from study.storage.database import snapshot, transaction
+from study.storage.tables import Status
+
+BROWSER_COOKIE = "curriculab_browser"
+BROWSER_COOKIE_SECONDS = 90 * 24 * 3600
+
+M = TypeVar("M", bound=messages.Message)
+
+blueprint = Blueprint("api", __name__, url_prefix="/api")
+
+
+@blueprint.post("/arrive")
+def arrive() -> Response:
+    site, link = current_site(), _body(messages.Arrival).link
+    browser_key = request.cookies.get(BROWSER_COOKIE) or secrets.token_urlsafe(24)
+    with transaction(site.study.engine) as db:
+        if "resume" in link:
+            participant = signed_value(site, Purpose.RESUMING, link["resume"])
+            enrolment.note_return(db, participant)
+            response = _welcome(db, site, "", participant)
+        else:
+            visitor = read_link(site, link, browser_key)
+            if known := enrolment.recognise(db, visitor):
+                enrolment.note_return(db, known)
+            closed = None if known else enrolment.closed_to(db, site, visitor)
+            response = _welcome(db, site, visitor.recruiter, known, closed)
+    set_cookie(response, BROWSER_COOKIE, browser_key, BROWSER_COOKIE_SECONDS)
+    return response
+
+
+@blueprint.post("/enrol")
+def enrol() -> Response:
+    site, consent = current_site(), _body(messages.Consent)
+    if not (browser_key := request.cookies.get(BROWSER_COOKIE)):
+        raise Refusal(
+            HTTPStatus.BAD_REQUEST,
+            "This study needs a cookie to keep your place. Allow cookies, then reload the page.",
+        )
+    visitor = read_link(site, consent.link, browser_key)
+    with transaction(site.study.engine, exclusive=True) as db:
+        participant = enrolment.recognise(db, visitor)
+        closed = None if participant else enrolment.closed_to(db, site, visitor)
+        if not participant and not closed:
+            participant = enrolment.enrol(db, site, visitor, consent)
+        return _welcome(db, site, visitor.recruiter, participant, closed)
+
+
+@blueprint.post("/check")
+def check() -> Response:
+    site, participant, attempt = current_site(), _participant(), _body(messages.Attempt)
+    with transaction(site.study.engine, exclusive=True) as db:
+        enrolment.take_check(db, site, participant, attempt)
+    return _run(site, participant)
+
+
+@blueprint.post("/answers")
+def answers() -> Response:
+    ticket, batch = _ticket(), _body(messages.Answers).answers
+    current_app.config["GROUP_COMMIT"].save(ticket, batch)
+    return _reply(messages.Saved(saved=[answer.trial for answer in batch]))
+
+
+@blueprint.post("/errors")
+def errors() -> Response:
+    participant, trouble = _participant(), _body(messages.Trouble)
+    detail = re.sub(r"\?\S+", "", trouble.message)  # an address's query holds a recruiter's id
+    with transaction(current_site().study.engine) as db:
+        if load_person(db, participant, to_change=True).status != Status.WITHDRAWN:
+            log_event(db, participant, "error", detail)
+    return _reply(messages.Message())
+
+
+@blueprint.post("/leave")
+def leave() -> Response:
+    participant = _participant()
+    with transaction(current_site().study.engine) as db:
+        change_person(db, participant, page_closed=True)
+    return _reply(messages.Message())
+
+
+@blueprint.post("/finish")
+def finish() -> Response:
+    site, participant, closing = current_site(), _participant(), _body(messages.Closing)
+    with transaction(site.study.engine) as db:
+        save_closing(db, site.study.settings.questionnaire, participant, closing)
+    return _run(site, participant)
+
+
+@blueprint.post("/withdraw")
+def withdraw() -> Response:
+    site, participant = current_site(), _participant()
+    withdrawal.withdraw(site.study.engine, participant)
+    return _run(site, participant)
+
+
+def _participant() -> str:
+    return _ticket().participant
+
+
+def _ticket() -> Ticket:
+    token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    if not (ticket := current_site().keys.read_ticket(token)):
+        raise Refusal(HTTPStatus.UNAUTHORIZED, "The server does not know you. Please reload.")
+    return ticket
+
+
+def _body(kind: type[M]) -> M:
+    if not request.is_json:  # which another site's form cannot send
+        raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Requests must be JSON.")
+    try:
+        return kind.model_validate_json(request.get_data())
+    except ValidationError as error:
+        raise Refusal(HTTPStatus.BAD_REQUEST, messages.first_problem(error)) from None
+
+
+def _welcome(
+    db: Connection,
+    site: Site,
+    recruiter: str,
+    participant: str | None,
+    closed: Outcome | None = None,
+) -> Response:
+    return _reply(
+        messages.Welcome(
+            study=study_info(site, recruiter),
+            run=run_of(db, site, participant) if participant else None,
+            closed=ending(closed, site.study.settings.recruitment, recruiter) if closed else None,
+        )
+    )
+
+
+def _run(site: Site, participant: str) -> Response:
+    with snapshot(site.study.engine) as db:
+        return _reply(run_of(db, site, participant))
+
+
+def _reply(message: messages.Message) -> Response:
+    return Response(message.model_dump_json(), mimetype="application/json")

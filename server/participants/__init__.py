@@ -1,0 +1,1 @@
+"""A participant's path: their link, enrolment, condition, answers and withdrawal."""

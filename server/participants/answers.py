@@ -1,0 +1,119 @@
+"""Saving answers. Rows are only added: the first answer stands, and a resend changes nothing."""
+
+import math
+from collections.abc import Sequence
+from http import HTTPStatus
+from statistics import fmean, median
+from time import time
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from server.api.messages import Answer, Closing
+from server.keys import Ticket
+from server.participants.people import change_person, load_person, unknown_participant
+from server.refusal import Refusal
+from study.settings.screening import Questionnaire
+from study.storage.sample import same_spot_share
+from study.storage.tables import Status, identities, participants, responses, trials
+from study.task.grid import Point, is_correct
+
+RIM = 0.01
+"""How far past the arena's edge a rounded click may lie."""
+
+# These run for every trial of every participant, so they are built once.
+_person = participants.c
+_LOCK_PERSON = (
+    select(
+        _person.status,
+        _person.schedule,
+        _person.answered,
+        _person.trial_count,
+        _person.hit_radius,
+        _person.arena_radius,
+    )
+    .where(_person.id == bindparam("who"))
+    .with_for_update()
+)
+_UNANSWERED = (
+    select(trials.c.trial, trials.c.target_x, trials.c.target_y)
+    .select_from(trials.outerjoin(responses))
+    .where(trials.c.participant == bindparam("who"), responses.c.trial.is_(None))
+    .where(trials.c.trial.between(bindparam("first"), bindparam("last")))
+)
+_ADD_RESPONSES = insert(responses)
+_UPDATE_PERSON = update(participants).where(_person.id == bindparam("who"))
+
+
+def save_answers(db: Connection, ticket: Ticket, answers: Sequence[Answer]) -> int:
+    """Score and store the answers that are new, all or none, and return their number."""
+    participant = ticket.participant
+    person = db.execute(_LOCK_PERSON, {"who": participant}).first()
+    if person is None:
+        raise unknown_participant()
+    if person.status == Status.WITHDRAWN:
+        raise Refusal(HTTPStatus.GONE, "Nothing is stored for a participant who has withdrawn.")
+    if person.schedule != ticket.schedule:
+        raise Refusal(
+            HTTPStatus.CONFLICT,
+            "These answers are to trials that the server no longer has. Please reload the page.",
+        )
+    for answer in answers:
+        if answer.trial > person.trial_count:
+            raise Refusal(HTTPStatus.BAD_REQUEST, f"The schedule has no trial {answer.trial}.")
+        if math.hypot(answer.x, answer.y) > person.arena_radius + RIM:
+            raise Refusal(HTTPStatus.BAD_REQUEST, f"Trial {answer.trial} is outside the arena.")
+
+    numbers = [answer.trial for answer in answers]
+    span = {"who": participant, "first": min(numbers, default=0), "last": max(numbers, default=0)}
+    targets = {trial: Point(x, y) for trial, x, y in db.execute(_UNANSWERED, span)}
+    now = time()
+    rows = [
+        answer.model_dump(exclude={"x", "y"})
+        | {"participant": participant, "response_x": answer.x, "response_y": answer.y}
+        | {"correct": is_correct(Point(answer.x, answer.y), target, person.hit_radius)}
+        | {"saved_at": now}
+        for answer in answers
+        if (target := targets.pop(answer.trial, None)) is not None
+    ]
+    if rows:
+        answered = person.answered + len(rows)
+        db.execute(_ADD_RESPONSES, rows)
+        seen = {"answered": answered, "last_seen_at": now, "page_closed": False}
+        db.execute(_UPDATE_PERSON, {"who": participant} | seen)
+        if answered == person.trial_count:
+            _finish(db, participant)
+    return len(rows)
+
+
+def save_closing(db: Connection, asked: Questionnaire, participant: str, closing: Closing) -> None:
+    """Store the questionnaire, which releases the completion code."""
+    person = load_person(db, participant, to_change=True)
+    if person.status == Status.WITHDRAWN or person.questionnaire is not None:
+        return
+    if person.status != Status.FINISHED:
+        raise Refusal(HTTPStatus.CONFLICT, "Some of your answers have not reached the server yet.")
+    if len(closing.replies) != len(asked.questions):
+        raise Refusal(HTTPStatus.BAD_REQUEST, "The questions have changed. Please reload the page.")
+    replies = dict(zip(asked.questions, closing.replies, strict=True))
+    change_person(db, participant, questionnaire=replies, last_seen_at=time())
+
+
+def _finish(db: Connection, participant: str) -> None:
+    """Take the measures behind exclusions and the bonus."""
+    rows = db.execute(
+        select(responses).where(responses.c.participant == participant).order_by(responses.c.trial)
+    ).all()
+    change_person(
+        db,
+        participant,
+        status=Status.FINISHED,
+        finished_at=time(),
+        median_rt_ms=median(row.rt_ms for row in rows),
+        same_spot=same_spot_share([Point(row.response_x, row.response_y) for row in rows]),
+        focus_lost=fmean(row.focus_lost for row in rows),
+    )
+    db.execute(
+        update(identities)
+        .where(identities.c.participant == participant)
+        .values(hit_rate=fmean(row.correct for row in rows))
+    )

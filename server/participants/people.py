@@ -1,0 +1,64 @@
+"""Finding a participant's row, and noting what happens to them."""
+
+from http import HTTPStatus
+from time import time
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, insert, select, update
+
+from server.refusal import Refusal
+from study.errors import UserError
+from study.storage.tables import events, identities, participants
+
+MAX_EVENTS = 100
+"""Of one kind for one participant. A browser stuck in a loop cannot fill the disk."""
+
+Person = Row[*tuple[Any, ...]]
+"""A row of `participants`."""
+
+
+def load_person(db: Connection, participant: str, *, to_change: bool = False) -> Person:
+    query = select(participants).where(participants.c.id == participant)
+    person = db.execute(query.with_for_update() if to_change else query).first()
+    if person is None:
+        raise unknown_participant()
+    return person
+
+
+def unknown_participant() -> Refusal:
+    return Refusal(HTTPStatus.NOT_FOUND, "This study has no record of that participant.")
+
+
+def change_person(db: Connection, participant: str, **values: Any) -> None:
+    db.execute(update(participants).where(participants.c.id == participant).values(values))
+
+
+def search(db: Connection, any_id: str) -> list[str]:
+    """The participants with this anonymous id or recruiter's id, in any letter case."""
+    wanted = any_id.strip().lower()
+    if not wanted.isprintable():
+        return []
+    known_as = select(identities.c.participant).where(
+        func.lower(identities.c.recruiter_id) == wanted
+    )
+    person = participants.c
+    return list(
+        db.scalars(select(person.id).where((person.id == wanted) | person.id.in_(known_as)))
+    )
+
+
+def find_one(db: Connection, any_id: str) -> str:
+    found = search(db, any_id)
+    if not found:
+        raise UserError(f"No participant has the id {any_id!r}.")
+    if len(found) > 1:
+        raise UserError(f"{any_id!r} could be {' or '.join(found)}. Give one of those ids.")
+    return found[0]
+
+
+def log_event(db: Connection, participant: str, kind: str, detail: str) -> None:
+    logged = select(func.count()).where(events.c.participant == participant, events.c.kind == kind)
+    if db.execute(logged).scalar_one() < MAX_EVENTS:
+        db.execute(
+            insert(events).values(participant=participant, kind=kind, detail=detail, at=time())
+        )

@@ -1,0 +1,1 @@
+"""The database: connections, tables, and the queries that several packages share."""

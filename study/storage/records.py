@@ -1,0 +1,75 @@
+"""Schedules as rows of the `trials` table, and back."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from study.storage import tables
+from study.task.grid import Point, Rotation, Stimuli
+from study.task.schedule import Group, Phase, Trial
+
+PARTICIPANT_ID = r"p[0-9a-f]{12}"
+
+
+def new_participant_id() -> str:
+    """An anonymous id. The letter stops spreadsheets from reading it as a number."""
+    return f"p{secrets.token_hex(6)}"
+
+
+@dataclass(frozen=True)
+class StoredSchedule:
+    participant: str
+    rotation: Rotation
+    stimuli: Stimuli
+    hit_radius: float
+    trials: tuple[Trial, ...]
+
+
+def trial_rows(
+    trials: Sequence[Trial], rotation: Rotation, stimuli: Stimuli
+) -> list[dict[str, Any]]:
+    """The trial table's columns from `trial` to `target_y`."""
+    rows = []
+    for trial in trials:
+        colour, animal = stimuli.words(trial.cue)
+        target = rotation.location(trial.cell)
+        rows.append(
+            {
+                "trial": trial.trial,
+                "round": trial.round,
+                "phase": trial.phase.value,
+                "group": trial.group.value,
+                "colour": colour,
+                "animal": animal,
+                "target_x": target.x,
+                "target_y": target.y,
+            }
+        )
+    return rows
+
+
+def load_schedule(db: Connection, participant: str) -> StoredSchedule:
+    people, trials = tables.participants, tables.trials
+    person = db.execute(select(people).where(people.c.id == participant)).one()
+    rotation = Rotation(person.rotation)
+    stimuli = Stimuli(tuple(person.colours), tuple(person.animals))
+    rows = db.execute(
+        select(trials).where(trials.c.participant == participant).order_by(trials.c.trial)
+    ).all()
+    targets = {(row.target_x, row.target_y) for row in rows}
+    cells = {target: rotation.nearest_cell(Point(*target)) for target in targets}
+    schedule = tuple(
+        Trial(
+            row.trial,
+            row.round,
+            Phase(row.phase),
+            Group(row.group),
+            stimuli.cue(row.colour, row.animal),
+            cells[row.target_x, row.target_y],
+        )
+        for row in rows
+    )
+    return StoredSchedule(participant, rotation, stimuli, person.hit_radius, schedule)

@@ -1,0 +1,48 @@
+"""Who counts: people or simulated participants, and the exclusion rules.
+
+The server fills conditions and the report picks its sample with these same expressions.
+"""
+
+import math
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select
+
+from study.settings.screening import Exclusions
+from study.storage.tables import Source, Status, participants
+from study.task.grid import Point
+
+SAME_SPOT_RADIUS = 0.4
+REASONS = ("automated browser", "too fast", "same spot", "lost focus")
+
+
+def default_source(db: Connection) -> Source:
+    """People as soon as any has answered a trial, and simulated participants until then."""
+    real = exists().where(participants.c.source == Source.HUMAN, participants.c.answered > 0)
+    return Source.HUMAN if db.scalar(select(real)) else Source.SIMULATED
+
+
+def exclusion(rules: Exclusions) -> ColumnElement[str | None]:
+    """The first rule that a row of `participants` breaks, or NULL."""
+    person = participants.c
+    tests = (
+        person.automated,
+        person.median_rt_ms < rules.min_median_rt_ms,
+        person.same_spot > rules.max_same_spot,
+        person.focus_lost > rules.max_focus_lost,
+    )
+    broken = list(zip(tests, REASONS, strict=True))
+    applied = broken if rules.automated_browser else broken[1:]
+    return func.coalesce(person.excluded_elsewhere, case(*applied))
+
+
+def usable(rules: Exclusions) -> ColumnElement[bool]:
+    """Whether a row of `participants` finished and broke no rule."""
+    return (participants.c.status == Status.FINISHED) & exclusion(rules).is_(None)
+
+
+def same_spot_share(clicks: Sequence[Point]) -> float:
+    """The largest share of the clicks near one point, trying up to 50 of them as that point."""
+    centres = clicks[:: math.ceil(len(clicks) / 50)]
+    most = max(sum(math.dist(c, click) <= SAME_SPOT_RADIUS for click in clicks) for c in centres)
+    return most / len(clicks)

@@ -1,0 +1,1 @@
+"""The task's rules: cues, locations, mappings, curricula, schedules and scoring."""
