@@ -24,9 +24,14 @@ def on_grid(trials: pd.DataFrame, point: str) -> Floats:
     return points
 
 
-def nearest_location(trials: pd.DataFrame, point: str) -> NDArray[np.int64]:
-    """The index in `CELLS` nearest to each row's `target` or `response`; -1 if there is none."""
-    cells = np.clip(np.round(on_grid(trials, point)) + MIDDLE, 0, SIZE - 1)
+def target_index(trials: pd.DataFrame) -> NDArray[np.int64]:
+    """The index in `CELLS` of each row's cell."""
+    return (trials["cell_x"] * SIZE + trials["cell_y"]).to_numpy(dtype=np.int64)
+
+
+def nearest_location(trials: pd.DataFrame) -> NDArray[np.int64]:
+    """The index in `CELLS` nearest to each row's response; -1 if there is none."""
+    cells = np.clip(np.round(on_grid(trials, "response")) + MIDDLE, 0, SIZE - 1)
     index: NDArray[np.int64] = np.nan_to_num(cells[:, 0] * SIZE + cells[:, 1], nan=-1).astype(int)
     return index
 

@@ -7,7 +7,7 @@ every mapping that fits the feedback so far, and forgets nothing.
 import numpy as np
 import pandas as pd
 
-from analysis.geometry import Floats, nearest_location
+from analysis.geometry import Floats, nearest_location, target_index
 from study.task.grid import CELLS, SIZE, Cell
 from study.task.schedule import Phase
 
@@ -20,9 +20,7 @@ def ideal_p_click(own: pd.DataFrame) -> pd.Series:
 
     It is NaN for a participant with a gap in their trials, as the feedback there is unknown.
     """
-    own = own.assign(
-        target=nearest_location(own, "target"), click=nearest_location(own, "response")
-    ).sort_values("trial")
+    own = own.assign(target=target_index(own), click=nearest_location(own)).sort_values("trial")
     colour, animal, phase, target, click = (
         own[column].to_numpy() for column in ("colour", "animal", "phase", "target", "click")
     )

@@ -32,11 +32,11 @@ class Strategy(StrEnum):
 def click_errors(trials: pd.DataFrame) -> pd.DataFrame:
     """Each click on a novel cue, with its target and its error along each feature's own axis."""
     place = ["target_x", "target_y", "response_x", "response_y", "arena_radius"]
-    rows = measured(trials, ["round", *place])
+    rows = measured(trials, ["round", "colour_sets_x", *place])
     rows = rows[(rows["cues"] == "novel") & rows["response_x"].notna()]
     target = on_grid(rows, "target")
     error = on_grid(rows, "response") - target
-    swap = ~rows["participant"].isin(_colour_sets_x(trials)).to_numpy()
+    swap = ~rows["colour_sets_x"].to_numpy(dtype=bool)
     target[swap], error[swap] = target[swap, ::-1], error[swap, ::-1]
     return rows.assign(
         colour_target=target[:, 0],
@@ -100,16 +100,6 @@ def strategy_shares(table: pd.DataFrame) -> pd.DataFrame:
     successes = (shares["generalisers"] * shares["n"]).round()
     low, high = proportion_interval(successes, shares["n"])
     return shares.assign(ci_low=low, ci_high=high).reset_index()
-
-
-def _colour_sets_x(trials: pd.DataFrame) -> pd.Index:
-    """The participants for whom cues of one colour share their x on the grid."""
-    cues = trials[["participant", "colour", "animal", "rotation", "target_x", "target_y"]]
-    cues = cues.drop_duplicates(["participant", "colour", "animal"])
-    x, y = on_grid(cues, "target").T
-    spread = cues.assign(x=x, y=y).groupby(["participant", "colour"])[["x", "y"]].var(ddof=0)
-    total = spread.groupby("participant").sum()
-    return total.index[total["x"] <= total["y"]]
 
 
 def _log_ratios(clicks: pd.DataFrame, spread: float) -> list[Floats]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Select, select
+from sqlalchemy import Connection, select
 
-from analysis.geometry import nearest_location
+from analysis.geometry import nearest_location, target_index
 from study.folder import Study, open_study
 from study.progress import Progress, silent
 from study.settings.screening import Exclusions
@@ -17,6 +17,7 @@ from study.storage import tables
 from study.storage.database import snapshot
 from study.storage.sample import default_source, exclusion, usable
 from study.storage.tables import Source, Status
+from study.storage.trial_query import Query, trial_query
 from study.task.curricula import CURRICULA
 from study.task.grid import CELLS, Rotation
 from study.task.schedule import Group, Phase
@@ -43,6 +44,14 @@ COLUMNS = {
     "excluded": "The exclusion rule that the participant broke. Empty if none.",
     "hit_radius": "How near the location an answer had to be, in arena units.",
     "arena_radius": "The arena's radius, in arena units.",
+    "pointer": "What the participant answered with, such as a mouse. Empty for models.",
+    "focus_lost": "Whether the page lost the participant's focus in the trial. Empty for models.",
+    "viewport_width": "The width of the participant's window, in CSS pixels. Empty for models.",
+    "viewport_height": "The height of the participant's window, in CSS pixels. Empty for models.",
+    "pixel_ratio": "The screen's pixels for each CSS pixel. Empty for models.",
+    "cell_x": "The column of the cue's cell in the grid, from 0 to 4, before any rotation.",
+    "cell_y": "The row of the cue's cell in the grid, from 0 to 4, before any rotation.",
+    "colour_sets_x": "Whether colour sets the column and animal the row, or the reverse.",
     "p_target": "The model's probability for the cue's location.",
     "p_click": "The model's probability for the location nearest the participant's click.",
     "p_invalid": "The model's probability for answers that are none of the 25 locations.",
@@ -52,6 +61,14 @@ PROBABILITY_COLUMNS = {
     for x, y in CELLS
 }
 REPLY_COLUMN = {"reply": "What a model wrote, or a participant's reply to a question."}
+_PEOPLE_ONLY = (
+    "rt_ms",
+    "pointer",
+    "focus_lost",
+    "viewport_width",
+    "viewport_height",
+    "pixel_ratio",
+)
 _BATCH = 100
 """Participants read at a time, so that only the compact table stays in memory."""
 
@@ -127,7 +144,7 @@ def read_trials(
     for start in range(0, len(people), _BATCH):
         batch = people.iloc[start : start + _BATCH]
         own = _participants_answers(db, batch)
-        parts[-1].append(compact(own.assign(learner=own["source"])))
+        parts[-1].append(compact(own))
         for run, learner in models.items():
             if len(answers := _models_answers(db, run, own)):
                 parts[run].append(compact(answers.assign(learner=learner)))
@@ -139,7 +156,7 @@ def read_trials(
     return trials
 
 
-def read_frame(db: Connection, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+def read_frame(db: Connection, query: Query) -> pd.DataFrame:
     result = db.execute(query)
     return pd.DataFrame.from_records(list(map(tuple, result)), columns=list(result.keys()))
 
@@ -160,6 +177,8 @@ def _types(people: pd.DataFrame, models: list[str]) -> dict[str, Any]:
     return (
         dict.fromkeys(COLUMNS, float)
         | {"trial": "int32", "round": "int32", "correct": bool, "finished": bool}
+        | {"cell_x": "int8", "cell_y": "int8", "colour_sets_x": "boolean", "focus_lost": "boolean"}
+        | {"pointer": "str", "viewport_width": "Int32", "viewport_height": "Int32"}
         | {
             column: pd.CategoricalDtype(pd.Index([str(v) for v in values], dtype="str").unique())
             for column, values in categories.items()
@@ -168,14 +187,12 @@ def _types(people: pd.DataFrame, models: list[str]) -> dict[str, Any]:
 
 
 def _participants_answers(db: Connection, people: pd.DataFrame) -> pd.DataFrame:
-    trial, response = tables.trials.c, tables.responses.c
-    query = (
-        select(tables.trials, *response["response_x", "response_y", "correct", "rt_ms"])
-        .join(tables.responses)
-        .where(trial.participant.in_(people["participant"].tolist()))
-        .order_by(trial.participant, trial.trial)
-    )
-    return read_frame(db, query).merge(people[people.columns.intersection(list(COLUMNS))])
+    """The trial query's rows. What is constant for a person comes from `people`: it is quicker."""
+    query = trial_query(Exclusions())
+    shared = people[people.columns.intersection(list(COLUMNS)).difference(list(_PEOPLE_ONLY))]
+    varying = [c for c in query.selected_columns if c.name not in shared or c.name == "participant"]
+    ours = tables.trials.c.participant.in_(people["participant"].tolist())
+    return read_frame(db, query.with_only_columns(*varying).where(ours)).merge(shared)
 
 
 def _models_answers(db: Connection, run: int, own: pd.DataFrame) -> pd.DataFrame:
@@ -188,7 +205,7 @@ def _models_answers(db: Connection, run: int, own: pd.DataFrame) -> pd.DataFrame
     )
     if (answers := read_frame(db, query)).empty:
         return answers
-    asked = own.assign(click=nearest_location(own, "response")).drop(columns=[*given, "rt_ms"])
+    asked = own.assign(click=nearest_location(own)).drop(columns=[*given, *_PEOPLE_ONLY])
     rows = asked.merge(answers, on=["participant", "trial"])
 
     known = rows["probabilities"].notna().to_numpy()
@@ -196,7 +213,7 @@ def _models_answers(db: Connection, run: int, own: pd.DataFrame) -> pd.DataFrame
     p[known] = np.frombuffer(b"".join(rows["probabilities"][known]), "<f4").reshape(-1, len(CELLS))
     each, click = np.arange(len(rows)), rows["click"].to_numpy()
     return rows.join(pd.DataFrame(p, columns=list(PROBABILITY_COLUMNS))).assign(
-        p_target=p[each, nearest_location(rows, "target")],
+        p_target=p[each, target_index(rows)],
         p_click=np.where(click >= 0, p[each, click], np.nan),
         p_invalid=np.clip(1 - p.sum(axis=1), 0, 1),
     )

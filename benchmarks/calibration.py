@@ -152,7 +152,7 @@ def planted_strategies(
         product(Strategy, design.conditions, range(repeats))
     ):
         trials = design.schedule(curriculum, rng)
-        colour_sets_x = len({(trial.cue.colour, trial.cell.x) for trial in trials}) == 5
+        colour_sets_x = trials.mapping.colour_sets_x
         knows = [
             strategy in (Strategy.BOTH_AXES, one)
             for one in (Strategy.COLOUR_AXIS, Strategy.ANIMAL_AXIS)
@@ -160,6 +160,7 @@ def planted_strategies(
         aim, lapse = rng.uniform(*aims), rng.uniform(0, 0.1)
         who = {"learner": "simulated", "source": "simulated", "participant": f"{strategy} {index}"}
         who |= {"curriculum": curriculum, "rotation": rotation.value}
+        who |= {"colour_sets_x": colour_sets_x}
         for trial, row in zip(trials, trial_rows(trials, rotation, design.stimuli), strict=True):
             awake = trial.round >= start and rng.random() >= lapse
             x, y = (

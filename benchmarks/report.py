@@ -21,7 +21,7 @@ from study.folder import create_study
 from study.settings import Settings
 from study.storage import tables
 from study.storage.database import transaction
-from study.storage.records import new_participant_id, trial_rows
+from study.storage.records import mapping_columns, new_participant_id, trial_rows
 from study.task.grid import CELLS, Point, is_correct
 
 MODELS = ("network", "network-frozen", "hf:stand-in")
@@ -34,6 +34,7 @@ def build(folder: Path, participants: int) -> None:
     with transaction(study.engine) as db:
         for index in range(participants):
             curriculum, rotation = design.conditions[index % len(design.conditions)]
+            schedule = design.schedule(curriculum, rng)
             person = tables.ParticipantRecord(
                 id=new_participant_id(),
                 source=tables.Source.SIMULATED,
@@ -48,8 +49,9 @@ def build(folder: Path, participants: int) -> None:
                 answered=design.trial_count,
                 enrolled_at=0,
                 last_seen_at=0,
+                **mapping_columns(schedule.mapping),
             )
-            rows = trial_rows(design.schedule(curriculum, rng), rotation, design.stimuli)
+            rows = trial_rows(schedule, rotation, design.stimuli)
             aim, answers = rng.uniform(0.2, 1.5), []
             for row in rows:
                 row["participant"] = person.id

@@ -2,11 +2,11 @@
 
 from alembic import context
 
-from study.storage.tables import Row
+from study.storage.tables import Record
 
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=Row.metadata,
+    target_metadata=Record.metadata,
     transactional_ddl=True,
 )
 with context.begin_transaction():

@@ -48,7 +48,7 @@ def load_site(study: Study) -> Site:
         markdown.render(consent),
         markdown.render(study.text("debrief")),
         tuple(silhouettes.values()),
-        f"{fingerprint(design.model_dump(mode='json'))}-{fingerprint(own)}",
+        f"{fingerprint(design.hashable())}-{fingerprint(own)}",
     )
 
 

@@ -1,10 +1,11 @@
 """Reading CSV files as people really save them, and writing cells that a spreadsheet won't run."""
 
 import csv
+import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -33,6 +34,14 @@ _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 def safe_cell(text: str) -> str:
     """`text`, with an apostrophe wherever a spreadsheet might start a formula."""
     return _FORMULA.sub(r"\1'", text)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """`rows` as lines of CSV, with no text that a spreadsheet would run."""
+    text = io.StringIO()
+    cells = ([safe_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    return text.getvalue()
 
 
 @dataclass(frozen=True)

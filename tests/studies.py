@@ -18,7 +18,7 @@ from study.settings import Settings
 from study.settings.design import PRESETS
 from study.storage import tables
 from study.storage.database import transaction
-from study.storage.records import new_participant_id, trial_rows
+from study.storage.records import mapping_columns, new_participant_id, trial_rows
 from study.task.grid import Point, Rotation, is_correct
 
 
@@ -61,6 +61,7 @@ def add_participant(study, curriculum="blocked", rotation="unrotated", seed=0, c
         hit_radius=design.hit_radius,
         arena_radius=design.arena_radius,
         trial_count=len(trials),
+        **mapping_columns(trials.mapping),
         answered=len(trials),
         enrolled_at=time.time(),
         last_seen_at=time.time(),

@@ -39,7 +39,7 @@ def retention(curves: pd.DataFrame, colours: Mapping[str, str], chance: float) -
     curves = curves[curves["cues"] == "study"]
     present = list(curves["curriculum"].unique())
     pairs = named_contrasts(present).values()
-    ordered = [pair for pair in pairs if len({CURRICULA[name].interleaved for name in pair}) == 2]
+    ordered = [pair for pair in pairs if len({CURRICULA[name].order for name in pair}) == 2]
     curricula = dict.fromkeys([name for pair in ordered for name in pair] or present)
     panels = [
         (f"{rotation}, {name}".capitalize(), rows[rows["curriculum"] == name], ["A", "B"])

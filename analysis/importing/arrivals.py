@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from statistics import median
 from time import time
 from typing import Any
 
@@ -12,10 +11,11 @@ from study.errors import UserError
 from study.progress import Progress
 from study.settings.design import Design
 from study.sheets import Sheet
-from study.storage.records import trial_rows
-from study.storage.sample import same_spot_share
+from study.storage.records import mapping_columns, trial_rows
+from study.storage.sample import exclusion_measures
 from study.storage.tables import ParticipantRecord, Status
 from study.task.grid import is_correct
+from study.task.mappings import Mapping
 from study.task.schedule import Trial
 
 
@@ -73,7 +73,7 @@ def _arrival(
 ) -> Arrival:
     # A row missing from the middle is an error, not a drop-out, unless the file says otherwise.
     check_order(entries, whole=facts.finished is not False)
-    stimuli = find_stimuli(entries, design.stimuli)
+    stimuli, colour_sets_x = find_stimuli(entries, design.stimuli)
     groups = find_groups(entries, facts.curriculum, finished)
     trials = [
         Trial(e.trial, e.round, e.phase, group, stimuli.cue(e.colour, e.animal), e.cell)
@@ -101,11 +101,9 @@ def _arrival(
         enrolled_at=now,
         last_seen_at=0,
         excluded_elsewhere=facts.excluded,
+        **mapping_columns(Mapping({t.cue: t.cell for t in trials}, colour_sets_x)),
     )
     # A file with an `excluded` column has been screened already. Any other gets the study's rules.
     if finished and "excluded" not in entries[0].row.sheet.columns:
-        times = [e.rt_ms for e in entries if e.rt_ms is not None]
-        clicks = [e.response for e in entries if e.response]
-        person.median_rt_ms = median(times) if times else None
-        person.same_spot = same_spot_share(clicks) if clicks else None
+        person.sqlmodel_update(exclusion_measures(responses))
     return Arrival(who, entries, person, trial_rows(trials, facts.rotation, stimuli), responses)

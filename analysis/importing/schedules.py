@@ -7,7 +7,7 @@ from random import Random
 
 from analysis.importing.rows import Entry
 from study.errors import UserError
-from study.task.curricula import CURRICULA, Line
+from study.task.curricula import CURRICULA
 from study.task.grid import SIZE, Cell, Stimuli
 from study.task.mappings import Orders, Split, orders
 from study.task.schedule import Group, Phase
@@ -35,32 +35,31 @@ def check_order(entries: Sequence[Entry], *, whole: bool) -> None:
             )
 
 
-def find_stimuli(entries: Sequence[Entry], own: Stimuli) -> Stimuli:
-    """The participant's colours and animals, in an order that holds their mapping out.
+def find_stimuli(entries: Sequence[Entry], own: Stimuli) -> tuple[Stimuli, bool]:
+    """The colours and animals, ordered to hold the mapping out, and whether colour sets x.
 
     The network sees a name only as its place in these lists. The study's own order is kept unless
     it would give a mapping that networks are metalearned or validated on.
     """
-    colours, animals = _names_along_axes(entries)
+    colours, animals, colour_sets_x = _names_along_axes(entries)
     along = _completed(colours, own.colours), _completed(animals, own.animals)
     preferred = [
         listed if set(listed) == set(names) else tuple(sorted(names))
         for names, listed in zip(along, (own.colours, own.animals), strict=True)
     ]
     if tuple(tuple(map(p.index, n)) for p, n in zip(preferred, along, strict=True)) in _held_out():
-        return Stimuli(*preferred)
+        return Stimuli(*preferred), colour_sets_x
     drawn = Random(repr(along)).choice(orders(Split.HELD_OUT))
-    return Stimuli(
-        *(
-            tuple(names[order.index(index)] for index in range(SIZE))
-            for names, order in zip(along, drawn, strict=True)
-        )
+    names = (
+        tuple(names[order.index(index)] for index in range(SIZE))
+        for names, order in zip(along, drawn, strict=True)
     )
+    return Stimuli(*names), colour_sets_x
 
 
 def find_groups(entries: Sequence[Entry], curriculum: str, finished: bool) -> list[Group]:
     """Each trial's group: the file's own if it has them, or else A for the line studied first."""
-    fitting, studied = _layouts(curriculum), []
+    fitting, studied = CURRICULA[curriculum].cells.possible_lines(), []
     for entry in entries:
         if entry.phase is Phase.STUDY and entry.cell not in studied:
             studied.append(entry.cell)
@@ -89,8 +88,8 @@ def find_groups(entries: Sequence[Entry], curriculum: str, finished: bool) -> li
     return [entry.group or groups.get(entry.cell, Group.NOVEL) for entry in entries]
 
 
-def _names_along_axes(entries: Sequence[Entry]) -> tuple[dict[int, str], dict[int, str]]:
-    """The colour and the animal at each coordinate, whichever of the two sets x."""
+def _names_along_axes(entries: Sequence[Entry]) -> tuple[dict[int, str], dict[int, str], bool]:
+    """The colour and the animal at each coordinate, and whether it is colour that sets x."""
     failures = []
     for axes in {"colour": 0, "animal": 1}, {"colour": 1, "animal": 0}:
         seen: dict[str, dict[int, Entry]] = {"colour": {}, "animal": {}}
@@ -103,7 +102,7 @@ def _names_along_axes(entries: Sequence[Entry]) -> tuple[dict[int, str], dict[in
                 {at: getattr(entry, feature) for at, entry in seen[feature].items()}
                 for feature in seen
             )
-            return colours, animals
+            return colours, animals, axes["colour"] == 0
     raise max(failures, key=lambda failure: failure[0])[1]  # the reading that held for longer
 
 
@@ -133,10 +132,3 @@ def _completed(names: dict[int, str], spare: Sequence[str]) -> tuple[str, ...]:
 @cache
 def _held_out() -> frozenset[Orders]:
     return frozenset(orders(Split.HELD_OUT))
-
-
-@cache
-def _layouts(curriculum: str) -> list[tuple[Line, Line]]:
-    """Every pair of lines that a curriculum can draw. There are few, so drawing finds them all."""
-    rng = Random(0)
-    return sorted({CURRICULA[curriculum].lines(rng) for _ in range(2000)})

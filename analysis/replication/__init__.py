@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.export.tables import write_csv
 from analysis.figures.style import save
 from analysis.inference import mean
 from analysis.page import number, write_page
@@ -14,9 +15,8 @@ from analysis.replication import diagram, figures, published
 from analysis.replication.claims import AT_CHANCE, HOLDS, chance_verdict, claims, sweep_effects
 from analysis.replication.published import LANGUAGE_MODELS, Cell
 from analysis.replication.results import Results
-from study.files import replacing
 from study.settings.network import Network
-from study.task.grid import Rotation
+from study.task.grid import ROTATIONS_WITH_A_RULE
 
 FIGURES = ("task", "few-shot", "finetuned", "forgetting", "metalearning", "sweep")
 
@@ -25,8 +25,7 @@ def write_report(folder: Path) -> tuple[Path, list[str]]:
     """Write `index.html`, `claims.csv` and the figures. Return the page, and its findings."""
     results = Results.load(folder)
     found = claims(results)
-    with replacing(folder / "claims.csv") as scratch:
-        pd.DataFrame(found).to_csv(scratch, index=False)
+    write_csv(pd.DataFrame(found), folder / "claims.csv")
 
     drawn = {"task": diagram.task(), "few-shot": figures.few_shot(results)}
     if results.model == "network":
@@ -41,7 +40,11 @@ def write_report(folder: Path) -> tuple[Path, list[str]]:
             (folder / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
 
     curricula = list(results.tables["results"]["curriculum"].unique())
-    cells = [Cell(results.model, "few-shot", "novel", r, c) for r in Rotation for c in curricula]
+    cells = [
+        Cell(results.model, "few-shot", "novel", r, c)
+        for r in ROTATIONS_WITH_A_RULE
+        for c in curricula
+    ]
     at_chance = chance_verdict(results, cells) == AT_CHANCE
     held = sum(claim.verdict == HOLDS for claim in found)
     headline = (

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from analysis.figures.style import FAINT, GREY, WIDTH, styled
 from study.task.curricula import CURRICULA
-from study.task.grid import Rotation
+from study.task.grid import ROTATIONS_WITH_A_RULE, Rotation
 from study.task.schedule import Group, Phase, make_schedule
 
 GROUP_COLOURS = {Group.A: "#0072b2", Group.B: "#d55e00", Group.NOVEL: FAINT}
@@ -16,8 +16,10 @@ EXAMPLE_SEED = 4
 @styled()
 def task() -> Figure:
     figure = Figure(figsize=(WIDTH, 4.5), layout="constrained")
-    grid = figure.subplots(len(Rotation), len(CURRICULA), squeeze=False, height_ratios=(5, 6.6))
-    for axes, rotation in zip(grid, Rotation, strict=True):
+    grid = figure.subplots(
+        len(ROTATIONS_WITH_A_RULE), len(CURRICULA), squeeze=False, height_ratios=(5, 6.6)
+    )
+    for axes, rotation in zip(grid, ROTATIONS_WITH_A_RULE, strict=True):
         reach = 2.5 if rotation is Rotation.UNROTATED else 3.3
         for ax, curriculum in zip(axes, CURRICULA, strict=True):
             for trial in make_schedule(curriculum, Random(EXAMPLE_SEED)):

@@ -15,7 +15,7 @@ from analysis.replication import published
 from analysis.replication.diagram import GROUP_COLOURS
 from analysis.replication.published import LANGUAGE_MODELS, Cell
 from analysis.replication.results import Results, accuracy
-from study.task.grid import CELLS, Rotation
+from study.task.grid import CELLS, ROTATIONS_WITH_A_RULE, Rotation
 from study.task.schedule import Group
 
 NETWORKS = ("network", "network-scratch")
@@ -42,7 +42,7 @@ def few_shot(results: Results) -> Figure:
 @styled()
 def finetuned(results: Results) -> Figure:
     figure = Figure(figsize=(WIDTH, 5), layout="constrained")
-    panels = [(learner, rotation) for learner in NETWORKS for rotation in Rotation]
+    panels = [(learner, rotation) for learner in NETWORKS for rotation in ROTATIONS_WITH_A_RULE]
     for axes, cues in zip(figure.subplots(2, 4, sharey=True), ("study", "novel"), strict=True):
         for ax, (learner, rotation) in zip(axes, panels, strict=True):
             cells = [Cell(learner, "finetuned", cues, rotation, c) for c in STEP_ORDERS]
@@ -58,7 +58,7 @@ def forgetting(results: Results) -> Figure:
     figure = Figure(figsize=(WIDTH, 4.6), layout="constrained")
     rule = results.about["settings"]["finetuning"]
     length, end = rule["steps_per_block"], rule["blocks"] * rule["steps_per_block"]
-    panels = [(rotation, order) for rotation in Rotation for order in STEP_ORDERS]
+    panels = [(rotation, order) for rotation in ROTATIONS_WITH_A_RULE for order in STEP_ORDERS]
     for axes, learner in zip(
         figure.subplots(2, 4, sharex=True, sharey=True), NETWORKS, strict=True
     ):

@@ -1,7 +1,5 @@
 """Commands for before launch: `init`, `schedule` and `check`."""
 
-import csv
-import sys
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +8,7 @@ import typer
 
 from curriculab.terminal import OptionalStudyOption, StudyOption, load, suggest
 from study.errors import UserError
+from study.sheets import csv_text
 from study.task.curricula import CURRICULA
 from study.task.grid import Rotation
 
@@ -52,9 +51,8 @@ def schedule(
         raise UserError(f"There is no curriculum {curriculum!r}. Choose: {', '.join(CURRICULA)}.")
     design = settings_or_defaults(folder).design
     rows = trial_rows(design.schedule(curriculum.lower(), Random(seed)), rotation, design.stimuli)
-    writer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
+    columns = [column for column in rows[0] if not column.startswith("cell_")]
+    print(csv_text([columns, *([row[c] for c in columns] for row in rows)]), end="")
 
 
 def check(folder: StudyOption = Path()) -> None:

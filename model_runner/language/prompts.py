@@ -42,7 +42,7 @@ class Wording:
 
     def identity(self) -> dict[str, Any]:
         context = "distinct" if self.distinct else "history"
-        return {"format": self.format.model_dump(), "context": context}
+        return {"format": self.format.hashable(), "context": context}
 
     def prompts(self, script: Script) -> list[Prompt]:
         """A prompt for each asked step. A step's feedback reaches only the prompts after it."""

@@ -45,7 +45,7 @@ class Metalearned:
 
 def recipe(settings: Network, seed: int) -> dict[str, Any]:
     """Everything that decides the metalearned weights."""
-    tables = settings.model_dump(mode="json", include={"architecture", "metalearning"})
+    tables = {name: getattr(settings, name).hashable() for name in ("architecture", "metalearning")}
     return {"format": FORMAT, "seed": seed, **tables}
 
 

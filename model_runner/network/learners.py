@@ -35,7 +35,7 @@ class FineTuned(Learner):
     def identity(self) -> dict[str, Any]:
         return recipe(self.settings, self.options.seed) | {
             "weights": weights_hash(self.network.weights),
-            "rule": self.rule.model_dump() if self.rule else None,
+            "rule": self.rule.hashable() if self.rule else None,
         }
 
     def answer(self, scripts: Sequence[Script]) -> list[list[Answer]]:

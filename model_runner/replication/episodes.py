@@ -7,7 +7,7 @@ from typing import Any
 
 from model_runner.learner import Script, make_script
 from study.task.curricula import CURRICULA
-from study.task.grid import Rotation, Stimuli
+from study.task.grid import ROTATIONS_WITH_A_RULE, Rotation, Stimuli
 from study.task.mappings import Split
 from study.task.schedule import Phase, Trial, make_schedule
 
@@ -60,5 +60,7 @@ def draw_episodes(
     for curriculum in curricula:
         for number in numbers:
             trials = make_schedule(curriculum, Random(f"{split}/{seed}/{number}"), split=split)
-            episodes += [Episode(seed, number, r, curriculum, tuple(trials)) for r in Rotation]
+            episodes += [
+                Episode(seed, number, r, curriculum, tuple(trials)) for r in ROTATIONS_WITH_A_RULE
+            ]
     return episodes

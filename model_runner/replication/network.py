@@ -85,7 +85,7 @@ def _finetune(
 ) -> Outcome:
     plans = [
         interleaved_plan(Random(f"steps/{episode.seed}/{episode.number}"), rule)
-        if CURRICULA[episode.curriculum].interleaved
+        if CURRICULA[episode.curriculum].order == "interleaved"
         else blocked_plan(episode.trials, rule)
         for episode in episodes
     ]

@@ -1,6 +1,5 @@
 """Plan a replication as parts, run them, and write its tables."""
 
-import csv
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -20,7 +19,7 @@ from model_runner.replication.parts import Part, complete
 from study.errors import UserError
 from study.files import replacing
 from study.progress import Progress, silent
-from study.sheets import safe_cell
+from study.sheets import csv_text
 from study.task.mappings import Split
 
 FORMAT = 1
@@ -72,7 +71,7 @@ class Replication:
     def _network_parts(self, folder: Path) -> list[Part]:
         """Metalearning comes first. A later part that needs its network waits for it."""
         settings = self.options.settings.network
-        rule = settings.finetuning.model_dump(exclude={"sweep_rates", "sweep_episodes"})
+        rule = {k: v for k, v in settings.finetuning.hashable().items() if "sweep" not in k}
         tested = {"rule": rule, "episodes": self.episodes, "split": self.split}
         test = partial(Seed.test, count=self.episodes, split=self.split)
         stages: dict[str, tuple[dict[str, Any], Callable[[Seed], Tables]]] = {
@@ -81,7 +80,7 @@ class Replication:
             NETWORK: (tested, partial(test, learner=NETWORK)),
         }
         if settings.finetuning.sweep_rates:
-            stages["sweep"] = settings.finetuning.model_dump(), Seed.sweep
+            stages["sweep"] = settings.finetuning.hashable(), Seed.sweep
         return [
             Part(
                 folder,
@@ -131,8 +130,6 @@ def _write(path: Path, rows: list[Row]) -> None:
     if not rows:
         path.unlink(missing_ok=True)  # it would describe another model's run
         return
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(rows[0])
-        for row in rows:
-            writer.writerow(safe_cell(v) if k == "text" and v else v for k, v in row.items())
+    with replacing(path) as scratch:
+        text = csv_text([rows[0], *(row.values() for row in rows)])
+        scratch.write_text(text, encoding="utf-8", newline="")

@@ -12,7 +12,7 @@ from study.errors import UserError
 from study.folder import DATABASE_FILE, SECRETS_FILE, SETTINGS_FILE, Study
 from study.progress import Progress, silent
 from study.storage.database import connect, migrate, snapshot, transaction
-from study.storage.tables import Row
+from study.storage.tables import Record
 
 FILES = (SETTINGS_FILE, SECRETS_FILE, "consent.md", "debrief.md", ".gitignore", "animals")
 
@@ -33,7 +33,7 @@ def back_up(study: Study, out: Path, progress: Progress = silent) -> None:
 
 
 def _copy_database(study: Study, path: Path, progress: Progress) -> None:
-    copy, tables = connect(URL.create("sqlite", database=str(path))), Row.metadata.sorted_tables
+    copy, tables = connect(URL.create("sqlite", database=str(path))), Record.metadata.sorted_tables
     try:
         migrate(copy)
         with snapshot(study.engine) as source, transaction(copy) as target:

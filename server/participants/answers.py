@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from http import HTTPStatus
-from statistics import fmean, median
+from statistics import fmean
 from time import time
 
 from sqlalchemy import Connection, bindparam, insert, select, update
@@ -13,7 +13,7 @@ from server.keys import Ticket
 from server.participants.people import change_person, load_person, unknown_participant
 from server.refusal import Refusal
 from study.settings.screening import Questionnaire
-from study.storage.sample import same_spot_share
+from study.storage.sample import exclusion_measures
 from study.storage.tables import Status, identities, participants, responses, trials
 from study.task.grid import Point, is_correct
 
@@ -103,15 +103,8 @@ def _finish(db: Connection, participant: str) -> None:
     rows = db.execute(
         select(responses).where(responses.c.participant == participant).order_by(responses.c.trial)
     ).all()
-    change_person(
-        db,
-        participant,
-        status=Status.FINISHED,
-        finished_at=time(),
-        median_rt_ms=median(row.rt_ms for row in rows),
-        same_spot=same_spot_share([Point(row.response_x, row.response_y) for row in rows]),
-        focus_lost=fmean(row.focus_lost for row in rows),
-    )
+    measures = exclusion_measures([row._asdict() for row in rows])
+    change_person(db, participant, status=Status.FINISHED, finished_at=time(), **measures)
     db.execute(
         update(identities)
         .where(identities.c.participant == participant)

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from study.settings import Settings
-from study.storage.records import trial_rows
+from study.storage.records import mapping_columns, trial_rows
 from study.storage.sample import usable
 from study.storage.tables import Source, Status, participants, trials
 from study.task.schedule import Condition
@@ -47,9 +47,8 @@ def assign(
     db: Connection, settings: Settings, participant: str, condition: Condition, rng: Random
 ) -> None:
     design = settings.design
-    rows = trial_rows(
-        design.schedule(condition.curriculum, rng), condition.rotation, design.stimuli
-    )
+    schedule = design.schedule(condition.curriculum, rng)
+    rows = trial_rows(schedule, condition.rotation, design.stimuli)
     db.execute(insert(trials), [row | {"participant": participant} for row in rows])
     db.execute(
         update(participants)
@@ -64,6 +63,7 @@ def assign(
             hit_radius=design.hit_radius,
             arena_radius=design.arena_radius,
             trial_count=len(rows),
+            **mapping_columns(schedule.mapping),
         )
     )
 

@@ -7,8 +7,8 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from study.settings.section import AnyCase, CurriculumName, Distinct, RotationName, Section
-from study.task.grid import SIZE, Rotation, Stimuli
-from study.task.schedule import Condition, Trial, make_schedule
+from study.task.grid import ROTATIONS_WITH_A_RULE, SIZE, Stimuli
+from study.task.schedule import Condition, Schedule, make_schedule
 
 MAX_TRIALS = 5000
 
@@ -20,6 +20,11 @@ Five = Field(min_length=SIZE, max_length=SIZE)
 class Design(Section):
     """What participants do. Frozen once a real participant has enrolled."""
 
+    FIRST_SETTINGS = (
+        "curricula rotations rounds repeats probe_study_cues animals colours inks arena_radius"
+        " hit_radius feedback_ms gap_ms break_every"
+    )
+
     curricula: Annotated[tuple[CurriculumName, ...], Field(min_length=1), Distinct] = (
         "aligned",
         "misaligned",
@@ -28,7 +33,9 @@ class Design(Section):
     )
     """The curricula to run. Each is crossed with each rotation, between participants."""
 
-    rotations: Annotated[tuple[RotationName, ...], Field(min_length=1), Distinct] = tuple(Rotation)
+    rotations: Annotated[tuple[RotationName, ...], Field(min_length=1), Distinct] = (
+        ROTATIONS_WITH_A_RULE
+    )
     """The rotations to run: unrotated, rotated or both."""
 
     rounds: int = Field(default=14, ge=1, le=200)
@@ -104,7 +111,7 @@ class Design(Section):
     def stimuli(self) -> Stimuli:
         return Stimuli(self.colours, self.animals)
 
-    def schedule(self, curriculum: str, rng: Random) -> list[Trial]:
+    def schedule(self, curriculum: str, rng: Random) -> Schedule:
         return make_schedule(
             curriculum,
             rng,

@@ -14,6 +14,8 @@ ANSWER_LAYOUT = re.compile(r"([^{}\d]*)\{x\}([^{}\w][^{}\d]*)\{y\}((?:[^{}\w][^{
 class Format(Section):
     """A prompt format. Copy this table under a new name to add your own."""
 
+    FIRST_SETTINGS = "instruction question answer separator chat"
+
     instruction: str = Field(default="", max_length=20_000)
     """What the model reads before the examples."""
 

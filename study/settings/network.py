@@ -13,6 +13,10 @@ Rate = Annotated[float, Field(gt=0, le=1)]
 class Architecture(Section):
     """A causal Llama-style decoder."""
 
+    FIRST_SETTINGS = (
+        "layers heads width feed_forward rotary_base query_key_bias matrix_sd embedding_sd"
+    )
+
     layers: int = Field(default=4, ge=2, le=48)
     """Blocks of attention and feed-forward."""
 
@@ -46,6 +50,12 @@ class Architecture(Section):
 
 class Metalearning(Section):
     """How the network learns to learn in context, before it meets any participant's trials."""
+
+    FIRST_SETTINGS = (
+        "curriculum rotation episodes batch_episodes queries short_queries look_back_weight"
+        " muon_rate adam_rate adam_beta2 clip warm_up_steps validate_every target_accuracy"
+        " restart_after cool_down_steps max_steps"
+    )
 
     curriculum: CurriculumName = "blocked"
     """The curriculum of the training and validation episodes."""
@@ -109,6 +119,8 @@ class Metalearning(Section):
 class FineTuning(Section):
     """Learning in weights in `replicate`. One rule serves every condition."""
 
+    FIRST_SETTINGS = "rate epsilon blocks steps_per_block sweep_rates sweep_episodes"
+
     rate: Rate = 3e-3
     """Adam's learning rate."""
 
@@ -135,6 +147,8 @@ class FineTuning(Section):
 
 class Yoked(Section):
     """Learning in weights in `run`, for `network` and `network-scratch` alike."""
+
+    FIRST_SETTINGS = "rate epsilon steps"
 
     rate: Rate = 3e-4
     """Adam's learning rate."""

@@ -1,6 +1,6 @@
 """What every section of `study.toml` has in common."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -30,6 +30,22 @@ class Section(BaseModel):
         str_strip_whitespace=True,
         use_attribute_docstrings=True,
     )
+
+    FIRST_SETTINGS: ClassVar[str] = ""
+    """The settings that 0.1.0 put into hashes, and which therefore stay there. Never add to it."""
+
+    def hashable(self) -> dict[str, Any]:
+        """The values to hash, in order to name stored work.
+
+        A later setting is left out while it has its default, so adding one invalidates nothing.
+        That default must behave as the program did before.
+        """
+        first, fields = self.FIRST_SETTINGS.split(), type(self).model_fields
+        return {
+            name: held.hashable() if isinstance(held := getattr(self, name), Section) else value
+            for name, value in self.model_dump(mode="json").items()
+            if name in first or getattr(self, name) != fields[name].default
+        }
 
     @field_validator("*", mode="before")
     @classmethod

@@ -8,7 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from study.storage import tables
-from study.task.grid import Point, Rotation, Stimuli
+from study.task.grid import Cell, Rotation, Stimuli
+from study.task.mappings import Mapping
 from study.task.schedule import Group, Phase, Trial
 
 PARTICIPANT_ID = r"p[0-9a-f]{12}"
@@ -31,7 +32,7 @@ class StoredSchedule:
 def trial_rows(
     trials: Sequence[Trial], rotation: Rotation, stimuli: Stimuli
 ) -> list[dict[str, Any]]:
-    """The trial table's columns from `trial` to `target_y`."""
+    """The trial table's columns from `trial` to `cell_y`."""
     rows = []
     for trial in trials:
         colour, animal = stimuli.words(trial.cue)
@@ -46,9 +47,17 @@ def trial_rows(
                 "animal": animal,
                 "target_x": target.x,
                 "target_y": target.y,
+                "cell_x": trial.cell.x,
+                "cell_y": trial.cell.y,
             }
         )
     return rows
+
+
+def mapping_columns(mapping: Mapping) -> dict[str, Any]:
+    """A mapping as the `participants` table holds it."""
+    pairs = sorted([*cue, *cell] for cue, cell in mapping.cells.items())
+    return {"mapping": pairs, "colour_sets_x": mapping.colour_sets_x}
 
 
 def load_schedule(db: Connection, participant: str) -> StoredSchedule:
@@ -59,8 +68,6 @@ def load_schedule(db: Connection, participant: str) -> StoredSchedule:
     rows = db.execute(
         select(trials).where(trials.c.participant == participant).order_by(trials.c.trial)
     ).all()
-    targets = {(row.target_x, row.target_y) for row in rows}
-    cells = {target: rotation.nearest_cell(Point(*target)) for target in targets}
     schedule = tuple(
         Trial(
             row.trial,
@@ -68,7 +75,7 @@ def load_schedule(db: Connection, participant: str) -> StoredSchedule:
             Phase(row.phase),
             Group(row.group),
             stimuli.cue(row.colour, row.animal),
-            cells[row.target_x, row.target_y],
+            Cell(row.cell_x, row.cell_y),
         )
         for row in rows
     )

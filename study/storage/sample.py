@@ -5,6 +5,8 @@ The server fills conditions and the report picks its sample with these same expr
 
 import math
 from collections.abc import Sequence
+from statistics import fmean, median
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
@@ -39,6 +41,19 @@ def exclusion(rules: Exclusions) -> ColumnElement[str | None]:
 def usable(rules: Exclusions) -> ColumnElement[bool]:
     """Whether a row of `participants` finished and broke no rule."""
     return (participants.c.status == Status.FINISHED) & exclusion(rules).is_(None)
+
+
+def exclusion_measures(answers: Sequence[dict[str, Any]]) -> dict[str, float | None]:
+    """What the rules look at, from a finisher's rows of `responses`. None where it is unknown."""
+    times, away, xs, ys = (
+        [answer[column] for answer in answers if answer.get(column) is not None]
+        for column in ("rt_ms", "focus_lost", "response_x", "response_y")
+    )
+    return {
+        "median_rt_ms": median(times) if times else None,
+        "same_spot": same_spot_share(list(map(Point, xs, ys))) if xs else None,
+        "focus_lost": fmean(away) if away else None,
+    }
 
 
 def same_spot_share(clicks: Sequence[Point]) -> float:

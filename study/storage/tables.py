@@ -80,6 +80,9 @@ class ParticipantRecord(Record, table=True):
     colours: list[str] | None = Field(default=None, sa_type=JSON)
     animals: list[str] | None = Field(default=None, sa_type=JSON)
     """With `colours`, the participant's `Stimuli`."""
+    mapping: list[list[int]] | None = Field(default=None, sa_type=JSON)
+    """Each cue and its cell, as [colour, animal, x, y]."""
+    colour_sets_x: bool | None = None
     hit_radius: float | None = Field(default=None, sa_type=Double)
     arena_radius: float | None = Field(default=None, sa_type=Double)
     trial_count: int = 0
@@ -130,6 +133,8 @@ class TrialRecord(Record, table=True):
     group: str
     colour: str
     animal: str
+    cell_x: int
+    cell_y: int
     target_x: float = Field(sa_type=Double)
     target_y: float = Field(sa_type=Double)
 

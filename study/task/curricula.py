@@ -1,47 +1,51 @@
-"""The curricula: which nine cells get feedback, and whether they come one line at a time.
+"""The curricula: which nine cells get feedback, and in what order."""
 
-To add a curriculum, add an entry to `CURRICULA`.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from random import Random
+from typing import Literal
 
-from study.task.grid import SIZE, Cell
+from study.task.grid import CELLS, SIZE, Cell
 
 Line = tuple[Cell, ...]
+Order = Literal["blocked", "interleaved"]
+
+
+class Layout(StrEnum):
+    """Where the study cues lie: always on two lines of five cells that share exactly one."""
+
+    CROSS = "cross"
+    MIDDLE = "middle"
+    DIAGONALS = "diagonals"
+
+    def lines(self, shared: Cell) -> tuple[Line, Line]:
+        steps = range(SIZE)
+        if self is Layout.DIAGONALS:
+            return tuple(Cell(i, i) for i in steps), tuple(Cell(i, SIZE - 1 - i) for i in steps)
+        return tuple(Cell(i, shared.y) for i in steps), tuple(Cell(shared.x, i) for i in steps)
+
+    def possible_lines(self) -> list[tuple[Line, Line]]:
+        return [self.lines(shared) for shared in (CELLS if self is Layout.CROSS else [_CENTRE])]
+
+    def draw_lines(self, rng: Random) -> tuple[Line, Line]:
+        anywhere = self is Layout.CROSS
+        return self.lines(Cell(rng.randrange(SIZE), rng.randrange(SIZE)) if anywhere else _CENTRE)
+
+
+_CENTRE = Cell(SIZE // 2, SIZE // 2)
 
 
 @dataclass(frozen=True)
 class Curriculum:
-    lines: Callable[[Random], tuple[Line, Line]]
-    """Draws two lines of five cells that share exactly one."""
-
-    interleaved: bool = False
-    """Whether the lines' trials are shuffled together."""
-
-
-def _cross(x: int, y: int) -> tuple[Line, Line]:
-    return tuple(Cell(i, y) for i in range(SIZE)), tuple(Cell(x, i) for i in range(SIZE))
-
-
-def _middle_cross(_rng: Random) -> tuple[Line, Line]:
-    return _cross(SIZE // 2, SIZE // 2)
-
-
-def _random_cross(rng: Random) -> tuple[Line, Line]:
-    return _cross(rng.randrange(SIZE), rng.randrange(SIZE))
-
-
-def _diagonals(_rng: Random) -> tuple[Line, Line]:
-    return tuple(Cell(i, i) for i in range(SIZE)), tuple(Cell(i, SIZE - 1 - i) for i in range(SIZE))
+    cells: Layout
+    order: Order
 
 
 CURRICULA = {
-    "aligned": Curriculum(_middle_cross),
-    "misaligned": Curriculum(_diagonals),
-    "blocked": Curriculum(_random_cross),
-    "interleaved": Curriculum(_random_cross, interleaved=True),
+    "aligned": Curriculum(Layout.MIDDLE, "blocked"),
+    "misaligned": Curriculum(Layout.DIAGONALS, "blocked"),
+    "blocked": Curriculum(Layout.CROSS, "blocked"),
+    "interleaved": Curriculum(Layout.CROSS, "interleaved"),
 }
 
 CONTRASTS = (("aligned", "misaligned"), ("blocked", "interleaved"))

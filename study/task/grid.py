@@ -1,4 +1,4 @@
-"""Cues, mappings, locations and the scoring rule."""
+"""Cues, the grid of locations, and the scoring rule."""
 
 import math
 from dataclasses import dataclass
@@ -50,24 +50,6 @@ class Stimuli:
         return Cue(self.colours.index(colour), self.animals.index(animal))
 
 
-@dataclass(frozen=True)
-class Mapping:
-    """Which cue lives in which cell. Each order lists indices from coordinate 0 to 4."""
-
-    colour_order: tuple[int, ...]
-    animal_order: tuple[int, ...]
-    colour_sets_x: bool
-
-    def cell(self, cue: Cue) -> Cell:
-        by_colour = self.colour_order.index(cue.colour)
-        by_animal = self.animal_order.index(cue.animal)
-        return Cell(by_colour, by_animal) if self.colour_sets_x else Cell(by_animal, by_colour)
-
-    def cue(self, cell: Cell) -> Cue:
-        by_colour, by_animal = (cell.x, cell.y) if self.colour_sets_x else (cell.y, cell.x)
-        return Cue(self.colour_order[by_colour], self.animal_order[by_animal])
-
-
 class Rotation(StrEnum):
     UNROTATED = "unrotated"
     ROTATED = "rotated"
@@ -89,6 +71,10 @@ class Rotation(StrEnum):
 
     def nearest_cell(self, point: Point) -> Cell:
         return min(CELLS, key=lambda cell: math.dist(self.location(cell), point))
+
+
+ROTATIONS_WITH_A_RULE = (Rotation.UNROTATED, Rotation.ROTATED)
+"""The paper's two rotations. In both, each feature moves the reward along a line."""
 
 
 def is_correct(response: Point | None, target: Point, hit_radius: float) -> bool:

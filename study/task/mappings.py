@@ -1,15 +1,32 @@
-"""The fixed split of mappings between metalearning, validation and everyone else."""
+"""Mappings from cues to cells, and their fixed split between metalearning and everyone else."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 from hashlib import sha256
 from itertools import permutations, product
 from random import Random
 
-from study.task.grid import SIZE, Mapping
+from study.task.grid import CELLS, SIZE, Cell, Cue
 
 Orders = tuple[tuple[int, ...], tuple[int, ...]]
 """A colour order and an animal order."""
+
+
+@dataclass(frozen=True)
+class Mapping:
+    cells: dict[Cue, Cell]
+    """Where each cue's reward lies. An imported participant's lacks cues that they never saw."""
+
+    colour_sets_x: bool | None
+    """True if colour sets x and animal y, False for the reverse, and None if there is no rule."""
+
+
+def mapping_by_rule(along: Orders, colour_sets_x: bool) -> Mapping:
+    """`along` lists the colours, and then the animals, from coordinate 0 to 4."""
+    colours, animals = along
+    cells = {Cue(colours[i], animals[j]): (i, j) if colour_sets_x else (j, i) for i, j in CELLS}
+    return Mapping({cue: Cell(*cell) for cue, cell in cells.items()}, colour_sets_x)
 
 
 class Split(StrEnum):
@@ -35,5 +52,4 @@ def orders(split: Split) -> tuple[Orders, ...]:
 
 
 def draw_mapping(split: Split, rng: Random) -> Mapping:
-    colour_order, animal_order = rng.choice(orders(split))
-    return Mapping(colour_order, animal_order, colour_sets_x=rng.random() < 0.5)
+    return mapping_by_rule(rng.choice(orders(split)), colour_sets_x=rng.random() < 0.5)

@@ -9,7 +9,8 @@ from analysis.agreement import IDEAL, UNIFORM, kappas, likelihood, likelihoods
 from analysis.ideal import ideal_p_click, predict
 from analysis.trials import load_trials
 from benchmarks.calibration import answer_table
-from study.task.grid import CELLS, Cell, Mapping, Rotation
+from study.task.grid import CELLS, Cell, Rotation
+from study.task.mappings import mapping_by_rule
 from study.task.schedule import make_schedule
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant
@@ -33,18 +34,18 @@ def test_error_consistency_keeps_its_sign(own, model, kappa):
 @pytest.fixture(scope="module")
 def mappings():
     orders = list(permutations(range(5)))
-    return [Mapping(*parts) for parts in product(orders, orders, (True, False))]
+    return [mapping_by_rule((c, a), x) for c, a, x in product(orders, orders, (True, False))]
 
 
 @pytest.mark.parametrize("curriculum", ["misaligned", "interleaved"])
 def test_the_ideal_learner_counts_the_mappings_that_still_fit(mappings, curriculum):
     seen = {}
     for trial in make_schedule(curriculum, Random(3))[:11]:
-        cells = [CELLS.index(mapping.cell(trial.cue)) for mapping in mappings]
+        cells = [CELLS.index(mapping.cells[trial.cue]) for mapping in mappings]
         expected = np.bincount(cells, minlength=25) / len(cells)
         assert predict(seen, *trial.cue) == pytest.approx(expected)
         seen[trial.cue] = trial.cell
-        mappings = [mapping for mapping in mappings if mapping.cell(trial.cue) == trial.cell]
+        mappings = [mapping for mapping in mappings if mapping.cells[trial.cue] == trial.cell]
 
 
 def test_the_ideal_learner_knows_nothing_at_first_and_everything_by_the_test(study):

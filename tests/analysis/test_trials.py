@@ -67,7 +67,7 @@ def test_probabilities_are_those_of_the_target_and_of_the_click(study):
 def test_the_nearest_location_is_the_tasks_own(rotation, x, y):
     click = Point(x / 100 + 0.0013, y / 100 + 0.0031)
     row = pd.DataFrame([{"rotation": rotation, "response_x": click.x, "response_y": click.y}])
-    assert CELLS[nearest_location(row, "response")[0]] == rotation.nearest_cell(click)
+    assert CELLS[nearest_location(row)[0]] == rotation.nearest_cell(click)
 
 
 def test_one_column_to_split_by_needs_no_list(study):

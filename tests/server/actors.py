@@ -42,7 +42,7 @@ class Lab:
             return db.execute(query).all()
 
     def everything(self):
-        return {name: self.rows(table) for name, table in tables.Row.metadata.tables.items()}
+        return {name: self.rows(table) for name, table in tables.Record.metadata.tables.items()}
 
     def change(self, visitor, **values):
         with transaction(self.study.engine) as db:

@@ -1,14 +1,17 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from random import Random
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import inspect, select, text
+from sqlalchemy import MetaData, inspect, select, text
 
 from study.errors import UserError
 from study.storage import database, tables
+from study.storage.records import load_schedule, mapping_columns, trial_rows
+from study.task.grid import Rotation
 from tests.studies import add_participant, new_study
 
 REBUILD_TRIALS = """
@@ -46,14 +49,43 @@ def next_release(filled, tmp_path, monkeypatch):
     return add
 
 
+@pytest.fixture
+def first_release(tmp_path, database_url):
+    """Call this for a study with one participant, in the tables of migration 0001."""
+
+    def make(rotation, seed, nudge=0):
+        study = new_study(tmp_path / "old", database_url=database_url)
+        design, engine, old = (
+            study.settings.design,
+            database.connect(study.database_url),
+            MetaData(),
+        )
+        database.migrate(engine, "0001")
+        old.reflect(engine)
+        drawn = design.schedule("misaligned", Random(seed))
+        rows = trial_rows(drawn, Rotation(rotation), design.stimuli)
+        rows[0]["target_x"] += nudge
+        person = tables.ParticipantRecord(
+            id="p1", source="human", status="active", enrolled_at=0, last_seen_at=0
+        ).model_dump()
+        person |= {"rotation": rotation, "colours": design.colours, "animals": design.animals}
+        with database.transaction(engine) as db:
+            people = old.tables["participants"]
+            db.execute(people.insert(), {c.name: person[c.name] for c in people.c})
+            db.execute(old.tables["trials"].insert(), [row | {"participant": "p1"} for row in rows])
+        return study, drawn
+
+    return make
+
+
 def contents(engine):
     with engine.connect() as db:
-        return [db.execute(select(table)).all() for table in tables.Row.metadata.sorted_tables]
+        return [db.execute(select(table)).all() for table in tables.Record.metadata.sorted_tables]
 
 
 def test_the_migrations_build_what_the_models_describe(filled):
     with filled.engine.connect() as db:
-        assert compare_metadata(MigrationContext.configure(db), tables.Row.metadata) == []
+        assert compare_metadata(MigrationContext.configure(db), tables.Record.metadata) == []
 
 
 def test_a_filled_database_is_upgraded_whole_when_it_is_opened(filled, next_release):
@@ -91,3 +123,20 @@ def test_a_newer_releases_database_is_left_alone(filled):
 def test_sqlite_commits_wait_for_the_disk(study):
     with study.engine.connect() as db:
         assert db.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
+
+
+@pytest.mark.parametrize("rotation", ["unrotated", "rotated"])
+@pytest.mark.parametrize("seed", [0, 1, 5])
+def test_the_first_releases_mappings_are_filled_in(first_release, rotation, seed):
+    old, drawn = first_release(rotation, seed)
+    with old.engine.connect() as db:
+        person = db.execute(select(tables.participants)).one()
+        assert list(load_schedule(db, person.id).trials) == drawn
+    assert mapping_columns(drawn.mapping).items() <= person._asdict().items()
+
+
+def test_a_target_off_the_grid_stops_the_upgrade(first_release):
+    old, _ = first_release("rotated", 0, nudge=0.2)
+    with pytest.raises(UserError, match=r"trial 1 of p1 .* none of the 25 rotated locations"):
+        database.migrate(database.connect(old.database_url))
+    assert database.pending_migrations(database.connect(old.database_url))[0] == "0002"

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from study.settings.design import Design
-from study.task.grid import CELLS, Cell, Mapping, Point, Rotation, is_correct
+from study.task.grid import CELLS, Cell, Point, Rotation, is_correct
+from study.task.mappings import mapping_by_rule
 
 cells = st.sampled_from(CELLS)
 orders = st.permutations(range(5)).map(tuple)
@@ -15,9 +16,8 @@ DESIGN = Design()
 
 @given(orders, orders, st.booleans(), cells)
 def test_a_mapping_pairs_cues_with_cells(colours, animals, colour_sets_x, cell):
-    mapping = Mapping(colours, animals, colour_sets_x)
-    cue = mapping.cue(cell)
-    assert mapping.cell(cue) == cell
+    mapping = mapping_by_rule((colours, animals), colour_sets_x)
+    [cue] = [cue for cue, place in mapping.cells.items() if place == cell]
     assert colours.index(cue.colour) == (cell.x if colour_sets_x else cell.y)
 
 
