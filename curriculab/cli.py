@@ -1,5 +1,6 @@
 """The `curriculab` command: its subcommands, and how errors are shown."""
 
+import os
 import sys
 
 import typer
@@ -33,6 +34,7 @@ for module in demo, prepare, plan, collect, manage, payments, models, network, r
 
 
 def main() -> None:
+    os.environ["PYTHONSAFEPATH"] = "1"  # no process that we start imports from the current folder
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="curriculab")

@@ -59,7 +59,8 @@ def import_trials(study: Study, path: Path, progress: Progress = silent) -> str:
         "Columns that are ignored": ", ".join(sheet.other_columns)[:300],
     }
     count = sum(len(arrival.entries) for arrival in new)
-    lines = [f"Added {len(new)} participant{'s' * (len(new) != 1)}, with {count:,} trials."]
+    who = "participant" if len(new) == 1 else "participants"
+    lines = [f"Added {len(new)} {who}, with {count:,} trials."]
     return "\n".join(lines + [f"  {note}: {value}" for note, value in notes.items() if value])
 
 

@@ -71,8 +71,8 @@ def find_groups(entries: Sequence[Entry], curriculum: str, finished: bool) -> li
                     " the curriculum, and that only trials with feedback have the phase study",
                 )
     one, other = fitting[0]
-    telling = [cell for cell in studied if (cell in one) != (cell in other)]
-    first = other if telling and telling[0] in other else one
+    on_one_line = [cell for cell in studied if (cell in one) != (cell in other)]
+    first = other if on_one_line and on_one_line[0] in other else one
     groups = {cell: Group.A if cell in first else Group.B for cell in studied}
 
     given: dict[Cell, Group] = {}

@@ -43,3 +43,10 @@ def test_a_database_that_cannot_grow_is_a_message(study):
     said = curriculab("backup", cwd=study.folder, preexec_fn=little_room, ok=False)
     assert "the database failed" in said
     assert list((study.folder / "backups").iterdir()) == []
+
+
+def test_a_users_scripts_in_the_current_folder_are_never_imported(study):
+    for name in "analysis", "study", "server", "numpy", "signal":
+        (study.folder / f"{name}.py").write_text("raise RuntimeError('imported')")
+    assert "once" in curriculab("rehearse", "--participants", 1, cwd=study.folder)
+    assert "50 rows" in curriculab("export", "--out", "trials.csv", cwd=study.folder)

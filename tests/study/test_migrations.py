@@ -55,11 +55,8 @@ def first_release(tmp_path, database_url):
 
     def make(rotation, seed, nudge=0):
         study = new_study(tmp_path / "old", database_url=database_url)
-        design, engine, old = (
-            study.settings.design,
-            database.connect(study.database_url),
-            MetaData(),
-        )
+        design, old = study.settings.design, MetaData()
+        engine = database.connect(study.database_url)
         database.migrate(engine, "0001")
         old.reflect(engine)
         drawn = design.schedule("misaligned", Random(seed))
