@@ -24,34 +24,27 @@ def try_password(site: Site, password: str) -> HTTPStatus:
         failures = [at for at in get_state(db, FAILED_LOGINS) or [] if at > since]
         if len(failures) >= MAX_FAILURES:
             return HTTPStatus.TOO_MANY_REQUESTS
-        if _same(password.strip(), site.study.secrets.dashboard_password):
+        if matches(password.strip(), site.study.secrets.dashboard_password):
             return HTTPStatus.OK
         set_state(db, FAILED_LOGINS, [*failures, time()])
         return HTTPStatus.UNAUTHORIZED
 
 
 def sign_in(site: Site, response: Response) -> None:
-    key = _keys(site).make(Purpose.DASHBOARD, secrets.token_urlsafe(18))
+    key = _cookie_keys(site).make(Purpose.DASHBOARD, secrets.token_urlsafe(18))
     set_cookie(response, COOKIE, key, LIFETIMES[Purpose.DASHBOARD])
-
-
-def sign_out(response: Response) -> None:
-    set_cookie(response, COOKIE, "", 0)
 
 
 def form_token(site: Site) -> str | None:
     """The random value in a signed-in browser's cookie, which other sites cannot read."""
-    return _keys(site).read(Purpose.DASHBOARD, request.cookies.get(COOKIE, ""))
+    return _cookie_keys(site).read(Purpose.DASHBOARD, request.cookies.get(COOKIE, ""))
 
 
-def form_is_ours(token: str) -> bool:
-    return _same(request.form.get("token", ""), token)
-
-
-def _keys(site: Site) -> Keys:
+def _cookie_keys(site: Site) -> Keys:
     """Changing the password signs everybody out."""
     return Keys(site.keys.secret + site.study.secrets.dashboard_password)
 
 
-def _same(given: str, expected: str) -> bool:
+def matches(given: str, expected: str) -> bool:
+    """Compare two secrets in constant time."""
     return hmac.compare_digest(digest(given), digest(expected))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Engine, select
 
-from server.dashboard.summary import people
+from server.dashboard.summary import participant_query
 from study.settings import Settings
 from study.sheets import csv_text
 from study.storage.database import snapshot
@@ -17,7 +17,7 @@ def trial_table(settings: Settings, source: Source) -> Query:
 
 
 def participant_table(settings: Settings, source: Source) -> Query:
-    person = people(settings).subquery().c
+    person = participant_query(settings).subquery().c
     return (
         select(
             person.id.label("participant"),

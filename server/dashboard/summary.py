@@ -1,12 +1,11 @@
 """The figures on the dashboard."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
-from typing import Any
 
-from sqlalchemy import Connection, Row, Select, case, func, select
+from sqlalchemy import Connection, Row, case, func, select
 
 from server.admin.payments import bonus_cents
 from server.participants.assignment import present
@@ -14,6 +13,7 @@ from server.participants.people import Person
 from study.settings import Settings
 from study.storage.sample import exclusion, usable
 from study.storage.tables import Source, Status, events, identities, participants
+from study.storage.trial_query import Query
 from study.task.schedule import Condition
 
 
@@ -30,7 +30,7 @@ class Summary:
     """The base pay and the mean bonus, over the median time."""
 
 
-def people(settings: Settings) -> Select[*tuple[Any, ...]]:
+def participant_query(settings: Settings) -> Query:
     """Everybody who enrolled on this server, with their `standing` and any `excluded` reason."""
     person = participants.c
     standing = case(
@@ -46,8 +46,11 @@ def people(settings: Settings) -> Select[*tuple[Any, ...]]:
 
 
 def summarise(db: Connection, settings: Settings, source: Source) -> Summary:
-    query = people(settings).add_columns(identities.c.hit_rate).join(identities)
+    query = participant_query(settings).add_columns(identities.c.hit_rate).join(identities)
     everyone = db.execute(query.where(participants.c.source == source)).all()
+    by_condition = defaultdict[tuple[str, str], Counter[str]](Counter)
+    for person in everyone:
+        by_condition[person.curriculum, person.rotation][person.standing] += 1
     finishers = [person for person in everyone if person.finished_at]
     minutes = pay = None
     if finishers:
@@ -57,12 +60,7 @@ def summarise(db: Connection, settings: Settings, source: Source) -> Summary:
             pay = (settings.payment.base + bonus) * 60 / minutes
     return Summary(
         standings=Counter(person.standing for person in everyone),
-        by_condition={
-            condition: Counter(
-                p.standing for p in everyone if (p.curriculum, p.rotation) == condition
-            )
-            for condition in settings.design.conditions
-        },
+        by_condition={c: by_condition[c] for c in settings.design.conditions},
         exclusions=Counter(p.excluded for p in everyone if p.standing == "excluded"),
         stopped_at=_stopped_at([p for p in everyone if p.standing == "left"], settings),
         median_minutes=minutes,

@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from server.admin.payments import bonus_cents
 from server.dashboard import access, downloads, summary
+from server.headers import set_cookie
 from server.keys import Purpose
 from server.participants.assignment import is_full
 from server.participants.links import preview_query
@@ -26,17 +27,17 @@ blueprint = Blueprint(
     template_folder="templates",
     static_folder="static",
 )
-OPEN_TO_ALL = ("dashboard.login", "dashboard.static", "dashboard.without_slash")
+PUBLIC_ENDPOINTS = ("dashboard.login", "dashboard.static", "dashboard.without_slash")
 
 
 @blueprint.before_request
-def guard() -> Response | None:
+def require_sign_in() -> Response | None:
     g.settings = current_site().study.settings
-    if request.endpoint in OPEN_TO_ALL:
+    if request.endpoint in PUBLIC_ENDPOINTS:
         return None
     if not (token := access.form_token(current_site())):
-        return _go_to("login")
-    if request.method == "POST" and not access.form_is_ours(token):
+        return _redirect("login")
+    if request.method == "POST" and not access.matches(request.form.get("token", ""), token):
         abort(HTTPStatus.FORBIDDEN, "This form is out of date. Go back, reload, and try again.")
     g.token = token
     return None
@@ -44,7 +45,7 @@ def guard() -> Response | None:
 
 @blueprint.get("")
 def without_slash() -> Response:
-    return _go_to("dashboard/")
+    return _redirect("dashboard/")
 
 
 @blueprint.route("/login", methods=["GET", "POST"])
@@ -54,15 +55,15 @@ def login() -> ResponseReturnValue:
     status = access.try_password(current_site(), request.form.get("password", ""))
     if status is not HTTPStatus.OK:
         return render_template("login.html", status=status, wait=access.WITHIN_MINUTES), status
-    response = _go_to("./")
+    response = _redirect("./")
     access.sign_in(current_site(), response)
     return response
 
 
 @blueprint.post("/logout")
 def logout() -> Response:
-    response = _go_to("login")
-    access.sign_out(response)
+    response = _redirect("login")
+    set_cookie(response, access.COOKIE, "", 0)
     return response
 
 
@@ -85,13 +86,13 @@ def overview() -> str:
 def pause() -> Response:
     with transaction(current_site().study.engine, exclusive=True) as db:
         set_state(db, PAUSED, request.form.get("paused") == "yes")
-    return _go_to("./")
+    return _redirect("./")
 
 
 @blueprint.post("/find")  # not a GET, which would put a recruiter's id in a proxy's log
 def find() -> str:
     site, wanted = current_site(), request.form.get("id", "")
-    query = summary.people(g.settings).add_columns(identities).join(identities)
+    query = summary.participant_query(g.settings).add_columns(identities).join(identities)
     with snapshot(site.study.engine) as db:
         found = [
             {
@@ -120,7 +121,7 @@ def download(name: str) -> Response:
 
 
 @blueprint.app_template_filter()
-def moment(seconds: float) -> str:
+def utc_time(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
 
 
@@ -128,5 +129,5 @@ def _source() -> Source:
     return Source.SIMULATED if "simulated" in request.args else Source.HUMAN
 
 
-def _go_to(address: str) -> Response:
+def _redirect(address: str) -> Response:
     return Response(status=HTTPStatus.SEE_OTHER, headers={"Location": address})

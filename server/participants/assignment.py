@@ -5,12 +5,14 @@ close the page, fall silent, withdraw, or finish and are excluded. Whoever comes
 all the same, and then counts, even if that takes their condition past its target.
 """
 
+from collections import Counter
 from random import Random
 from time import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, func, insert, select
 
+from server.participants.people import change_person
 from study.settings import Settings
 from study.storage.records import mapping_columns, trial_rows
 from study.storage.sample import usable
@@ -28,19 +30,17 @@ def present(settings: Settings) -> ColumnElement[bool]:
 
 def is_full(db: Connection, settings: Settings) -> bool:
     """Whether every place is held, or promised to somebody who is reading the instructions."""
-    held = _held(db, settings, Source.HUMAN)
-    target = settings.recruitment.per_condition
-    free = sum(max(0, target - held.get(condition, 0)) for condition in settings.design.conditions)
-    return free <= held.get((None, None), 0)
+    held, target = _places_held(db, settings, Source.HUMAN), settings.recruitment.per_condition
+    free = sum(max(0, target - held[condition]) for condition in settings.design.conditions)
+    return free <= held[None, None]
 
 
 def emptiest_condition(
     db: Connection, settings: Settings, source: Source, rng: Random
 ) -> Condition:
-    """Call this and `assign` in one transaction that is `exclusive`. Ties are broken at random."""
-    held, conditions = _held(db, settings, source), settings.design.conditions
-    fewest = min(held.get(condition, 0) for condition in conditions)
-    return rng.choice([c for c in conditions if held.get(c, 0) == fewest])
+    """Break ties at random. Call this and `assign` in one exclusive transaction."""
+    held, conditions = _places_held(db, settings, source), settings.design.conditions
+    return min(rng.sample(conditions, len(conditions)), key=lambda condition: held[condition])
 
 
 def assign(
@@ -50,26 +50,20 @@ def assign(
     schedule = design.schedule(condition.curriculum, rng)
     rows = trial_rows(schedule, condition.rotation, design.stimuli)
     db.execute(insert(trials), [row | {"participant": participant} for row in rows])
-    db.execute(
-        update(participants)
-        .where(participants.c.id == participant)
-        .values(
-            status=Status.ACTIVE,
-            schedule=rng.randbytes(8).hex(),
-            curriculum=condition.curriculum,
-            rotation=condition.rotation,
-            colours=design.colours,
-            animals=design.animals,
-            hit_radius=design.hit_radius,
-            arena_radius=design.arena_radius,
-            trial_count=len(rows),
-            **mapping_columns(schedule.mapping),
-        )
+    change_person(
+        db,
+        participant,
+        status=Status.ACTIVE,
+        schedule=rng.randbytes(8).hex(),
+        trial_count=len(rows),
+        **condition._asdict(),
+        **design.model_dump(include={"colours", "animals", "hit_radius", "arena_radius"}),
+        **mapping_columns(schedule.mapping),
     )
 
 
-def _held(db: Connection, settings: Settings, source: Source) -> dict[tuple[Any, Any], int]:
-    """Places held in each condition. People, previews and rehearsals are counted apart."""
+def _places_held(db: Connection, settings: Settings, source: Source) -> Counter[tuple[Any, Any]]:
+    """Count them by condition. People, previews and rehearsals are counted separately."""
     person = participants.c
     counts = db.execute(
         select(person.curriculum, person.rotation, func.count())
@@ -77,4 +71,4 @@ def _held(db: Connection, settings: Settings, source: Source) -> dict[tuple[Any,
         .where(usable(settings.exclusions) | present(settings))
         .group_by(person.curriculum, person.rotation)
     )
-    return {(curriculum, rotation): count for curriculum, rotation, count in counts}
+    return Counter({(curriculum, rotation): count for curriculum, rotation, count in counts})

@@ -32,7 +32,7 @@ from study.task.schedule import Condition
 
 
 def recognise(db: Connection, visitor: Visitor) -> str | None:
-    """The participant that a visitor already is. A recruiter's id alone opens nobody's run."""
+    """Find a returning visitor's participant id. A recruiter's id alone opens nobody's run."""
     known = db.execute(
         select(identities).where(
             identities.c.recruiter == visitor.recruiter,
@@ -54,7 +54,7 @@ def recognise(db: Connection, visitor: Visitor) -> str | None:
 
 
 def _change_listing(db: Connection, participant: str, listing: str) -> None:
-    """Somebody from a pilot has joined the main study, say. They are paid where they finish."""
+    """Move somebody from one listing, such as a pilot, to another, which will then pay them."""
     if load_person(db, participant, to_change=True).finished_at:
         raise Refusal(
             HTTPStatus.FORBIDDEN,
@@ -81,7 +81,7 @@ def note_return(db: Connection, participant: str) -> None:
 
 
 def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str:
-    """Call this, and the checks that allow it, in one transaction that is `exclusive`."""
+    """Call this, and the checks that allow it, in one exclusive transaction."""
     if visitor.source is Source.HUMAN:
         require_frozen_design(db, site)  # another server may have been started on another file
     shown = select(consents.c.version).where(consents.c.version == consent.consent_version)
@@ -102,16 +102,9 @@ def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str
         last_seen_at=time(),
     )
     db.execute(insert(participants), person.model_dump())
-    db.execute(
-        insert(identities).values(
-            participant=person.id,
-            recruiter=visitor.recruiter,
-            recruiter_id=visitor.recruiter_id,
-            listing=visitor.listing,
-            browser_hash=visitor.browser_hash,
-            session_hash=visitor.session_hash,
-        )
-    )
+    identity = ("recruiter", "recruiter_id", "listing", "browser_hash", "session_hash")
+    known_as = {column: getattr(visitor, column) for column in identity}
+    db.execute(insert(identities).values(participant=person.id, **known_as))
     return person.id
 
 
