@@ -8,7 +8,6 @@ import typer
 from curriculab.terminal import StudyOption, load
 
 if TYPE_CHECKING:
-    from server.admin.payments import Bonus
     from study.folder import Study
 
 
@@ -29,7 +28,7 @@ def payments(
     folder: StudyOption = Path(),
 ) -> None:
     """List the bonuses that are owed, in Prolific's bulk format. Nobody is listed twice."""
-    from server.admin.payments import batches, earned_nothing, owed, record_batch, write_batch
+    from server.admin.payments import batches, record_batch, unlisted, write_batch
     from study.storage.database import snapshot
 
     study = load(folder)
@@ -37,9 +36,10 @@ def payments(
         _reconcile(study, prolific_export)
         return
     with snapshot(study.engine) as db:
-        due, unlucky = owed(db, study.settings.payment), earned_nothing(db, study.settings.payment)
-    if unlucky and study.settings.payment.max_bonus:
-        print(f"Finishers whose bonus comes to 0.00, and who are not listed: {unlucky}")
+        bonuses, earlier = unlisted(db, study.settings.payment), batches(db)
+    due = {participant: cents for participant, cents in bonuses.items() if cents}
+    if (zeros := len(bonuses) - len(due)) and study.settings.payment.max_bonus:
+        print(f"Finishers whose bonus comes to 0.00, and who are not listed: {zeros}")
     if dry_run:
         print(f"Owed: {_total(study, due)}. Nothing was recorded.")
     elif batch := reprint or record_batch(study, restored=restored):
@@ -53,12 +53,11 @@ def payments(
     elif not study.settings.payment.max_bonus:
         print("No bonus is owed, as payment.max_bonus in study.toml is 0.")
     else:
-        with snapshot(study.engine) as db:
-            print(f"No new bonus is owed. Earlier batches: {', '.join(batches(db)) or 'none'}.")
+        print(f"No new bonus is owed. Earlier batches: {', '.join(earlier) or 'none'}.")
 
 
-def _total(study: "Study", bonuses: "list[Bonus]") -> str:
-    amount = sum(bonus.cents for bonus in bonuses) / 100
+def _total(study: "Study", bonuses: dict[str, int]) -> str:
+    amount = sum(bonuses.values()) / 100
     who = "person" if len(bonuses) == 1 else "people"
     return f"{amount:.2f} {study.settings.payment.currency.upper()} to {len(bonuses)} {who}"
 
@@ -67,12 +66,12 @@ def _reconcile(study: "Study", export: Path) -> None:
     from server.admin.reconciliation import Finding, reconcile
 
     found = reconcile(study, export)
-    for finding, lines in found.items():
-        print(f"{finding}: {len(lines)}")
-        for line in lines if finding is not Finding.SETTLED else []:
-            print(f"  {line}")
+    for finding, cases in found.items():
+        print(f"{finding}: {len(cases)}")
+        for name, description in cases.items() if finding is not Finding.SETTLED else []:
+            print(f"  {name}  {description}".rstrip())
     if ready := found[Finding.READY]:
-        print(f"To paste into bulk approval: {','.join(line.split()[0] for line in ready)}")
+        print(f"To paste into bulk approval: {','.join(ready)}")
     print("Next: settle these on Prolific. Look an id up on the dashboard to see what happened.")
 
 

@@ -1,9 +1,9 @@
 """Bonuses: computed from the stored answers, and listed for payment once only."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, Select, select, update
 
@@ -19,28 +19,14 @@ from study.storage.tables import Source, identities, participants
 _known = identities.c
 
 
-@dataclass(frozen=True)
-class Bonus:
-    participant: str
-    recruiter: str
-    recruiter_id: str
-    cents: int
-
-
 def bonus_cents(payment: Payment, hit_rate: float) -> int:
     return round(100 * payment.max_bonus * hit_rate)
 
 
-def owed(db: Connection, payment: Payment) -> list[Bonus]:
-    """Every finisher's bonus that has not been listed, whether or not their data is usable."""
+def unlisted(db: Connection, payment: Payment) -> dict[str, int]:
+    """The bonus in cents of each finisher who has not been listed, with usable data or not."""
     rows = db.execute(_finishers().where(_known.bonus_batch.is_(None)))
-    bonuses = [Bonus(*row[:3], bonus_cents(payment, row.hit_rate)) for row in rows]
-    return [bonus for bonus in bonuses if bonus.cents]
-
-
-def earned_nothing(db: Connection, payment: Payment) -> int:
-    unlisted = db.execute(_finishers().where(_known.bonus_batch.is_(None)))
-    return sum(not bonus_cents(payment, row.hit_rate) for row in unlisted)
+    return {row.participant: bonus_cents(payment, row.hit_rate) for row in rows}
 
 
 def record_batch(study: Study, *, restored: bool = False) -> str | None:
@@ -57,11 +43,11 @@ def record_batch(study: Study, *, restored: bool = False) -> str | None:
                 " pay people twice. Use the live study. If this copy has taken its place, add"
                 " --restored, and strike out whoever you have paid since then."
             )
-        bonuses = owed(db, study.settings.payment)
+        bonuses = {who: c for who, c in unlisted(db, study.settings.payment).items() if c}
         batch = f"{len(batches(db)) + 1}-{datetime.now(UTC):%Y-%m-%d}"
-        for bonus in bonuses:
-            listed = update(identities).where(_known.participant == bonus.participant)
-            db.execute(listed.values(bonus_cents=bonus.cents, bonus_batch=batch))
+        for participant, cents in bonuses.items():
+            listed = update(identities).filter_by(participant=participant)
+            db.execute(listed.values(bonus_cents=cents, bonus_batch=batch))
     return batch if bonuses else None
 
 
@@ -70,15 +56,14 @@ def batches(db: Connection) -> list[str]:
     return sorted(names, key=lambda name: int(name.partition("-")[0]))
 
 
-def write_batch(study: Study, batch: str) -> dict[Path, list[Bonus]]:
+def write_batch(study: Study, batch: str) -> dict[Path, dict[str, int]]:
     """Write a recorded batch as lines of `id,amount`, in a file for each recruiter's listing."""
-    lists = defaultdict(list)
+    lists: dict[Path, dict[str, int]] = defaultdict(dict)
     with snapshot(study.engine) as db:
         for row in db.execute(_finishers().where(_known.bonus_batch == batch)):
             name = "-".join(filter(None, ["bonuses", batch, row.recruiter, row.listing]))
-            lists[study.folder / "payments" / f"{name}.csv"].append(
-                Bonus(*row[:3], row.bonus_cents)
-            )
+            payee = row.participant if row.recruiter == Recruiter.PLAIN else row.recruiter_id
+            lists[study.folder / "payments" / f"{name}.csv"][payee] = row.bonus_cents
         if not lists:
             known = ", ".join(batches(db)) or "none"
             raise UserError(f"There is no batch {batch!r}. The batches so far: {known}.")
@@ -86,25 +71,20 @@ def write_batch(study: Study, batch: str) -> dict[Path, list[Bonus]]:
         for path, bonuses in lists.items():
             with replacing(path) as scratch:
                 scratch.touch(mode=0o600)
-                scratch.write_text("".join(map(_line, bonuses)), encoding="utf-8")
+                # Prolific reads the amount in pounds or dollars, not in pence or cents.
+                lines = (f"{payee},{cents / 100:.2f}\n" for payee, cents in bonuses.items())
+                scratch.write_text("".join(lines), encoding="utf-8")
     except OSError as error:
         raise UserError(
-            f"Batch {batch} is recorded, but its list could not be written: {error}. Mend that,"
+            f"Batch {batch} is recorded, but its list could not be written: {error}. Fix that,"
             f" then run `curriculab payments --reprint {batch}`."
         ) from None
     return lists
 
 
-def _line(bonus: Bonus) -> str:
-    """Prolific reads the amount in pounds or dollars, not in pence or cents."""
-    name = bonus.participant if bonus.recruiter == Recruiter.PLAIN else bonus.recruiter_id
-    return f"{name},{bonus.cents / 100:.2f}\n"
-
-
-def _finishers() -> Select[str, str, str, str, float, int]:
+def _finishers() -> Select[*tuple[Any, ...]]:
     return (
-        select(_known.participant, _known.recruiter, _known.recruiter_id)
-        .add_columns(_known.listing, _known.hit_rate, _known.bonus_cents)
+        select(identities)
         .join(participants)
         .where(participants.c.source == Source.HUMAN, _known.hit_rate.is_not(None))
         .order_by(participants.c.finished_at)

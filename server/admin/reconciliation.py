@@ -40,8 +40,8 @@ class Finding(StrEnum):
     HIDDEN = "Rows whose id Prolific has removed"
 
 
-def reconcile(study: Study, export: Path) -> dict[Finding, list[str]]:
-    """A line about each person, under each finding that applies to them."""
+def reconcile(study: Study, export: Path) -> dict[Finding, dict[str, str]]:
+    """Under each finding, the Prolific ids that it applies to, each with what happened."""
     statuses, hidden = _read_export(export)
     query = select(participants, *identities.c["recruiter_id", "listing"]).join(identities)
     with snapshot(study.engine) as db:
@@ -51,16 +51,16 @@ def reconcile(study: Study, export: Path) -> dict[Finding, list[str]]:
     covered = {people[known].listing for known in statuses.keys() & people.keys()}
     elsewhere = [i for i, p in people.items() if covered and p.listing not in {*covered, ""}]
 
-    found: dict[Finding, list[str]] = {finding: [] for finding in Finding}
-    found[Finding.HIDDEN] = hidden
-    found[Finding.OTHER_LISTING] = elsewhere
+    found: dict[Finding, dict[str, str]] = {finding: {} for finding in Finding}
+    found[Finding.HIDDEN] = dict.fromkeys(hidden, "")
+    found[Finding.OTHER_LISTING] = dict.fromkeys(elsewhere, "")
     for prolific_id in sorted((statuses.keys() | people.keys()) - set(elsewhere)):
         status, person = statuses.get(prolific_id), people.get(prolific_id)
-        line = f"{prolific_id}  {(status or 'not in the export').lower()}; {_progress(person)}"
+        description = f"{(status or 'not in the export').lower()}; {_progress(person)}"
         if finding := _finding(status, person is not None and person.status == Status.FINISHED):
-            found[finding].append(line)
+            found[finding][prolific_id] = description
         if status == "RETURNED":
-            found[Finding.RETURNED].append(line)
+            found[Finding.RETURNED][prolific_id] = description
     return found
 
 

@@ -47,6 +47,7 @@ class Visitor:
     browser_hash: str
     session_hash: str | None = None
     listing: str = ""
+    """The recruiter's own id for the study."""
     condition: Condition | None = None
     """Chosen only for a preview."""
 
@@ -68,8 +69,8 @@ def read_link(site: Site, link: dict[str, str], browser_key: str) -> Visitor:
     if "preview" in link:
         _, *chosen = signed_value(site, Purpose.PREVIEW, link["preview"]).split("~")
         condition = next((c for c in site.study.settings.design.conditions if [*c] == chosen), None)
-        one_try = digest(browser + link["preview"] + site.design_id)
-        return Visitor(Recruiter.PREVIEW, one_try, browser, condition=condition)
+        attempt_id = digest(browser + link["preview"] + site.design_id)
+        return Visitor(Recruiter.PREVIEW, attempt_id, browser, condition=condition)
     if "rehearsal" in link:
         signed_value(site, Purpose.REHEARSAL, link["rehearsal"])
         return Visitor(Recruiter.REHEARSAL, digest(browser), browser)

@@ -1,4 +1,4 @@
-"""`[recruitment]` and `[payment]`: who may enter, how many, and what they are sent away with."""
+"""`[recruitment]` and `[payment]`: who may enter, how many, and their completion codes and pay."""
 
 from enum import StrEnum
 from typing import Annotated

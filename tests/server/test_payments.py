@@ -85,7 +85,7 @@ def test_prolifics_export_is_compared_with_the_data(study, tmp_path, resaved):
     (tmp_path / "export.csv").write_bytes(resaved.encode())
     found = reconcile(study, tmp_path / "export.csv")
     assert len(found.pop(Finding.HIDDEN)) == 1
-    assert {finding: [line.split()[0] for line in lines] for finding, lines in found.items()} == {
+    assert {finding: list(ids) for finding, ids in found.items()} == {
         Finding.PAID_WITHOUT_DATA: ["ghost"],
         Finding.WAITING_WITHOUT_DATA: ["partway"],
         Finding.DATA_WITHOUT_PAY: ["late", "returner", "unlisted"],
@@ -113,8 +113,8 @@ def test_a_pilot_and_a_main_study_are_listed_and_reconciled_apart(tmp_path):
     assert listed(lab.study) == lists
     (tmp_path / "export.csv").write_text("Participant id,Status\nb,APPROVED\n")
     found = reconcile(lab.study, tmp_path / "export.csv")
-    assert found[Finding.OTHER_LISTING] == ["a"]
-    assert [line.split()[0] for line in found[Finding.DATA_WITHOUT_PAY]] == ["c", "d"]
+    assert list(found[Finding.OTHER_LISTING]) == ["a"]
+    assert list(found[Finding.DATA_WITHOUT_PAY]) == ["c", "d"]
 
 
 def test_a_backup_lists_nobody_until_it_is_declared_the_live_study(open_lab, tmp_path):
