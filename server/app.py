@@ -8,7 +8,7 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
 from server import headers, pages
-from server.admin.freezing import claim_database, record_texts, require_frozen_design
+from server.admin.freezing import claim_database, require_frozen_design, store_design_and_consent
 from server.admin.launch_check import weak_secrets
 from server.api import routes
 from server.dashboard import views as dashboard
@@ -27,7 +27,7 @@ def create_app(study: Study) -> Flask:
     with transaction(study.engine, exclusive=True) as db:
         claim_database(db, site)
         require_frozen_design(db, site)
-        record_texts(db, site)
+        store_design_and_consent(db, site)
 
     app = Flask(__name__, static_folder=None)
     app.config.update(SITE=site, MAX_CONTENT_LENGTH=headers.MAX_BODY_BYTES)
@@ -36,24 +36,20 @@ def create_app(study: Study) -> Flask:
     app.register_blueprint(pages.blueprint)
     app.register_blueprint(routes.blueprint)
     app.register_blueprint(dashboard.blueprint)
-    app.register_error_handler(Refusal, _refused)
-    app.register_error_handler(HTTPException, _failed)
+    app.register_error_handler(Refusal, lambda error: ({"error": str(error)}, error.status))
+    app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(UserError, _unavailable)
     app.register_error_handler(OperationalError, _unavailable)
     return app
 
 
-def _refused(refusal: Refusal) -> ResponseReturnValue:
-    return {"error": str(refusal)}, refusal.status
-
-
-def _failed(error: HTTPException) -> ResponseReturnValue:
+def _http_error(error: HTTPException) -> ResponseReturnValue:
     if request.path.startswith("/api/"):
         return {"error": error.description}, error.code or HTTPStatus.INTERNAL_SERVER_ERROR
     return error
 
 
 def _unavailable(error: Exception) -> ResponseReturnValue:
-    """The researcher's to mend. Browsers keep their answers, and try again."""
+    """A fault that only the researcher can fix. Browsers keep their answers, and try again."""
     current_app.logger.error("%s", getattr(error, "orig", error))
     return {"error": "The study is unavailable just now."}, HTTPStatus.SERVICE_UNAVAILABLE

@@ -37,7 +37,7 @@ class Keys:
         return self._signer(purpose).sign(value).decode()
 
     def read(self, purpose: Purpose, key: str) -> str | None:
-        """The value that was signed, or None for a key that is false or too old."""
+        """The value that was signed, or None for a key that is forged or expired."""
         try:
             return self._signer(purpose).unsign(key, LIFETIMES.get(purpose)).decode()
         except BadSignature:

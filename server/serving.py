@@ -14,7 +14,7 @@ THREADS = 8
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Take the address first, so that a clash is reported plainly. Port 0 is any free one."""
+    """Bind first, so that a port in use is reported plainly. Port 0 is any free one."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
@@ -34,21 +34,16 @@ def run_server(app: Flask, listener: socket.socket, workers: int) -> None:
 
     from gunicorn.app.base import BaseApplication
 
-    options = {
-        "bind": f"fd://{listener.detach()}",
-        "workers": workers,
-        "worker_class": "gthread",
-        "threads": THREADS,
-        "worker_connections": 900,  # below the usual limit of 1,024 open files
-        "keepalive": 10,
-        "loglevel": "warning",
-        "control_socket_disable": True,
-    }
-
     class Gunicorn(BaseApplication):  # type: ignore[misc]
         def load_config(self) -> None:
-            for name, value in options.items():
-                self.cfg.set(name, value)
+            self.cfg.set("bind", f"fd://{listener.detach()}")
+            self.cfg.set("workers", workers)
+            self.cfg.set("worker_class", "gthread")
+            self.cfg.set("threads", THREADS)
+            self.cfg.set("worker_connections", 900)  # below the usual limit of 1,024 open files
+            self.cfg.set("keepalive", 10)
+            self.cfg.set("loglevel", "warning")
+            self.cfg.set("control_socket_disable", True)
 
         def load(self) -> Flask:
             return app

@@ -22,16 +22,13 @@ class Site:
     keys: Keys
     consent: str
     """Markdown."""
+    consent_version: str
     consent_html: str
     debrief_html: str
     silhouettes: tuple[str, ...]
     """An SVG for each of the design's animals."""
     design_id: str
     """The fingerprints of `[design]` and of the study's own silhouettes, joined by a hyphen."""
-
-    @property
-    def consent_version(self) -> str:
-        return fingerprint(self.consent)
 
 
 def load_site(study: Study) -> Site:
@@ -45,6 +42,7 @@ def load_site(study: Study) -> Site:
         study,
         Keys(study.secrets.secret_key),
         consent,
+        fingerprint(consent),
         markdown.render(consent),
         markdown.render(study.text("debrief")),
         tuple(silhouettes.values()),

@@ -22,8 +22,8 @@ from study.storage.tables import Source, participants
 SETTINGS_FILE = "study.toml"
 SECRETS_FILE = "secrets.toml"
 DATABASE_FILE = "study.db"
-ELSEWHERE_FILE = "data-is-in-postgresql.txt"
-ELSEWHERE = "This study's data is in the database that DATABASE_URL names, not in study.db.\n"
+MARKER_FILE = "data-is-in-postgresql.txt"
+MARKER_TEXT = "This study's data is in the database that DATABASE_URL names, not in study.db.\n"
 
 
 class Secrets(Section):
@@ -48,8 +48,8 @@ class Study:
         """The database, created or migrated on first use."""
         engine = connect(self.database_url)
         migrate(engine)
-        if engine.name == "postgresql" and not (note := self.folder / ELSEWHERE_FILE).exists():
-            note.write_text(ELSEWHERE, encoding="utf-8")
+        if engine.name == "postgresql" and not (note := self.folder / MARKER_FILE).exists():
+            note.write_text(MARKER_TEXT, encoding="utf-8")
         return engine
 
     @cached_property
@@ -69,10 +69,10 @@ class Study:
 
 def open_study(folder: Path | str = ".") -> Study:
     folder = Path(folder).resolve()
-    return Study(folder, _settings_in(folder), _database_of(folder))
+    return Study(folder, _read_study_file(folder), _database_url(folder))
 
 
-def _settings_in(folder: Path) -> Settings:
+def _read_study_file(folder: Path) -> Settings:
     if not (folder / SETTINGS_FILE).exists():
         raise UserError(
             f"{folder} is not a study: it has no {SETTINGS_FILE}. Go to a study's folder, pass"
@@ -81,17 +81,17 @@ def _settings_in(folder: Path) -> Settings:
     return read_settings(folder / SETTINGS_FILE, Settings)
 
 
-def _database_of(folder: Path) -> str | URL:
-    """Refuses when DATABASE_URL has been forgotten, or left set, and so would hide the data."""
+def _database_url(folder: Path) -> str | URL:
+    """Raise if DATABASE_URL has been forgotten, or left set, and so would hide the data."""
     own = URL.create("sqlite", database=str(folder / DATABASE_FILE))
     if not (other := os.environ.get("DATABASE_URL")):
-        if (folder / ELSEWHERE_FILE).exists():
+        if (folder / MARKER_FILE).exists():
             raise UserError(
                 "This study keeps its data in PostgreSQL, but DATABASE_URL is not set. Set it. To"
-                f" use {DATABASE_FILE} in its place, delete {folder / ELSEWHERE_FILE}."
+                f" use {DATABASE_FILE} in its place, delete {folder / MARKER_FILE}."
             )
         return own
-    if other != str(own) and (folder / DATABASE_FILE).exists() and _holds_people(own):
+    if other != str(own) and (folder / DATABASE_FILE).exists() and _has_participants(own):
         raise UserError(
             f"{folder / DATABASE_FILE} holds participants, but DATABASE_URL names another database."
             f" Unset it. To use that database all the same, move {DATABASE_FILE} away."
@@ -99,7 +99,7 @@ def _database_of(folder: Path) -> str | URL:
     return other
 
 
-def _holds_people(url: URL) -> bool:
+def _has_participants(url: URL) -> bool:
     engine = connect(url)
     try:
         migrate(engine)
@@ -113,7 +113,7 @@ def settings_or_defaults(folder: Path | None) -> Settings:
     """For commands that also work without a study: `folder`'s, this folder's, or the defaults."""
     if folder is None and not Path(SETTINGS_FILE).exists():
         return Settings()
-    return _settings_in((folder or Path()).resolve())
+    return _read_study_file((folder or Path()).resolve())
 
 
 def create_study(folder: Path, settings: Settings) -> Study:

@@ -1,4 +1,4 @@
-"""What a database holds a server to: one study, one design once people enrol, and its texts."""
+"""Refuse to serve another study's database, or another design than participants took."""
 
 from sqlalchemy import Connection, func, insert, select
 
@@ -9,7 +9,7 @@ from study.settings.design import Design
 from study.storage.tables import Source, Status, consents, designs, participants
 
 
-def record_texts(db: Connection, site: Site) -> None:
+def store_design_and_consent(db: Connection, site: Site) -> None:
     """Store the design and the consent text that participants' rows will point to."""
     if not db.scalar(select(designs.c.id).where(designs.c.id == site.design_id)):
         settings = site.study.settings.design.model_dump(mode="json")
@@ -31,23 +31,23 @@ def claim_database(db: Connection, site: Site) -> None:
 
 def require_frozen_design(db: Connection, site: Site) -> None:
     """Raise if real participants enrolled under any other design than the site's."""
-    in_use = select(participants.c.design).where(
-        participants.c.source == Source.HUMAN, participants.c.status != Status.WITHDRAWN
+    person = participants.c
+    other_designs = (
+        select(designs, func.count().label("enrolled"))
+        .join(participants)
+        .where(person.source == Source.HUMAN, person.status != Status.WITHDRAWN)
+        .where(designs.c.id != site.design_id)
     )
     now = site.study.settings.design.model_dump(mode="json")
-    others = select(designs).where(designs.c.id != site.design_id, designs.c.id.in_(in_use))
-    for frozen in db.execute(others).all():
+    for frozen in db.execute(other_designs.group_by(designs.c.id)).all():
         # Validating fills in any setting that a later release has added.
         was = Design.model_validate(frozen.settings).model_dump(mode="json")
         changes = [f"{key} was {was[key]}, now {now[key]}" for key in now if now[key] != was[key]]
         if frozen.id.partition("-")[2] != site.design_id.partition("-")[2]:
             changes.append("a picture in animals/ differs")
         if changes:
-            enrolled = in_use.with_only_columns(func.count()).where(
-                participants.c.design == frozen.id
-            )
             raise UserError(
-                f"[design] is frozen, as it has real participants ({db.scalar(enrolled)}):"
+                f"[design] is frozen, as it has real participants ({frozen.enrolled}):"
                 f" {'; '.join(changes)}. Change it back, or start a new study with `curriculab"
                 " init`. If they are all your own tries, find their ids in the dashboard's"
                 " Participants download, and `curriculab withdraw` each."

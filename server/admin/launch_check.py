@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from sqlalchemy.exc import DatabaseError
 
@@ -19,8 +19,14 @@ FREE_BYTES_NEEDED = 500_000_000
 
 
 def problems(study: Study) -> dict[str, list[str]]:
-    """The problems under each heading. Looking changes nothing."""
-    return {heading: _run(check, study) for heading, check in CHECKS.items()}
+    """The problems under each heading. Checking changes nothing."""
+    found = {}
+    for heading, check in CHECKS.items():
+        try:
+            found[heading] = list(check(study))
+        except UserError as error:
+            found[heading] = [str(error)]
+    return found
 
 
 def weak_secrets(study: Study) -> Iterator[str]:
@@ -106,13 +112,6 @@ def _database(study: Study) -> Iterator[str]:
         yield f"Cannot write to the database: {error.orig}"
     finally:
         engine.dispose()
-
-
-def _run(check: Callable[[Study], Iterator[str]], study: Study) -> list[str]:
-    try:
-        return list(check(study))
-    except UserError as error:
-        return [str(error)]
 
 
 CHECKS = {

@@ -17,23 +17,13 @@ from study.storage.sample import exclusion_measures
 from study.storage.tables import Status, identities, participants, responses, trials
 from study.task.grid import Point, is_correct
 
-RIM = 0.01
+EDGE_TOLERANCE = 0.01
 """How far past the arena's edge a rounded click may lie."""
 
 # These run for every trial of every participant, so they are built once.
 _person = participants.c
-_LOCK_PERSON = (
-    select(
-        _person.status,
-        _person.schedule,
-        _person.answered,
-        _person.trial_count,
-        _person.hit_radius,
-        _person.arena_radius,
-    )
-    .where(_person.id == bindparam("who"))
-    .with_for_update()
-)
+_NEEDED = ("status", "schedule", "answered", "trial_count", "hit_radius", "arena_radius")
+_LOCK_PERSON = select(*_person[_NEEDED]).where(_person.id == bindparam("who")).with_for_update()
 _UNANSWERED = (
     select(trials.c.trial, trials.c.target_x, trials.c.target_y)
     .select_from(trials.outerjoin(responses))
@@ -60,7 +50,7 @@ def save_answers(db: Connection, ticket: Ticket, answers: Sequence[Answer]) -> i
     for answer in answers:
         if answer.trial > person.trial_count:
             raise Refusal(HTTPStatus.BAD_REQUEST, f"The schedule has no trial {answer.trial}.")
-        if math.hypot(answer.x, answer.y) > person.arena_radius + RIM:
+        if math.hypot(answer.x, answer.y) > person.arena_radius + EDGE_TOLERANCE:
             raise Refusal(HTTPStatus.BAD_REQUEST, f"Trial {answer.trial} is outside the arena.")
 
     numbers = [answer.trial for answer in answers]
@@ -100,13 +90,8 @@ def save_closing(db: Connection, asked: Questionnaire, participant: str, closing
 
 def _finish(db: Connection, participant: str) -> None:
     """Take the measures behind exclusions and the bonus."""
-    rows = db.execute(
-        select(responses).where(responses.c.participant == participant).order_by(responses.c.trial)
-    ).all()
+    rows = db.execute(select(responses).filter_by(participant=participant).order_by("trial")).all()
     measures = exclusion_measures([row._asdict() for row in rows])
     change_person(db, participant, status=Status.FINISHED, finished_at=time(), **measures)
-    db.execute(
-        update(identities)
-        .where(identities.c.participant == participant)
-        .values(hit_rate=fmean(row.correct for row in rows))
-    )
+    hit_rate = fmean(row.correct for row in rows)
+    db.execute(update(identities).filter_by(participant=participant).values(hit_rate=hit_rate))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
 from queue import SimpleQueue
 from threading import Lock
 
@@ -14,44 +13,40 @@ from server.participants.answers import save_answers
 from server.refusal import Refusal
 from study.storage.database import transaction
 
-
-@dataclass(frozen=True)
-class _Save:
-    ticket: Ticket
-    answers: Sequence[Answer]
-    outcome: Future[None] = field(default_factory=Future)
+_Save = tuple[Ticket, Sequence[Answer], Future[None]]
 
 
 class GroupCommit:
-    """Shared by a worker's threads. Whichever has the turn saves for all that are waiting."""
+    """Shared by a worker's threads. The one that holds the lock saves for all that are waiting."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._waiting: SimpleQueue[_Save] = SimpleQueue()
-        self._turn = Lock()
+        self._lock = Lock()
 
     def save(self, ticket: Ticket, answers: Sequence[Answer]) -> None:
         """Return once the answers are on disk, or raise why they are not."""
-        mine = _Save(ticket, answers)
-        self._waiting.put(mine)
-        with self._turn:
-            if not mine.outcome.done():
+        saved: Future[None] = Future()
+        self._waiting.put((ticket, answers, saved))
+        with self._lock:
+            if not saved.done():
                 self._commit([self._waiting.get() for _ in range(self._waiting.qsize())])
-        mine.outcome.result()
+        saved.result()
 
     def _commit(self, group: list[_Save]) -> None:
+        failure = None
         try:
             with transaction(self._engine) as db:
                 # Locking rows in one order keeps two workers from waiting on each other.
-                for save in sorted(group, key=lambda save: save.ticket):
+                for ticket, answers, saved in sorted(group, key=lambda save: save[0]):
                     try:
-                        save_answers(db, save.ticket, save.answers)
+                        save_answers(db, ticket, answers)
                     except Refusal as refusal:  # raised before anything is written
-                        save.outcome.set_exception(refusal)
+                        saved.set_exception(refusal)
         except Exception as error:
-            for save in group:
-                if not save.outcome.done():
-                    save.outcome.set_exception(error)
-        for save in group:
-            if not save.outcome.done():
-                save.outcome.set_result(None)
+            failure = error
+        for saved in (saved for *_, saved in group if not saved.done()):
+            if failure:
+                saved.set_exception(failure)
+            else:
+                saved.set_result(None)

@@ -1,4 +1,4 @@
-"""Finding a participant's row, and noting what happens to them."""
+"""Finding a participant's row, changing it, and logging their events."""
 
 from http import HTTPStatus
 from time import time
@@ -38,13 +38,9 @@ def search(db: Connection, any_id: str) -> list[str]:
     wanted = any_id.strip().lower()
     if not wanted.isprintable():
         return []
-    known_as = select(identities.c.participant).where(
-        func.lower(identities.c.recruiter_id) == wanted
-    )
-    person = participants.c
-    return list(
-        db.scalars(select(person.id).where((person.id == wanted) | person.id.in_(known_as)))
-    )
+    person, identity = participants.c, identities.c
+    matches = (person.id == wanted) | (func.lower(identity.recruiter_id) == wanted)
+    return list(db.scalars(select(person.id).outerjoin(identities).where(matches)))
 
 
 def find_one(db: Connection, any_id: str) -> str:
@@ -57,8 +53,6 @@ def find_one(db: Connection, any_id: str) -> str:
 
 
 def log_event(db: Connection, participant: str, kind: str, detail: str) -> None:
-    logged = select(func.count()).where(events.c.participant == participant, events.c.kind == kind)
-    if db.execute(logged).scalar_one() < MAX_EVENTS:
-        db.execute(
-            insert(events).values(participant=participant, kind=kind, detail=detail, at=time())
-        )
+    event = {"participant": participant, "kind": kind}
+    if db.scalars(select(func.count()).select_from(events).filter_by(**event)).one() < MAX_EVENTS:
+        db.execute(insert(events).values(**event, detail=detail, at=time()))

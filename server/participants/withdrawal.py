@@ -11,7 +11,7 @@ from study.storage.tables import Status, events, trials, yokings
 
 
 def withdraw(engine: Engine, participant: str) -> None:
-    """What stays is that they took part, and what is needed to pay them and refuse a second go."""
+    """What stays is that they took part, and what is needed to pay them and refuse a repeat."""
     with transaction(engine) as db:
         load_person(db, participant, to_change=True)
         for table in trials, yokings, events:  # answers go with their trials
@@ -22,5 +22,5 @@ def withdraw(engine: Engine, participant: str) -> None:
     if engine.name == "sqlite":
         # The write-ahead log still holds the erased rows. Emptying it holds up every save until
         # all readers are done, so after a moment this leaves the rows for later saves to overwrite.
-        with closing(sqlite3.connect(str(engine.url.database), timeout=0.2)) as impatient:
-            impatient.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with closing(sqlite3.connect(str(engine.url.database), timeout=0.2)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

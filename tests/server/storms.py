@@ -1,4 +1,4 @@
-"""Bad weather for real servers. The tests run it small, and `benchmarks.reliability` in full."""
+"""Killing real servers under load. The tests run it small, and `benchmarks.reliability` in full."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait

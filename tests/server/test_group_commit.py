@@ -9,10 +9,10 @@ from tests.server.actors import answer
 
 
 def save_together(lab, requests):
-    """Hold the turn until every request is waiting, so that they must share a commit."""
+    """Hold the lock until every request is waiting, so that they must share a commit."""
     group = lab.app.config["GROUP_COMMIT"]
     with ThreadPoolExecutor(len(requests)) as pool:
-        with group._turn:
+        with group._lock:
             sent = [
                 pool.submit(person.post, "answers", {"answers": [given]}, status)
                 for person, given, status in requests
