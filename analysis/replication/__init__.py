@@ -13,8 +13,8 @@ from analysis.inference import mean
 from analysis.page import number, write_page
 from analysis.replication import diagram, figures, published
 from analysis.replication.claims import AT_CHANCE, HOLDS, chance_verdict, claims, sweep_effects
-from analysis.replication.published import LANGUAGE_MODELS, Cell
-from analysis.replication.results import Results
+from analysis.replication.published import ResultKey
+from analysis.replication.results import ReplicationResults
 from study.settings.network import Network
 from study.task.grid import ROTATIONS_WITH_A_RULE
 
@@ -23,9 +23,9 @@ FIGURES = ("task", "few-shot", "finetuned", "forgetting", "metalearning", "sweep
 
 def write_report(folder: Path) -> tuple[Path, list[str]]:
     """Write `index.html`, `claims.csv` and the figures. Return the page, and its findings."""
-    results = Results.load(folder)
+    results = ReplicationResults.load(folder)
     found = claims(results)
-    write_csv(pd.DataFrame(found), folder / "claims.csv")
+    write_csv(pd.DataFrame(claim.row() for claim in found), folder / "claims.csv")
 
     drawn = {"task": diagram.task(), "few-shot": figures.few_shot(results)}
     if results.model == "network":
@@ -41,7 +41,7 @@ def write_report(folder: Path) -> tuple[Path, list[str]]:
 
     curricula = list(results.tables["results"]["curriculum"].unique())
     cells = [
-        Cell(results.model, "few-shot", "novel", r, c)
+        ResultKey(results.model, "few-shot", "novel", r, c)
         for r in ROTATIONS_WITH_A_RULE
         for c in curricula
     ]
@@ -69,31 +69,29 @@ def write_report(folder: Path) -> tuple[Path, list[str]]:
         changed=list(_changed(results)),
         settings=json.dumps(results.about["settings"], indent=2, ensure_ascii=False),
     )
-    lines = [f"{c.verdict:>15}  {number(c.estimate):>5}  {c.measure}" for c in found]
+    lines = [f"{c.verdict:>15}  {number(c.ours.estimate):>5}  {c.measure}" for c in found]
     return folder / "index.html", [*lines, headline]
 
 
-def _accuracies(results: Results, curricula: list[str]) -> Iterator[dict[str, Any]]:
+def _accuracies(results: ReplicationResults, curricula: list[str]) -> Iterator[dict[str, Any]]:
     """A table's rows: each of ours, and under it the published ones."""
     keys = ["learner", "stage", "cues", "rotation"]
     found = results.tables["results"][keys].drop_duplicates().sort_values("learner", kind="stable")
     for key in found.itertuples(index=False):
-        cells = [Cell._make([*key, curriculum]) for curriculum in curricula]
+        cells = [ResultKey._make([*key, curriculum]) for curriculum in curricula]
         ours = [mean(values) if len(values := results.cell(cell)) else None for cell in cells]
-        rivals = (
-            [cells[0].learner.removesuffix("-frozen")] if results.is_network else LANGUAGE_MODELS
-        )
+        rivals = published.counterparts(cells[0].learner)
         theirs = {n: [published.COUNTS.get(c._replace(learner=n)) for c in cells] for n in rivals}
         yield {"key": cells[0], "ours": ours, "theirs": {n: t for n, t in theirs.items() if any(t)}}
 
 
-def _restarted(results: Results) -> list[int]:
+def _restarted(results: ReplicationResults) -> list[int]:
     """The seeds whose first attempt at metalearning was given up."""
     checks = results.tables.get("metalearning")
     return [] if checks is None else sorted(set(checks["seed"][checks["started"] > 0]))
 
 
-def _changed(results: Results) -> Iterator[str]:
+def _changed(results: ReplicationResults) -> Iterator[str]:
     """The network's settings that are not its preset's."""
     if results.model != "network":
         return

@@ -12,8 +12,9 @@ import pandas as pd
 from analysis.inference import Estimate, mean
 from analysis.page import number
 from analysis.replication import published
-from analysis.replication.published import LANGUAGE_MODELS, Cell
-from analysis.replication.results import Results, accuracy
+from analysis.replication.published import ResultKey
+from analysis.replication.results import ReplicationResults, accuracy
+from study.task.grid import ROTATIONS_WITH_A_RULE
 
 HOLDS, WEAKER, NOT_SHOWN, REVERSED, FAILS = "holds", "weaker", "not shown", "reversed", "fails"
 AT_CHANCE, TOO_FEW = "at chance", "too few to tell"
@@ -23,80 +24,77 @@ BEST_GUESS = 1 / 16
 NEAR_CHANCE = 0.15
 LEARNED = 0.95
 PAIRED = (-1, 1)
+OPPOSITES = {"blocked": "interleaved", "interleaved": "blocked"}
+OPPOSITES |= {"aligned": "misaligned", "unrotated": "rotated"}
 
 
 class Claim(NamedTuple):
     claim: str
     measure: str
     published: str
-    estimate: float
-    ci_low: float
-    ci_high: float
+    ours: Estimate
     bar: str
     verdict: str
 
+    def row(self) -> dict[str, object]:
+        """Its line in `claims.csv`."""
+        ours = {name: getattr(self.ours, name) for name in ("estimate", "ci_low", "ci_high")}
+        about = {"claim": self.claim, "measure": self.measure, "published": self.published}
+        return about | ours | {"bar": self.bar, "verdict": self.verdict}
 
-def claims(results: Results) -> list[Claim]:
-    if results.model != "network":
-        return _few_shot_claims(results)
-    blocked = Cell("network", "few-shot", "novel", "unrotated", "blocked")
+
+def claims(results: ReplicationResults) -> list[Claim]:
+    blocked = ResultKey(results.model, "few-shot", "novel", "unrotated", "blocked")
+    aligned = blocked._replace(curriculum="aligned")
+    whole = results.model == "network"
+    in_context = [
+        _advantage(results, "In context, blocking helps", blocked, 0.25 if whole else 0),
+        _advantage(results, "In context, aligned examples help", aligned, 0.30 if whole else 0),
+    ]
+    if not whole:
+        harder = _advantage(results, "Rotation makes the task harder", blocked, 0, "rotation")
+        return [*in_context, harder]
     by_seed = accuracy(results.rows("results", **blocked._asdict()), ["seed"])
     learned = float((by_seed > LEARNED).mean())
     rotated = results.by_unit(
         "results", learner="network", stage="few-shot", cues="novel", rotation="rotated"
     )
-    tuned = Cell("network", "finetuned", "study", "rotated", "interleaved")
+    tuned = ResultKey("network", "finetuned", "study", "rotated", "interleaved")
     intact = mean(results.cell(tuned._replace(rotation="unrotated", curriculum="blocked")))
-    scratch = tuned._replace(learner="network-scratch")
+    scratch = [tuned._replace(learner="network-scratch", rotation=r) for r in ROTATIONS_WITH_A_RULE]
     return [
         Claim(
             "Metalearning gives in-context learning",
             "share of seeds above 0.95, few-shot, unrotated blocked",
             "0.50",
-            *Estimate(learned)[:3],
+            Estimate(learned),
             "every seed",
             HOLDS if learned == 1 else WEAKER if learned else FAILS,
         ),
-        _advantage(results, "In context, blocking helps", blocked, "interleaved", 0.25),
-        _advantage(
-            results,
-            "In context, aligned examples help",
-            blocked._replace(curriculum="aligned"),
-            "misaligned",
-            0.30,
-        ),
+        *in_context,
         Claim(
             "In-context learning fails on the rotated task",
             "few-shot, novel cues, rotated",
             "0.00",
-            *mean(rotated)[:3],
+            mean(rotated),
             "at most 0.05",
             chance_verdict(results, [blocked]) or (HOLDS if rotated.mean() <= 0.05 else FAILS),
         ),
-        _advantage(results, "In weights, interleaving helps", tuned, "blocked", 0.25),
+        _advantage(results, "In weights, interleaving helps", tuned, 0.25),
         *_forgetting(results),
         Claim(
             "Blocks do no harm where context suffices",
             "fine-tuned, study cues, unrotated blocked",
             "near 1",
-            *intact[:3],
+            intact,
             f"at least {LEARNED}",
             HOLDS if intact.estimate >= LEARNED else FAILS,
         ),
-        *(
-            _advantage(
-                results,
-                "Without metalearning, interleaving helps",
-                scratch._replace(rotation=rotation),
-                "blocked",
-                0.30,
-            )
-            for rotation in ("unrotated", "rotated")
-        ),
+        *(_advantage(results, "Without metalearning, interleaving helps", c, 0.3) for c in scratch),
     ]
 
 
-def chance_verdict(results: Results, cells: Iterable[Cell]) -> str | None:
+def chance_verdict(results: ReplicationResults, cells: Iterable[ResultKey]) -> str | None:
     """Why no effect can be read from these few-shot cells, or None if any is above chance."""
     estimates = [mean(results.cell(cell)) for cell in cells]
     if any(estimate.ci_low > BEST_GUESS for estimate in estimates):
@@ -112,19 +110,15 @@ def verdict(difference: Estimate, bar: float = 0) -> str:
     return REVERSED if difference.ci_high < 0 else NOT_SHOWN
 
 
-def sweep_effects(results: Results) -> pd.DataFrame:
+def sweep_effects(results: ReplicationResults) -> pd.DataFrame:
     """For each fine-tuning rate: the two curriculum effects, and whether they hold together."""
     rows = []
-    for rate in sorted(set(results.tables["sweep"]["rate"])):
-
-        def at(cues: str, rotation: str, curriculum: str, rate: float = rate) -> "pd.Series[float]":
-            where = {"cues": cues, "rotation": rotation, "curriculum": curriculum}
-            return results.by_unit("sweep", rate=rate, **where)
-
-        blocking = at("novel", "unrotated", "blocked") - at("novel", "unrotated", "interleaved")
-        mixing = at("study", "rotated", "interleaved") - at("study", "rotated", "blocked")
+    for rate, swept in results.tables["sweep"].groupby("rate"):
+        at = accuracy(swept, ["cues", "rotation", "curriculum", *results.unit_columns])
+        blocking = at["novel", "unrotated", "blocked"] - at["novel", "unrotated", "interleaved"]
+        mixing = at["study", "rotated", "interleaved"] - at["study", "rotated", "blocked"]
         effects = {"blocking": mean(blocking, PAIRED), "interleaving": mean(mixing, PAIRED)}
-        intact = mean(at("study", "unrotated", "blocked"))
+        intact = mean(at["study", "unrotated", "blocked"])
         both = all(verdict(e, 0.25) == HOLDS for e in effects.values())
         rows.append(
             {"rate": rate, **effects, "intact": intact, "both": both and intact.estimate >= LEARNED}
@@ -132,50 +126,33 @@ def sweep_effects(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _few_shot_claims(results: Results) -> list[Claim]:
-    blocked = Cell(results.model, "few-shot", "novel", "unrotated", "blocked")
-    return [
-        _advantage(results, "In context, blocking helps", blocked, "interleaved"),
-        _advantage(
-            results,
-            "In context, aligned examples help",
-            blocked._replace(curriculum="aligned"),
-            "misaligned",
-        ),
-        _advantage(results, "Rotation makes the task harder", blocked, "rotated"),
-    ]
-
-
-def _advantage(results: Results, claim: str, better: Cell, rival: str, bar: float = 0) -> Claim:
-    """The claim that `better` beats the cell with the `rival` curriculum, or rotation."""
-    if rival == "rotated":
-        worse, contrast = better._replace(rotation=rival), f"{better.curriculum}: unrotated"
-    else:
-        worse, contrast = (
-            better._replace(curriculum=rival),
-            f"{better.rotation}: {better.curriculum}",
-        )
+def _advantage(
+    results: ReplicationResults, claim: str, better: ResultKey, bar: float, over: str = "curriculum"
+) -> Claim:
+    """The claim that `better` beats the cell with the opposite curriculum, or rotation."""
+    own = getattr(better, over)
+    worse = better._replace(**{over: OPPOSITES[own]})
+    shared = better.rotation if over == "curriculum" else better.curriculum
     difference = mean(results.cell(better) - results.cell(worse), PAIRED)
     few_shot = better.stage == "few-shot"
     stage = "from scratch" if better.learner == "network-scratch" else "fine-tuned"
 
-    def theirs(learner: str) -> str:
-        first, second = (published.accuracy(c._replace(learner=learner)) for c in (better, worse))
-        return number(first - second)
-
+    theirs = []
+    for name in published.counterparts(better.learner):
+        first, second = (published.accuracy(c._replace(learner=name)) for c in (better, worse))
+        theirs.append(number(first - second) + ("" if results.is_network else f" ({name})"))
     return Claim(
         claim,
-        f"{'few-shot' if few_shot else stage}, {better.cues} cues, {contrast} − {rival}",
-        theirs(better.learner.removesuffix("-frozen"))
-        if results.is_network
-        else ", ".join(f"{theirs(name)} ({name})" for name in LANGUAGE_MODELS),
-        *difference[:3],
+        f"{'few-shot' if few_shot else stage}, {better.cues} cues,"
+        f" {shared}: {own} − {OPPOSITES[own]}",
+        ", ".join(theirs),
+        difference,
         f"at least {bar:.2f}" if bar else "above 0",
         (few_shot and chance_verdict(results, (better, worse))) or verdict(difference, bar),
     )
 
 
-def _forgetting(results: Results) -> list[Claim]:
+def _forgetting(results: ReplicationResults) -> list[Claim]:
     rule = results.about["settings"]["finetuning"]
     if rule["blocks"] < 2:
         return []
@@ -190,7 +167,7 @@ def _forgetting(results: Results) -> list[Claim]:
             "Group A is forgotten during group B",
             "group A, rotated blocked: end of block 1 − end of block 2",
             number(math.nan),
-            *lost[:3],
+            lost,
             "at least 0.25",
             verdict(lost, 0.25),
         )

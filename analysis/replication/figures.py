@@ -13,9 +13,9 @@ from analysis.figures.style import FAINT, GREY, INK, WIDTH, colours, styled
 from analysis.inference import mean
 from analysis.replication import published
 from analysis.replication.diagram import GROUP_COLOURS
-from analysis.replication.published import LANGUAGE_MODELS, Cell
-from analysis.replication.results import Results, accuracy
-from study.task.grid import CELLS, ROTATIONS_WITH_A_RULE, Rotation
+from analysis.replication.published import ResultKey
+from analysis.replication.results import ReplicationResults, accuracy
+from study.task.grid import CELLS, ROTATIONS_WITH_A_RULE
 from study.task.schedule import Group
 
 NETWORKS = ("network", "network-scratch")
@@ -25,36 +25,35 @@ MARKERS = ("D", "s")
 
 
 @styled()
-def few_shot(results: Results) -> Figure:
+def few_shot(results: ReplicationResults) -> Figure:
     figure = Figure(figsize=(WIDTH, 3.3), layout="constrained")
-    theirs = ("network",) if results.is_network else LANGUAGE_MODELS
     curricula = list(results.tables["results"]["curriculum"].unique())
-    for ax, rotation in zip(figure.subplots(1, 2, sharey=True), Rotation, strict=True):
-        cells = [Cell(results.model, "few-shot", "novel", rotation, c) for c in curricula]
-        _bars(ax, results, cells, theirs)
+    for ax, rotation in zip(figure.subplots(1, 2, sharey=True), ROTATIONS_WITH_A_RULE, strict=True):
+        cells = [ResultKey(results.model, "few-shot", "novel", rotation, c) for c in curricula]
+        _bars(ax, results, cells)
         ax.axhline(1 / len(CELLS), color=GREY, linewidth=0.8, linestyle=":")
         ax.set_title(rotation.value)
     figure.axes[0].set_ylabel("accuracy on novel cues")
-    _key(figure, results, theirs)
+    _legend(figure, results)
     return figure
 
 
 @styled()
-def finetuned(results: Results) -> Figure:
+def finetuned(results: ReplicationResults) -> Figure:
     figure = Figure(figsize=(WIDTH, 5), layout="constrained")
     panels = [(learner, rotation) for learner in NETWORKS for rotation in ROTATIONS_WITH_A_RULE]
     for axes, cues in zip(figure.subplots(2, 4, sharey=True), ("study", "novel"), strict=True):
         for ax, (learner, rotation) in zip(axes, panels, strict=True):
-            cells = [Cell(learner, "finetuned", cues, rotation, c) for c in STEP_ORDERS]
-            _bars(ax, results, cells, [learner])
+            cells = [ResultKey(learner, "finetuned", cues, rotation, c) for c in STEP_ORDERS]
+            _bars(ax, results, cells)
             ax.set_title(f"{learner}, {rotation}" if cues == "study" else "", pad=10)
         axes[0].set_ylabel(f"accuracy on {cues} cues")
-    _key(figure, results, ["network"])
+    _legend(figure, results)
     return figure
 
 
 @styled()
-def forgetting(results: Results) -> Figure:
+def forgetting(results: ReplicationResults) -> Figure:
     figure = Figure(figsize=(WIDTH, 4.6), layout="constrained")
     rule = results.about["settings"]["finetuning"]
     length, end = rule["steps_per_block"], rule["blocks"] * rule["steps_per_block"]
@@ -94,13 +93,13 @@ def sweep(effects: pd.DataFrame, chosen: float) -> Figure:
     for ax, (column, (title, label, bar)) in zip(
         figure.subplots(1, 3), panels.items(), strict=True
     ):
-        middle, low, high = np.array([estimate[:3] for estimate in effects[column]]).T
+        ours = pd.DataFrame(list(effects[column]))
         for place in places[effects["both"]]:
             ax.axvspan(place - 0.5, place + 0.5, color="#009e73", alpha=0.13, lw=0)
         ax.axhline(0, color=FAINT)
         ax.axhline(bar, color=GREY, linewidth=0.8, linestyle=":")
-        ax.vlines(places, low, high, color=INK, linewidth=1)
-        ax.plot(places, middle, "o-", color=BLUE, markersize=4)
+        ax.vlines(places, ours["ci_low"], ours["ci_high"], color=INK, linewidth=1)
+        ax.plot(places, ours["estimate"], "o-", color=BLUE, markersize=4)
         ax.set(title=title, ylabel=label, xlim=(-0.5, len(places) - 0.5))
         ax.set_xticks(places, names, fontsize=7.5)
     figure.supxlabel("fine-tuning rate", fontsize="medium")
@@ -108,7 +107,7 @@ def sweep(effects: pd.DataFrame, chosen: float) -> Figure:
 
 
 @styled()
-def metalearning(results: Results) -> Figure:
+def metalearning(results: ReplicationResults) -> Figure:
     figure = Figure(figsize=(WIDTH, 2.6), layout="constrained")
     ax = figure.subplots()
     for _, checks in results.tables["metalearning"].groupby("seed"):
@@ -120,16 +119,17 @@ def metalearning(results: Results) -> Figure:
     return figure
 
 
-def _bars(ax: Axes, results: Results, cells: Sequence[Cell], theirs: Sequence[str]) -> None:
+def _bars(ax: Axes, results: ReplicationResults, cells: Sequence[ResultKey]) -> None:
     """Each cell's mean, its interval and its units, with the published values alongside."""
     colour = colours([cells[0].learner])[cells[0].learner]
+    theirs = published.counterparts(cells[0].learner)
     for place, cell in enumerate(cells):
         values = results.cell(cell)
-        middle, low, high = mean(values)[:3]
-        ax.bar(place, middle, 0.5, color=colour, alpha=0.35, linewidth=0)
+        ours = mean(values)
+        ax.bar(place, ours.estimate, 0.5, color=colour, alpha=0.35, linewidth=0)
         spread = place + np.linspace(-0.19, 0.19, len(values))
         ax.scatter(spread, values, s=9, color=colour, linewidths=0, clip_on=False)
-        ax.vlines(place, low, high, color=INK, linewidth=1.2)
+        ax.vlines(place, ours.ci_low, ours.ci_high, color=INK, linewidth=1.2)
         for index, (name, marker) in enumerate(zip(theirs, MARKERS, strict=False)):
             value = published.accuracy(cell._replace(learner=name))
             ax.plot(place + 0.34 + 0.13 * index, value, **_published(marker), clip_on=False)
@@ -141,10 +141,10 @@ def _published(marker: str) -> dict[str, Any]:
     return {"marker": marker, "color": INK, "markerfacecolor": "white", "markersize": 5, "ls": ""}
 
 
-def _key(figure: Figure, results: Results, theirs: Sequence[str]) -> None:
+def _legend(figure: Figure, results: ReplicationResults) -> None:
     ours = Line2D([], [], marker="o", markersize=3, ls="", color=GREY, label=f"one {results.unit}")
     others = [
-        Line2D([], [], **_published(marker), label=f"published: {name}".removesuffix(": network"))
-        for name, marker in zip(theirs, MARKERS, strict=False)
+        Line2D([], [], **_published(marker), label=f"published: {name}")
+        for name, marker in zip(published.counterparts(results.model), MARKERS, strict=False)
     ]
     figure.legend(handles=[ours, *others], loc="outside upper right", ncols=3)

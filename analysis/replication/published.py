@@ -7,8 +7,8 @@ a9e3ee3. The network's cover the 5 seeds of 10 that learned the task.
 from typing import NamedTuple
 
 
-class Cell(NamedTuple):
-    """One bar of a figure."""
+class ResultKey(NamedTuple):
+    """The labels of one accuracy in `results.csv`, which is one bar of a figure."""
 
     learner: str
     stage: str
@@ -30,13 +30,13 @@ _FEW_SHOT = {
 }
 _FINETUNED = {
     ("network", "rotated"): (None, None, (289, 450), (450, 450)),
-    ("network-scratch", "unrotated"): (None, None, (407, 900), (900, 900)),
-    ("network-scratch", "rotated"): (None, None, (452, 900), (900, 900)),
+    ("scratch", "unrotated"): (None, None, (407, 900), (900, 900)),
+    ("scratch", "rotated"): (None, None, (452, 900), (900, 900)),
 }
 _CURRICULA = ("aligned", "misaligned", "blocked", "interleaved")
 
 COUNTS = {
-    Cell(learner, stage, cues, rotation, curriculum): counts
+    ResultKey(learner, stage, cues, rotation, curriculum): counts
     for stage, cues, table in (("few-shot", "novel", _FEW_SHOT), ("finetuned", "study", _FINETUNED))
     for (learner, rotation), row in table.items()
     for curriculum, counts in zip(_CURRICULA, row, strict=True)
@@ -44,7 +44,13 @@ COUNTS = {
 }
 
 
-def accuracy(cell: Cell) -> float:
+def counterparts(learner: str) -> tuple[str, ...]:
+    """The paper's models that `learner` is set beside."""
+    networks = {"network": "network", "network-frozen": "network", "network-scratch": "scratch"}
+    return (networks[learner],) if learner in networks else LANGUAGE_MODELS
+
+
+def accuracy(cell: ResultKey) -> float:
     """NaN where their tables have no such cell."""
     correct, total = COUNTS.get(cell, (float("nan"), 1))
     return correct / total

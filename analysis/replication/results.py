@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import pandas as pd
 
-from analysis.replication.published import Cell
+from analysis.replication.published import ResultKey
 from study.errors import UserError
 
 FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Results:
+class ReplicationResults:
     about: dict[str, Any]
     """The contents of `replication.json`."""
     tables: dict[str, pd.DataFrame]
@@ -39,16 +39,19 @@ class Results:
         """What intervals generalise over. One network, or one language model, has only episodes."""
         return "seed" if self.is_network and len(self.about["seeds"]) > 1 else "episode"
 
+    @property
+    def unit_columns(self) -> list[str]:
+        return ["seed"] if self.unit == "seed" else ["seed", "episode"]
+
     def rows(self, table: str, **where: object) -> pd.DataFrame:
         rows = self.tables[table]
         return rows[rows[list(where)].eq(pd.Series(where)).all(axis="columns")]
 
     def by_unit(self, table: str, **where: object) -> "pd.Series[float]":
         """Accuracy for each unit. Conditions share their units, so differences are paired."""
-        keys = ["seed"] if self.unit == "seed" else ["seed", "episode"]
-        return accuracy(self.rows(table, **where), keys)
+        return accuracy(self.rows(table, **where), self.unit_columns)
 
-    def cell(self, cell: Cell) -> "pd.Series[float]":
+    def cell(self, cell: ResultKey) -> "pd.Series[float]":
         return self.by_unit("results", **cell._asdict())
 
 

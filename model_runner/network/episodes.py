@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from model_runner.network.model import Prompt, Transformer, are_right
+from model_runner.network.model import Inputs, Transformer
 from study.task.grid import Rotation
 from study.task.schedule import Trial
 
@@ -22,13 +22,14 @@ def pick(episodes: Tensor, places: Tensor) -> Tensor:
     return episodes.gather(1, places[..., None].expand(-1, -1, 4))
 
 
-def question(episodes: Tensor, asked: Tensor) -> tuple[Prompt, Tensor]:
-    """A prompt that asks for the rows `asked` after all nine examples, and the right answers."""
-    return Prompt.whole(episodes[:, :STUDY_CUES], asked[..., :2]), asked[..., 2:]
+def question(episodes: Tensor, asked: Tensor) -> tuple[Inputs, Tensor]:
+    """Inputs that ask for the rows `asked` after all nine examples, and the right answers."""
+    visible = torch.full_like(asked[..., 0], STUDY_CUES)
+    return Inputs(episodes[:, :STUDY_CUES], asked[..., :2], visible), asked[..., 2:]
 
 
 @torch.no_grad()
-def score(network: Transformer, episodes: Tensor, cues: slice = slice(None)) -> Tensor:
-    """[N, cues]: which of each episode's cues the network gets right."""
-    prompt, targets = question(episodes, episodes[:, cues])
-    return are_right(network(network.pack(prompt)).logits.cpu(), targets)
+def answer(network: Transformer, episodes: Tensor, cues: slice = slice(None)) -> Tensor:
+    """[N, cues, 2]: the network's two numbers for each of an episode's cues."""
+    inputs, _ = question(episodes, episodes[:, cues])
+    return network(network.pack(inputs)).logits.argmax(-1).cpu()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from model_runner.devices import stack_size
-from model_runner.network.episodes import STUDY_CUES, pick, question, score
+from model_runner.network.episodes import STUDY_CUES, answer, pick, question
 from model_runner.network.model import Transformer, losses
 from model_runner.network.optimisers import adam
 from study.settings.network import FineTuning
@@ -22,11 +22,11 @@ Plan = list[list[int]]
 """For each step, the study trials (counted from 0) whose queries it trains on."""
 
 
-class Outcome(NamedTuple):
+class FineTuningAnswers(NamedTuple):
     final: Tensor
-    """[episodes, 25]: which cues are right at the end."""
+    """[episodes, 25, 2]: the two numbers given for each cue at the end."""
     watched: Tensor
-    """[episodes, watched steps, 9]: which study cues are right along the way."""
+    """[episodes, watched steps, 9, 2]: those given for the study cues along the way."""
 
 
 def blocked_plan(trials: Sequence[Trial], settings: FineTuning) -> Plan:
@@ -52,13 +52,13 @@ def finetune(
     plans: Sequence[Plan],
     settings: FineTuning,
     watch: Sequence[int] = (0,),
-) -> Outcome:
-    """Train a fresh copy of `network` on each episode, scoring it after the steps in `watch`."""
+) -> FineTuningAnswers:
+    """Train a fresh copy of `network` on each episode, asking it after the steps in `watch`."""
     places = torch.tensor([[[*b, *[PADDING] * (BATCH - len(b))] for b in plan] for plan in plans])
     size = stack_size(network.device)
     stacks = zip(episodes.split(size), places.split(size), strict=True)
-    outcomes = [_finetune_stack(network, *stack, settings, watch) for stack in stacks]
-    return Outcome(*map(torch.cat, zip(*outcomes, strict=True)))
+    parts = [_finetune_stack(network, *stack, settings, watch) for stack in stacks]
+    return FineTuningAnswers(*map(torch.cat, zip(*parts, strict=True)))
 
 
 def _finetune_stack(
@@ -67,14 +67,14 @@ def _finetune_stack(
     places: Tensor,
     settings: FineTuning,
     watch: Sequence[int],
-) -> Outcome:
+) -> FineTuningAnswers:
     stack, on_device = network.trainable(len(episodes)), episodes.to(network.device)
     optimiser = adam(stack.weights.values(), settings.rate, settings.epsilon)
 
     def step(batch: Tensor) -> None:
-        prompt, targets = question(on_device, pick(on_device, batch.clamp(min=0)))
+        inputs, targets = question(on_device, pick(on_device, batch.clamp(min=0)))
         real = batch != PADDING
-        each = losses(stack(stack.pack(prompt)).logits, targets)
+        each = losses(stack(stack.pack(inputs)).logits, targets)
         optimiser.zero_grad()
         # Summing over episodes gives each copy the gradient that it would have had alone.
         (each * real / real.sum(1, keepdim=True)).sum().backward()
@@ -85,5 +85,5 @@ def _finetune_stack(
         if done:
             step(places[:, done - 1].to(network.device))
         if done in watch:
-            watched.append(score(stack, episodes, slice(STUDY_CUES)))
-    return Outcome(score(stack, episodes), torch.stack(watched, 1))
+            watched.append(answer(stack, episodes, slice(STUDY_CUES)))
+    return FineTuningAnswers(answer(stack, episodes), torch.stack(watched, 1))

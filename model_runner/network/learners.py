@@ -15,15 +15,18 @@ from study.progress import Progress
 from study.settings.network import Yoked
 
 
-class FineTuned(Learner):
-    """Learns in context, and also takes gradient steps after each feedback trial."""
+class Frozen(Learner):
+    """Learns in context alone."""
 
     def __init__(self, name: str, options: Options) -> None:
         super().__init__(name, options)
         self.settings = options.settings.network
         self.device = pick_device(options.device)
         self.batch_size, self.workers = stack_size(self.device), worker_count(self.device)
-        self.rule: Yoked | None = self.settings.yoked
+
+    @property
+    def rule(self) -> Yoked | None:
+        return None
 
     @cached_property
     def network(self) -> Transformer:
@@ -43,12 +46,12 @@ class FineTuned(Learner):
             return follow(self.network.to(self.device), scripts, self.rule)
 
 
-class Frozen(FineTuned):
-    """Learns in context alone."""
+class FineTuned(Frozen):
+    """Also takes gradient steps after each feedback trial."""
 
-    def __init__(self, name: str, options: Options) -> None:
-        super().__init__(name, options)
-        self.rule = None
+    @property
+    def rule(self) -> Yoked:
+        return self.settings.yoked
 
 
 class Scratch(FineTuned):

@@ -9,14 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from model_runner.network.episodes import STUDY_CUES, episode_rows, pick, question
-from model_runner.network.model import (
-    EXAMPLE,
-    VOCABULARY,
-    Prompt,
-    Transformer,
-    are_right,
-    losses,
-)
+from model_runner.network.model import EXAMPLE, VOCABULARY, Inputs, Transformer, losses
 from model_runner.network.optimisers import MetaOptimiser
 from study.errors import UserError
 from study.fingerprint import fingerprint
@@ -62,7 +55,7 @@ def draw_episodes(settings: Metalearning, split: Split, count: int, rng: Random)
 
 def draw_batch(
     episodes: Tensor, settings: Metalearning, rng: torch.Generator
-) -> tuple[Prompt, Tensor]:
+) -> tuple[Inputs, Tensor]:
     size, short = settings.batch_episodes, settings.short_queries
     batch = episodes[torch.randint(len(episodes), (size,), generator=rng)]
     places = torch.rand(size, len(CELLS), generator=rng).argsort()[:, : settings.queries]
@@ -70,8 +63,8 @@ def draw_batch(
     # A short context is an easy lesson in looking things up, which gets training off its plateau.
     visible[:, :short] = torch.randint(1, STUDY_CUES, (size, short), generator=rng)
     places[:, :short] = (torch.rand(size, short, generator=rng) * visible[:, :short]).long()
-    prompt, targets = question(batch, pick(batch, places))
-    return prompt._replace(visible=visible), targets
+    inputs, targets = question(batch, pick(batch, places))
+    return inputs._replace(visible=visible), targets
 
 
 @dataclass
@@ -140,15 +133,15 @@ class Training:
         for step in range(self.step, until):
             rising = (step - started + 1) / max(settings.warm_up_steps, 1)
             falling = (last - step) / max(settings.cool_down_steps, 1)
-            prompt, targets = draw_batch(self.episodes, settings, rng)
+            inputs, targets = draw_batch(self.episodes, settings, rng)
             share = torch.tensor(min(rising, falling, 1.0), device=self.device)
-            self.optimiser.step(self.loss(prompt, targets.to(self.device)), share)
+            self.optimiser.step(self.loss(inputs, targets.to(self.device)), share)
         self.checks.append(self._check(until)._replace(started=started))
         if best(self.checks).step == until:
             self.best_weights = {n: w.detach().clone() for n, w in self.network.weights.items()}
 
-    def loss(self, prompt: Prompt, targets: Tensor) -> Tensor:
-        packed = self.network.pack(prompt)
+    def loss(self, inputs: Inputs, targets: Tensor) -> Tensor:
+        packed = self.network.pack(inputs)
         output = self.network(packed)
         loss = losses(output.logits, targets).mean()
         if not self.settings.look_back_weight:
@@ -183,11 +176,11 @@ class Training:
 
     @torch.no_grad()
     def _check(self, step: int) -> Check:
-        prompt, targets = question(self.validation, self.validation[:, STUDY_CUES:])
-        logits = self.network(self.network.pack(prompt)).logits.cpu()
+        inputs, targets = question(self.validation, self.validation[:, STUDY_CUES:])
+        logits = self.network(self.network.pack(inputs)).logits.cpu()
         if not logits.isfinite().all():
             raise UserError(
                 f"Metalearning diverged by step {step}. Lower the rates in [network.metalearning]."
             )
-        accuracy = int(are_right(logits, targets).sum()) / targets[..., 0].numel()
+        accuracy = int((logits.argmax(-1) == targets).all(-1).sum()) / targets[..., 0].numel()
         return Check(step, accuracy, float(losses(logits, targets).mean()))

@@ -36,7 +36,7 @@ QUERY = (COLOUR, ANIMAL, COLON, MASK, MASK)
 MATRICES = ("query_key_value", "attention_out", "gate_up", "down")
 
 
-class Prompt(NamedTuple):
+class Inputs(NamedTuple):
     examples: Tensor
     """[N, E, 4]: colour, animal, and the location's two numbers."""
     queries: Tensor
@@ -44,14 +44,9 @@ class Prompt(NamedTuple):
     visible: Tensor
     """[N, Q]: how many of the examples each query sees."""
 
-    @classmethod
-    def whole(cls, examples: Tensor, queries: Tensor) -> Self:
-        """Every query sees every example."""
-        return cls(examples, queries, torch.full_like(queries[..., 0], examples.shape[1]))
-
 
 class Packed(NamedTuple):
-    """A prompt as the network reads it. Pack once to take many steps on the same prompt."""
+    """Inputs as the network reads them. Pack once to take many steps on the same ones."""
 
     tokens: Tensor
     """[N, T]: the context, the queries' words, and the queries' masks."""
@@ -110,8 +105,8 @@ class Transformer:
         weights = {n: w.detach().repeat(copies, 1, 1) for n, w in self.weights.items()}
         return Transformer(self.architecture, {n: w.requires_grad_() for n, w in weights.items()})
 
-    def pack(self, prompt: Prompt) -> Packed:
-        examples, queries, visible = (part.to(self.device) for part in prompt)
+    def pack(self, inputs: Inputs) -> Packed:
+        examples, queries, visible = (part.to(self.device) for part in inputs)
         colour, animal, first, second = examples.unbind(-1)
         shown = _spell(EXAMPLE, colour, animal, 0 * colour, first, second, 0 * colour)
         colour, animal = queries.unbind(-1)
@@ -184,11 +179,6 @@ class Transformer:
 def losses(logits: Tensor, targets: Tensor) -> Tensor:
     """[N, Q]: each query's cross-entropy, averaged over its two numbers."""
     return -logits.log_softmax(-1).gather(-1, targets[..., None]).mean((-2, -1))
-
-
-def are_right(logits: Tensor, targets: Tensor) -> Tensor:
-    """[N, Q]: whether both numbers are right."""
-    return (logits.argmax(-1) == targets).all(-1)
 
 
 def _spell(kinds: tuple[int, ...], *values: Tensor) -> Tensor:

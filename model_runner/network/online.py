@@ -12,7 +12,7 @@ from torch import Tensor
 
 from model_runner.learner import Answer, Script
 from model_runner.network.episodes import STUDY_CUES
-from model_runner.network.model import Prompt, Transformer, losses
+from model_runner.network.model import Inputs, Transformer, losses
 from model_runner.network.optimisers import adam
 from study.errors import UserError
 from study.settings.network import Yoked
@@ -43,7 +43,7 @@ def follow(
         if any(stretch.asked for stretch in now):
             distinct = [sorted(set(stretch.asked)) for stretch in now]
             with torch.no_grad():
-                logits = network(network.pack(_prompt(contexts, turn, distinct))).logits.cpu()
+                logits = network(network.pack(_inputs(contexts, turn, distinct))).logits.cpu()
             for script, stretch, cues, given, own in zip(
                 scripts, now, distinct, answers, logits, strict=True
             ):
@@ -55,7 +55,7 @@ def follow(
             context.update(lesson)
         if rule and any(lessons):
             # A copy whose script has ended learns from padding, and is never asked again.
-            packed = network.pack(_prompt(contexts, turn + 1, [list(lesson) for lesson in lessons]))
+            packed = network.pack(_inputs(contexts, turn + 1, [list(lesson) for lesson in lessons]))
             targets = _padded([list(lesson.values()) for lesson in lessons], 2).to(network.device)
             for _ in range(rule.steps):
                 optimiser.zero_grad()
@@ -75,9 +75,9 @@ def _stretches(script: Script) -> list[_Stretch]:
     return stretches
 
 
-def _prompt(
+def _inputs(
     contexts: Sequence[dict[Cue, Numbers]], lessons: int, queries: Sequence[Sequence[Cue]]
-) -> Prompt:
+) -> Inputs:
     """The context is each study cue met so far, once, in the order first met.
 
     It is padded to the most that so many lessons could show. Padding to the stack's longest would
@@ -86,7 +86,7 @@ def _prompt(
     examples = [[(*cue, *numbers) for cue, numbers in context.items()] for context in contexts]
     shown, asked = _padded(examples, 4, min(lessons, STUDY_CUES)), _padded(queries, 2)
     visible = torch.tensor([len(context) for context in contexts])
-    return Prompt(shown, asked, visible[:, None].expand(asked.shape[:2]))
+    return Inputs(shown, asked, visible[:, None].expand(asked.shape[:2]))
 
 
 def _padded(lists: Sequence[Sequence[tuple[int, ...]]], width: int, least: int = 1) -> Tensor:

@@ -9,16 +9,14 @@ from study.task.schedule import Phase
 
 
 def few_shot(learner: Learner, identity: dict[str, Any], episodes: Sequence[Episode]) -> Tables:
-    """Rows for `results.csv`, and every answer as given. Both numbers must be right."""
+    """Rows for `results.csv`, and every answer as given."""
     stimuli = learner.options.settings.design.stimuli
     given = answer_as(learner, identity, [episode.script(stimuli) for episode in episodes])
     tables: Tables = {"results": [], "answers": []}
     for episode, answers in zip(episodes, given, strict=True):
         asked = [trial for trial in episode.trials if trial.phase is Phase.TEST]
-        right = {}
         for trial, answer in zip(asked, answers, strict=True):
             target = episode.rotation.numbers(trial.cell)
-            right[trial] = answer.numbers == target
             colour, animal = stimuli.words(trial.cue)
             first, second = answer.numbers or (None, None)
             tables["answers"].append(
@@ -26,5 +24,6 @@ def few_shot(learner: Learner, identity: dict[str, Any], episodes: Sequence[Epis
                 | {"target_1": target[0], "target_2": target[1]}
                 | {"answer_1": first, "answer_2": second, "text": answer.text}
             )
-        tables["results"] += episode.results(learner.name, "few-shot", right)
+        numbers = {trial: answer.numbers for trial, answer in zip(asked, answers, strict=True)}
+        tables["results"] += episode.results(learner.name, "few-shot", numbers)
     return tables

@@ -65,13 +65,11 @@ def complete(parts: Sequence[Part], pool: Pool, progress: Progress) -> Tables:
     pool.run(Part.do, missing, count)
     joined: Tables = {}
     for part in parts:
-        for name, rows in (part.saved() or _lost(part)).items():
+        if (tables := part.saved()) is None:
+            raise UserError(
+                f"A job ended, but {part.path} is not here. On a cluster, --out must be a folder"
+                " that every node shares. Run the command again to carry on."
+            )
+        for name, rows in tables.items():
             joined.setdefault(name, []).extend(rows)
     return joined
-
-
-def _lost(part: Part) -> Tables:
-    raise UserError(
-        f"A job ended, but {part.path} is not here. On a cluster, --out must be a folder that"
-        " every node shares. Run the command again to carry on."
-    )

@@ -12,7 +12,7 @@ from model_runner.jobs import Local, Pool
 from model_runner.learner import Learner, Options, Script, versions
 from model_runner.network.cache import recipe
 from model_runner.registry import make_learner
-from model_runner.replication.episodes import Row, Tables, draw_episodes
+from model_runner.replication.episodes import ResultRow, Tables, draw_episodes
 from model_runner.replication.few_shot import few_shot
 from model_runner.replication.network import NETWORK, SCRATCH, Seed
 from model_runner.replication.parts import Part, complete
@@ -20,6 +20,7 @@ from study.errors import UserError
 from study.files import replacing
 from study.progress import Progress, silent
 from study.sheets import csv_text
+from study.task.curricula import CURRICULA
 from study.task.mappings import Split
 
 FORMAT = 1
@@ -27,6 +28,7 @@ FORMAT = 1
 
 ABOUT_FILE = "replication.json"
 TABLES = ("results", "curves", "sweep", "metalearning", "answers")
+SWEEP_SETTINGS = ("sweep_rates", "sweep_episodes")
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Replication:
 
     def run(self, out: Path, pool: Pool | None = None, progress: Progress = silent) -> Tables:
         """Write the tables into `out`, doing only the parts that are not there already."""
-        _claim(out)
+        _refuse_other_files(out)
         folder = out.resolve() / "jobs"
         if self.model == NETWORK:
             parts = self._network_parts(folder)
@@ -68,11 +70,18 @@ class Replication:
         scripts = [script for seed in self.seeds for script in self._scripts(seed)]
         return self._learner(self.seeds[0]).dry_run(scripts)
 
+    @property
+    def _task(self) -> dict[str, Any]:
+        """What decides the episodes and their scores, whatever the model."""
+        curricula = {name: asdict(curriculum) for name, curriculum in CURRICULA.items()}
+        return {"curricula": curricula, "hit_radius": self.options.settings.design.hit_radius}
+
     def _network_parts(self, folder: Path) -> list[Part]:
         """Metalearning comes first. A later part that needs its network waits for it."""
         settings = self.options.settings.network
-        rule = {k: v for k, v in settings.finetuning.hashable().items() if "sweep" not in k}
-        tested = {"rule": rule, "episodes": self.episodes, "split": self.split}
+        swept = {"rule": settings.finetuning.hashable(), **self._task}
+        rule = {key: value for key, value in swept["rule"].items() if key not in SWEEP_SETTINGS}
+        tested = swept | {"rule": rule, "episodes": self.episodes, "split": self.split}
         test = partial(Seed.test, count=self.episodes, split=self.split)
         stages: dict[str, tuple[dict[str, Any], Callable[[Seed], Tables]]] = {
             "metalearning": ({}, Seed.metalearn),
@@ -80,13 +89,13 @@ class Replication:
             NETWORK: (tested, partial(test, learner=NETWORK)),
         }
         if settings.finetuning.sweep_rates:
-            stages["sweep"] = settings.finetuning.hashable(), Seed.sweep
+            stages["sweep"] = swept, Seed.sweep
         return [
             Part(
                 folder,
                 f"{name}-{seed}",
                 {"format": FORMAT, "network": recipe(settings, seed)} | inputs,
-                partial(work, Seed(settings, seed, self.options.device)),
+                partial(work, Seed(self.options.settings, seed, self.options.device)),
             )
             for name, (inputs, work) in stages.items()
             for seed in self.seeds
@@ -98,26 +107,28 @@ class Replication:
         seed, identity = learner.options.seed, learner.identity()
         learner.check(self._scripts(seed))
         inputs = {"format": FORMAT, "model": self.model, "identity": identity, "split": self.split}
-        inputs["stimuli"] = asdict(self.options.settings.design.stimuli)
+        design = self.options.settings.design
+        inputs |= {"stimuli": asdict(design.stimuli), **self._task}
         return [
             Part(
                 folder,
-                f"few-shot-{seed}-{number}",
+                f"few-shot-{seed}-{n}",
                 inputs,
-                partial(few_shot, learner, identity, draw_episodes(seed, [number], self.split)),
+                partial(few_shot, learner, identity, draw_episodes(design, seed, [n], self.split)),
             )
-            for number in range(1, self.episodes + 1)
+            for n in range(1, self.episodes + 1)
         ]
 
     def _learner(self, seed: int) -> Learner:
         return make_learner(self.model, replace(self.options, seed=seed))
 
     def _scripts(self, seed: int) -> list[Script]:
-        episodes = draw_episodes(seed, range(1, self.episodes + 1), self.split)
-        return [episode.script(self.options.settings.design.stimuli) for episode in episodes]
+        design = self.options.settings.design
+        episodes = draw_episodes(design, seed, range(1, self.episodes + 1), self.split)
+        return [episode.script(design.stimuli) for episode in episodes]
 
 
-def _claim(out: Path) -> None:
+def _refuse_other_files(out: Path) -> None:
     """Only an earlier replication's files may be replaced."""
     names = [ABOUT_FILE, "index.html", "claims.csv", *(f"{name}.csv" for name in TABLES)]
     taken = [name for name in names if (out / name).exists()]
@@ -126,7 +137,7 @@ def _claim(out: Path) -> None:
     (out / "jobs").mkdir(parents=True, exist_ok=True)
 
 
-def _write(path: Path, rows: list[Row]) -> None:
+def _write(path: Path, rows: list[ResultRow]) -> None:
     if not rows:
         path.unlink(missing_ok=True)  # it would describe another model's run
         return

@@ -9,6 +9,9 @@ from model_runner.learner import Answer, Learner, Options
 from model_runner.replication.episodes import draw_episodes
 from model_runner.replication.protocol import Replication
 from study.errors import UserError
+from study.settings import Settings
+from study.settings.design import Design
+from study.task.curricula import CURRICULA, Curriculum, Layout
 from study.task.mappings import Split, orders
 from tests.model_runner.tiny import tiny
 
@@ -130,7 +133,7 @@ def test_the_learner_interface_and_the_stacked_path_agree(tmp_path):
 @pytest.mark.parametrize("split", [Split.HELD_OUT, Split.VALIDATION])
 def test_an_episodes_conditions_share_one_mapping_from_the_right_split(split):
     for number in range(1, 6):
-        episodes = draw_episodes(1, [number], split)
+        episodes = draw_episodes(Design(), 1, [number], split)
         [mapping] = {frozenset((t.cell, t.cue) for t in episode.trials) for episode in episodes}
         diagonal = [dict(mapping)[i, i] for i in range(5)]
         assert tuple(zip(*diagonal, strict=True)) in orders(split)
@@ -142,3 +145,29 @@ def test_someone_elses_files_are_never_replaced(tmp_path):
     with pytest.raises(UserError, match="another --out"):
         run(NETWORK, tmp_path)
     assert (tmp_path / "results.csv").read_text() == "precious"
+
+
+@pytest.mark.parametrize("model", ["network", "network-frozen"])
+def test_a_curriculum_added_since_the_last_run_is_replicated(model, tmp_path, monkeypatch):
+    replication = replace(NETWORK, model=model, seeds=[1], episodes=1)
+    run(replication, tmp_path)
+    monkeypatch.setitem(CURRICULA, "fifth", Curriculum(Layout.MIDDLE, "interleaved"))
+    run(replication, tmp_path)
+    assert "fifth" in {row["curriculum"] for row in read(tmp_path / "results.csv")}
+
+
+class OneOff(Reasoner):
+    """Answers one step away from the right place."""
+
+    def infer(self, script, cue):
+        x, y = super().infer(script, cue).numbers or (99, 99)
+        return Answer((x + 1, y))
+
+
+def test_answers_are_scored_by_the_studys_hit_radius(tmp_path, monkeypatch):
+    monkeypatch.setitem(registry.LEARNERS, "one-off", f"{__name__}:OneOff")
+    for radius, correct in (0.9, "0"), (1.1, "16"):
+        options = Options(Settings(design={"hit_radius": radius}))
+        run(Replication("one-off", options, [1], 1), tmp_path)
+        rows = read(tmp_path / "results.csv")
+        assert {row["correct"] for row in rows if row["rotation"] == "unrotated"} == {correct}

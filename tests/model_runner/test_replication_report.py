@@ -1,20 +1,16 @@
 """The claims are checked on tables made up to have known effects, and the page on a real run."""
 
-import csv
-from dataclasses import replace
 from itertools import product
 
 import pandas as pd
 import pytest
 
 from analysis.replication.claims import claims, sweep_effects
-from analysis.replication.results import Results
-from curriculab.commands.models import _seeds
-from model_runner.learner import Options
-from model_runner.replication.protocol import Replication
+from analysis.replication.results import ReplicationResults
+from curriculab.commands.network import _seeds
 from study.errors import UserError
 from study.task.curricula import CURRICULA
-from tests.model_runner.tiny import TINY, tiny
+from tests.model_runner.tiny import TINY
 from tests.studies import curriculab, new_study
 
 SEEDS, ROTATIONS = range(1, 5), ("unrotated", "rotated")
@@ -55,7 +51,7 @@ def made_up(percent, **tables):
         for step, correct in ((0, 0), (10, 100), (20, 20 + (-1) ** seed))
     ]
     settings = {"finetuning": {"blocks": 2, "steps_per_block": 10}}
-    return Results(
+    return ReplicationResults(
         {"model": "network", "seeds": list(SEEDS), "settings": settings},
         {"results": pd.DataFrame(rows, columns=[*CELL, "seed", "episode", "correct", "total"])}
         | {"curves": pd.DataFrame(curves), **tables},
@@ -65,7 +61,7 @@ def made_up(percent, **tables):
 def test_each_claim_reads_its_own_cells_and_the_published_value():
     found = claims(made_up(AS_IN_THE_PAPER))
     estimates = [1, 0.57, 0.70, 0, 0.35, 0.80, 0.96, 0.40, 0.45]
-    assert [claim.estimate for claim in found] == pytest.approx(estimates)
+    assert [claim.ours.estimate for claim in found] == pytest.approx(estimates)
     assert {claim.verdict for claim in found} == {"holds"}
     assert [found[n].published for n in (1, 4, 7, 8)] == ["0.60", "0.36", "0.55", "0.50"]
 
@@ -116,14 +112,6 @@ def test_the_command_follows_the_study_file_and_writes_every_figure(tmp_path, ow
     assert "These are validation episodes" in page
     assert "799/800" in page
     assert len(list(out.glob("figures/*.png"))) == 6
-
-
-def test_a_new_curriculum_is_replicated_with_no_other_change(tmp_path, own_cache, monkeypatch):
-    monkeypatch.setitem(CURRICULA, "fifth", replace(CURRICULA["aligned"], interleaved=True))
-    options = Options(tiny(metalearning={"curriculum": "fifth"}), device="cpu")
-    Replication("network-frozen", options, [1], 1).run(tmp_path)
-    with (tmp_path / "results.csv").open() as file:
-        assert [row["curriculum"] for row in csv.DictReader(file)].count("fifth") == 2
 
 
 def test_seeds_are_read_as_people_write_them():

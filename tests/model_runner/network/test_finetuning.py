@@ -4,7 +4,7 @@ from random import Random
 import torch
 
 from model_runner.network.cache import metalearned
-from model_runner.network.episodes import episode_rows, question, score
+from model_runner.network.episodes import answer, episode_rows, question
 from model_runner.network.finetuning import blocked_plan, finetune, interleaved_plan
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import losses
@@ -34,19 +34,20 @@ def test_a_stack_learns_what_a_plain_loop_of_adam_does():
     episodes = torch.tensor([episode_rows(trials, Rotation.ROTATED) for trials in schedules])
     plans = [interleaved_plan(Random(seed), SHORT) for seed in range(10)]
     outcome = finetune(start, episodes, plans, SHORT, watch=[0, 12])
-    assert torch.equal(outcome.watched[:, 0], score(start, episodes, slice(9)))
+    assert torch.equal(outcome.watched[:, 0], answer(start, episodes, slice(9)))
     assert torch.equal(outcome.watched[:, 1], outcome.final[:, :9])
-    assert outcome.watched[:, 1].sum() > outcome.watched[:, 0].sum()
+    right = (outcome.watched == episodes[:, None, :9, 2:]).all(-1)
+    assert right[:, 1].sum() > right[:, 0].sum()
 
     for episode, plan, final in zip(episodes[:, None], plans, outcome.final, strict=True):
         alone = start.trainable()
         optimiser = torch.optim.Adam(alone.weights.values(), SHORT.rate, eps=SHORT.epsilon)
         for batch in plan:
-            prompt, targets = question(episode, episode[:, batch])
+            inputs, targets = question(episode, episode[:, batch])
             optimiser.zero_grad()
-            losses(alone(alone.pack(prompt)).logits, targets).mean().backward()
+            losses(alone(alone.pack(inputs)).logits, targets).mean().backward()
             optimiser.step()
-        assert torch.equal(score(alone, episode)[0], final)
+        assert torch.equal(answer(alone, episode)[0], final)
 
 
 def test_blocks_cause_forgetting_only_where_context_fails():
@@ -55,7 +56,8 @@ def test_blocks_cause_forgetting_only_where_context_fails():
     episodes = torch.tensor([episode_rows(trials, r) for r in Rotation for trials in schedules])
     plans = [blocked_plan(trials, rule) for trials in schedules] * 2
     watched = finetune(network, episodes, plans, rule, watch=[100, 200]).watched
-    unrotated, rotated = watched[..., :5].float().view(2, 4, 2, 5).mean((1, 3)).tolist()
+    right = (watched == episodes[:, None, :9, 2:]).all(-1)
+    unrotated, rotated = right[..., :5].float().view(2, 4, 2, 5).mean((1, 3)).tolist()
     assert min(unrotated) >= 0.9
     assert rotated[0] >= 0.9
     assert rotated[1] <= 0.6

@@ -152,10 +152,10 @@ def test_training_and_validation_episodes_keep_to_their_own_mappings():
 def test_a_short_query_asks_for_an_example_that_it_can_see(seed):
     settings = Metalearning(batch_episodes=3, queries=8, short_queries=2)
     episodes = draw_episodes(settings, Split.METALEARNING, 2, Random(seed))
-    prompt, targets = draw_batch(episodes, settings, torch.Generator().manual_seed(seed))
-    asked = torch.cat([prompt.queries, targets], -1).tolist()
+    inputs, targets = draw_batch(episodes, settings, torch.Generator().manual_seed(seed))
+    asked = torch.cat([inputs.queries, targets], -1).tolist()
     for examples, rows, visible in zip(
-        prompt.examples.tolist(), asked, prompt.visible, strict=True
+        inputs.examples.tolist(), asked, inputs.visible, strict=True
     ):
         assert all(rows[q] in examples[: visible[q]] and visible[q] < 9 for q in (0, 1))
         assert visible[2:].tolist() == [9] * 6

@@ -7,20 +7,20 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 from model_runner.network import model
 from model_runner.network.metalearning import untrained
-from model_runner.network.model import Prompt, Transformer, losses
+from model_runner.network.model import Inputs, Transformer, losses
 from study.settings.network import Architecture, Network
 
 SMALL = Architecture(layers=3, heads=2, width=16, feed_forward=24, matrix_sd=0.3)
 
 
-def random_prompt(seed, episodes=2, examples=9, queries=4):
+def random_inputs(seed, episodes=2, examples=9, queries=4):
     rng = torch.Generator().manual_seed(seed)
-    prompt = Prompt(
+    inputs = Inputs(
         torch.randint(5, (episodes, examples, 4), generator=rng),
         torch.randint(5, (episodes, queries, 2), generator=rng),
         torch.randint(examples + 1, (episodes, queries), generator=rng),
     )
-    return prompt, torch.randint(9, (episodes, queries, 2), generator=rng)
+    return inputs, torch.randint(9, (episodes, queries, 2), generator=rng)
 
 
 def as_llama_weights(network):
@@ -55,7 +55,7 @@ def as_llama_weights(network):
     return found
 
 
-def llama_logits(network, prompt):
+def llama_logits(network, inputs):
     shape = network.architecture
     llama = LlamaForCausalLM(
         LlamaConfig(
@@ -69,7 +69,7 @@ def llama_logits(network, prompt):
         )
     )
     weights, logits = as_llama_weights(network), []
-    for examples, queries, visible in zip(*(part.tolist() for part in prompt), strict=True):
+    for examples, queries, visible in zip(*(part.tolist() for part in inputs), strict=True):
         for (colour, animal), count in zip(queries, visible, strict=True):
             tokens = []
             for c, a, x, y in examples[:count]:
@@ -77,7 +77,7 @@ def llama_logits(network, prompt):
             tokens += [colour, 5 + animal, model.COLON, model.MASK, model.MASK]
             output = torch.func.functional_call(llama, weights, torch.tensor([tokens]))
             logits.append(output.logits[0, -2:])
-    return torch.stack(logits).unflatten(0, prompt.visible.shape)
+    return torch.stack(logits).unflatten(0, inputs.visible.shape)
 
 
 def gradients(network, logits, targets):
@@ -88,8 +88,8 @@ def gradients(network, logits, targets):
 @given(st.integers(0, 10**6), st.integers(1, 12), st.integers(1, 5))
 def test_packing_changes_neither_logits_nor_gradients(seed, examples, queries):
     network = untrained(SMALL, seed).trainable()
-    prompt, targets = random_prompt(seed, 2, examples, queries)
-    packed, stock = network(network.pack(prompt)).logits, llama_logits(network, prompt)
+    inputs, targets = random_inputs(seed, 2, examples, queries)
+    packed, stock = network(network.pack(inputs)).logits, llama_logits(network, inputs)
     torch.testing.assert_close(packed, stock, atol=1e-4, rtol=1e-4)
     ours, theirs = gradients(network, packed, targets), gradients(network, stock, targets)
     torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
@@ -99,12 +99,12 @@ def test_stacked_copies_behave_as_separate_networks():
     singles = [untrained(SMALL, seed).trainable() for seed in range(3)]
     weights = {n: torch.cat([one.weights[n] for one in singles]) for n in singles[0].weights}
     stack = Transformer(SMALL, weights)
-    prompt, targets = random_prompt(0, episodes=6)
-    together = stack(stack.pack(prompt)).logits
+    inputs, targets = random_inputs(0, episodes=6)
+    together = stack(stack.pack(inputs)).logits
     stacked_gradients = gradients(stack, together, targets)
     for copy, one in enumerate(singles):
         own = slice(2 * copy, 2 * copy + 2)
-        alone = one(one.pack(Prompt(*(part[own] for part in prompt)))).logits
+        alone = one(one.pack(Inputs(*(part[own] for part in inputs)))).logits
         torch.testing.assert_close(together[own], alone, atol=1e-4, rtol=1e-4)
         for both, single in zip(
             stacked_gradients, gradients(one, alone, targets[own]), strict=True
@@ -116,8 +116,3 @@ def test_the_paper_preset_has_the_papers_size_but_for_the_vocabulary():
     weights = untrained(Network(preset="paper").architecture, 1).weights
     inner = sum(w.numel() for name, w in weights.items() if name not in ("embedding", "readout"))
     assert inner + 2 * 24 * 64 == 496_192
-
-
-def test_an_answer_needs_both_numbers():
-    logits = torch.eye(9)[torch.tensor([[[3, 4], [3, 5], [4, 3]]])]
-    assert model.are_right(logits, torch.tensor([3, 4])).tolist() == [[True, False, False]]
