@@ -28,6 +28,8 @@ from study.errors import UserError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Work = Callable[[Job], Result]
+Done = Callable[[Job, Result], None]
 
 ARRAY_SIZE = 64
 QUEUE_CHECK_SECONDS = 60
@@ -38,12 +40,7 @@ class Local:
     workers: int = 1
     """Processes of one core each. With 1, jobs run in this process."""
 
-    def run(
-        self,
-        work: Callable[[Job], Result],
-        jobs: Iterable[Job],
-        done: Callable[[Job, Result], None],
-    ) -> None:
+    def run(self, work: Work[Job, Result], jobs: Iterable[Job], done: Done[Job, Result]) -> None:
         jobs = iter(jobs)
         first = list(islice(jobs, self.workers))
         waiting = chain(first, jobs)
@@ -51,6 +48,7 @@ class Local:
             for job in waiting:
                 done(job, work(job))
             return
+        _keep_current_folder_off_the_path()
         context = multiprocessing.get_context("spawn")  # forking after torch has started can hang
         lifeline, held = context.Pipe(duplex=False)
         running: dict[Future[Result], Job] = {}
@@ -71,6 +69,11 @@ class Local:
                 ) from None
             finally:
                 held.close()
+
+
+def _keep_current_folder_off_the_path() -> None:
+    """Otherwise a new Python process would import a user's own analysis.py or random.py."""
+    os.environ["PYTHONSAFEPATH"] = "1"
 
 
 def _start_worker(lifeline: Connection) -> None:
@@ -96,14 +99,10 @@ class Slurm:
     executor: str = "slurm"
     """submitit's name for the scheduler. Its `local` runs the same jobs without a cluster."""
 
-    def run(
-        self,
-        work: Callable[[Job], Result],
-        jobs: Iterable[Job],
-        done: Callable[[Job, Result], None],
-    ) -> None:
+    def run(self, work: Work[Job, Result], jobs: Iterable[Job], done: Done[Job, Result]) -> None:
         if self.executor == "slurm" and not shutil.which("sbatch"):
             raise UserError("--cluster slurm needs sbatch, which is not here. Use a login node.")
+        _keep_current_folder_off_the_path()
         jobs = iter(jobs)
         while array := list(islice(jobs, ARRAY_SIZE)):
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -116,11 +115,7 @@ class Slurm:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _run_array(
-        self,
-        work: Callable[[Job], Result],
-        array: list[Job],
-        done: Callable[[Job, Result], None],
-        folder: Path,
+        self, work: Work[Job, Result], array: list[Job], done: Done[Job, Result], folder: Path
     ) -> None:
         import submitit
         from submitit.core.utils import FailedJobError, UncompletedJobError
@@ -130,13 +125,13 @@ class Slurm:
         if self.gpu:
             executor.update_parameters(gpus_per_node=1)
         try:
-            tasks = executor.map_array(partial(_or_its_error, work), array)
+            tasks = executor.map_array(partial(_return_user_error, work), array)
         except FailedJobError as error:
             raise UserError(f"SLURM refused the jobs: {error}") from None
         running: dict[Any, Job] = dict(zip(tasks, array, strict=True))
         failures = []
         try:
-            for task in self._as_they_end(tasks):
+            for task in self._as_completed(tasks):
                 job = running.pop(task)
                 result: Result | UserError = UserError(
                     f"Job {task.job_id} failed or was cancelled. Its log is {task.paths.stderr}."
@@ -159,7 +154,7 @@ class Slurm:
                 f" {failures[0]}"
             )
 
-    def _as_they_end(self, tasks: list[Any]) -> Iterator[Any]:
+    def _as_completed(self, tasks: list[Any]) -> Iterator[Any]:
         """A task that has left the queue with no result gets one more check, for a slow disk."""
         waiting, checked_at = set(tasks), -math.inf
         gone: set[Any] = set()
@@ -182,7 +177,7 @@ class Slurm:
         return {task for task in tasks if queue.returncode == 0 and task.job_id not in listed}
 
 
-def _or_its_error(work: Callable[[Job], Result], job: Job) -> Result | UserError:
+def _return_user_error(work: Work[Job, Result], job: Job) -> Result | UserError:
     """submitit would bring a `UserError` back only as the text of a traceback."""
     try:
         return work(job)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
+from inspect import cleandoc
 from pathlib import Path
 from platform import python_version
 from typing import Any
@@ -22,7 +23,10 @@ from study.task.schedule import Phase, Trial
 
 @dataclass(frozen=True)
 class Step:
+    """One trial. `Step(Cue(0, 3), (4, 1))` asks about a cue, then shows that it lies at 4 1."""
+
     cue: Cue
+    """A colour and an animal, each an index from 0 to 4."""
     feedback: Numbers | None
     """The location, shown only after the answer. None on a test trial."""
     asked: bool = True
@@ -31,21 +35,28 @@ class Step:
 
 @dataclass(frozen=True)
 class Script:
+    """One participant's trials. Locations are two whole numbers, 0 to 4, or 0 to 8 if rotated."""
+
     steps: tuple[Step, ...]
+    """The trials, in the order that the participant met them."""
     stimuli: Stimuli
+    """The cues' words: `stimuli.words(Cue(0, 3))` might be `("red", "frog")`."""
     locations: tuple[Numbers, ...]
-    """The 25 places to report probabilities for. They must play no part in choosing an answer."""
+    """The 25 places to report probabilities for, in an order that is the same for any mapping."""
     key: str
-    """The participant or episode, for a learner that needs a seed for each."""
+    """The participant's or episode's id, for a learner that needs a seed for each."""
 
 
 @dataclass(frozen=True)
 class Answer:
+    """A model's answer to one step, such as `Answer((4, 1))`."""
+
     numbers: Numbers | None
-    """None if the model's reply could not be parsed."""
+    """The location, in the same numbers as feedback. None if a reply could not be parsed."""
     probabilities: tuple[float, ...] | None = None
-    """For `Script.locations`, where the model gives them. What is left of 1 is invalid mass."""
+    """From 0 to 1 for each of `Script.locations`. What is left of 1 is invalid mass."""
     text: str | None = None
+    """What a language model wrote."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,11 @@ class Options:
 
 
 class Learner(ABC):
-    """Subclass this, implement `answer`, and list the class in `model_runner.registry`."""
+    """A model that answers scripts. Subclass it, and implement `answer`:
+
+    def answer(self, scripts):
+        return [[Answer((2, 2)) for step in s.steps if step.asked] for s in scripts]
+    """
 
     batch_size = 1
     """Scripts in each call of `answer`. A call's results are saved together."""
@@ -77,6 +92,11 @@ class Learner(ABC):
     @abstractmethod
     def answer(self, scripts: Sequence[Script]) -> list[list[Answer]]:
         """For each script, an answer to each asked step that rests on earlier steps alone."""
+
+    @property
+    def description(self) -> str:
+        """A few sentences for a methods section. By default, the docstring's first paragraph."""
+        return " ".join(cleandoc(type(self).__doc__ or "").partition("\n\n")[0].split())
 
     def prepare(self, progress: Progress) -> None:  # noqa: B027
         """Do any slow set-up that deserves a progress bar, such as training."""

@@ -24,21 +24,18 @@ class Run:
 
     name: str
     identity: dict[str, Any]
+    description: str = ""
 
     @property
     def fingerprint(self) -> str:
         return fingerprint([self.name, self.identity])
 
 
-def finishers(engine: Engine, source: Source) -> list[str]:
+def finishers(engine: Engine, source: Source, missing_from: Run | None = None) -> list[str]:
     """Everyone who finished, flagged or not: exclusion rules may change after the run."""
+    query = _not_yoked(missing_from) if missing_from else _finishers()
     with snapshot(engine) as db:
-        return list(db.scalars(_finishers().where(participants.c.source == source)))
-
-
-def still_to_do(engine: Engine, run: Run, source: Source) -> list[str]:
-    with snapshot(engine) as db:
-        return list(db.scalars(_not_yoked(run).where(participants.c.source == source)))
+        return list(db.scalars(query.where(participants.c.source == source)))
 
 
 def label(engine: Engine, run: Run) -> str | None:
@@ -104,14 +101,9 @@ def _run_id(db: Connection, run: Run) -> int:
     if db.scalar(find) is None:
         taken = set(db.scalars(select(runs.c.learner)))
         labels = (f"{run.name}#{number}" if number > 1 else run.name for number in count(1))
-        db.execute(
-            insert(runs).values(
-                learner=next(free for free in labels if free not in taken),
-                fingerprint=run.fingerprint,
-                identity=run.identity,
-                created_at=time.time(),
-            )
-        )
+        free = next(label for label in labels if label not in taken)
+        row = {"learner": free, "fingerprint": run.fingerprint, "created_at": time.time()}
+        db.execute(insert(runs).values(identity=run.identity, description=run.description, **row))
     return int(db.execute(find).scalar_one())
 
 

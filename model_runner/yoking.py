@@ -19,7 +19,7 @@ CLUSTER_JOB = 64
 
 
 @dataclass(frozen=True)
-class Yoked:
+class YokingResult:
     label: str
     """The learner's name, with `#2` and so on if a run with other settings already has it."""
     source: Source
@@ -35,15 +35,15 @@ def yoke(
     source: Source | None = None,
     progress: Progress = silent,
     pool: Pool | None = None,
-) -> Yoked:
-    """Yoke `learner` to those finishers whom it has not met. Each batch is saved as it ends.
+) -> YokingResult:
+    """Yoke `learner` to those finishers who lack its answers. Each batch is saved as it ends.
 
     Jobs are given scripts and return answers. Only this process touches the database.
     """
-    source = _with_finishers(study, source)
+    source = _choose_source(study, source)
     learner.prepare(progress)
-    run = runs.Run(learner.name, learner.identity())
-    missing = runs.still_to_do(study.engine, run, source)
+    run = runs.Run(learner.name, learner.identity(), learner.description)
+    missing = runs.finishers(study.engine, source, missing_from=run)
     done_before = len(runs.finishers(study.engine, source)) - len(missing)
     added = invalid = 0
 
@@ -61,19 +61,19 @@ def yoke(
         size = CLUSTER_JOB if isinstance(pool, Slurm) else learner.batch_size
         pool.run(partial(answer_as, learner, run.identity), _batches(study, missing, size), save)
     label = runs.label(study.engine, run) or learner.name
-    return Yoked(label, source, added, done_before, invalid)
+    return YokingResult(label, source, added, done_before, invalid)
 
 
 def dry_run(study: Study, learner: Learner, source: Source | None = None) -> str:
     """What `yoke` would involve, in the learner's own words. Nothing is stored."""
-    source = _with_finishers(study, source)
-    missing = runs.still_to_do(study.engine, runs.Run(learner.name, learner.identity()), source)
+    source = _choose_source(study, source)
+    missing = runs.finishers(study.engine, source, runs.Run(learner.name, learner.identity()))
     if not missing:
-        return f"{learner.name} has already met every finished {source} participant."
+        return f"{learner.name} has already been yoked to every finished {source} participant."
     return learner.dry_run(_scripts(study, missing))
 
 
-def _with_finishers(study: Study, source: Source | None) -> Source:
+def _choose_source(study: Study, source: Source | None) -> Source:
     with snapshot(study.engine) as db:
         source = source or default_source(db)
     if runs.finishers(study.engine, source):

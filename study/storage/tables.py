@@ -191,6 +191,8 @@ class RunRecord(Record, table=True):
     fingerprint: str = Field(unique=True)
     identity: dict[str, Any] = Field(sa_type=JSON)
     """All that decides its answers: settings, seed, weights' hash or revision, prompt format."""
+    description: str = ""
+    """The learner's own sentences for a methods section."""
     created_at: float = Field(sa_type=Double)
 
 

@@ -102,3 +102,13 @@ def test_workers_end_with_their_parent(ending, tmp_path):
     parent.wait(30)
     _, alive = psutil.wait_procs(workers, timeout=5)
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+
+
+def test_no_job_imports_from_the_current_folder(pool, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("here"))
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)
+    for name in "study", "analysis", "random":
+        Path(f"{name}.py").write_text("raise SystemExit('imported from the current folder')")
+    results = {}
+    pool.run(square, range(2), results.__setitem__)
+    assert len(results) == 2

@@ -1,5 +1,10 @@
+import json
+import shutil
+import sqlite3
 import struct
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from sqlalchemy import delete, func, select, update
@@ -7,6 +12,7 @@ from sqlalchemy import delete, func, select, update
 from model_runner.learner import Answer, Learner, Options
 from model_runner.yoking import dry_run, yoke
 from study.errors import UserError
+from study.folder import open_study
 from study.storage import tables
 from study.storage.database import snapshot, transaction
 from study.storage.tables import Source
@@ -164,3 +170,27 @@ def test_a_study_without_finishers_says_what_to_do(study):
     add_participant(study, status="active")
     with pytest.raises(UserError, match="--simulated"):
         yoke(study, Memoriser())
+
+
+def test_a_run_stores_the_learners_description(study):
+    add_participant(study)
+    yoke(study, Memoriser())
+    assert rows(study, tables.runs)[0].description == Memoriser.__doc__
+
+
+def test_the_first_releases_runs_are_described_by_kind_and_not_by_their_keys(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "released" / "0.1.0", tmp_path / "old")
+    wording = {"question": "{colour} {animal} :", "answer": "{x} {y}", "instruction": ""}
+    others = {
+        "hf:tiny": {"format": wording | {"chat": False}, "context": "history"},
+        "mine": {"context": 0.5, "architecture": "mlp"},
+    }
+    with closing(sqlite3.connect(folder / "study.db", isolation_level=None)) as db:
+        db.executescript((folder / "study.sql").read_text())
+        for name, identity in others.items():
+            db.execute("INSERT INTO runs VALUES (NULL,?,?,?,0)", (name, name, json.dumps(identity)))
+    said = {run.learner: run.description for run in rows(open_study(folder), tables.runs)}
+    assert "2-layer transformer (seed 1), metalearned for at most 9 steps" in said["network"]
+    assert "took 1 Adam step on that cue" in said["network"]
+    assert "every feedback trial so far, as running text" in said["hf:tiny"]
+    assert said["mine"] == ""
