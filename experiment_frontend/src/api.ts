@@ -1,6 +1,14 @@
 /** The server's endpoints. Addresses are relative, so the study works under any sub-path. */
 
-import type { Answer, Attempt, Consent, Link, Run, Saved, Welcome } from "./messages";
+import type {
+  Attempt,
+  Consent,
+  Link,
+  Participation,
+  Saved,
+  TrialAnswer,
+  Welcome,
+} from "./messages";
 
 const TIMEOUT_MS = 20_000;
 const TRY_AGAIN = [408, 425, 429];
@@ -18,13 +26,13 @@ export class Refusal extends Error {
 export const api = {
   arrive: (link: Link) => post<Welcome>("arrive", { link }),
   enrol: (consent: Consent) => post<Welcome>("enrol", consent),
-  check: (run: Run, attempt: Attempt) => post<Run>("check", attempt, run),
-  answers: (run: Run, answers: Answer[]) => post<Saved>("answers", { answers }, run),
-  errors: (run: Run, text: string) => post("errors", { message: storable(text, 1000) }, run),
-  finish: (run: Run, replies: string[]) =>
-    post<Run>("finish", { replies: replies.map((reply) => storable(reply, 5000)) }, run),
-  leave: (run: Run) => post("leave", {}, run),
-  withdraw: (run: Run) => post<Run>("withdraw", {}, run),
+  check: (token: string, attempt: Attempt) => post<Participation>("check", attempt, token),
+  answers: (token: string, answers: TrialAnswer[]) => post<Saved>("answers", { answers }, token),
+  errors: (token: string, text: string) => post("errors", { message: storable(text, 1000) }, token),
+  finish: (token: string, replies: string[]) =>
+    post<Participation>("finish", { replies: replies.map((text) => storable(text, 5000)) }, token),
+  leave: (token: string) => post("leave", {}, token),
+  withdraw: (token: string) => post<Participation>("withdraw", {}, token),
 
   /** A picture as a data: address, which can be drawn without a connection. */
   async picture(address: string): Promise<string> {
@@ -55,12 +63,12 @@ export function pause(ms: number): Promise<void> {
   });
 }
 
-async function post<T>(name: string, body: object, run?: Run): Promise<T> {
+async function post<T>(name: string, body: object, token = ""): Promise<T> {
   const response = await request(`api/${name}`, {
     method: "POST",
     headers: {
       "Content-Type": "application/json",
-      ...(run && { Authorization: `Bearer ${run.token}` }),
+      ...(token && { Authorization: `Bearer ${token}` }),
     },
     body: JSON.stringify(body),
     keepalive: name === "answers" || name === "leave", // these outlive a closing tab

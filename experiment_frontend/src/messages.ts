@@ -24,7 +24,7 @@ export interface Attempt {
   choices: number[];
 }
 
-export interface Answer {
+export interface TrialAnswer {
   trial: number;
   x: number;
   y: number;
@@ -39,7 +39,7 @@ export interface Answer {
 export interface AnswerFile {
   format: "curriculab-answers-1";
   token: string;
-  answers: Answer[];
+  answers: TrialAnswer[];
 }
 
 // From the server.
@@ -83,13 +83,14 @@ export interface StudyInfo {
 
 export interface ShownTrial {
   trial: number;
+  round: number;
   colour: string;
   animal: string;
   target: [number, number] | null;
   break_before: boolean;
 }
 
-export interface Run {
+export interface Participation {
   participant: string;
   schedule: string;
   token: string;
@@ -104,7 +105,7 @@ export interface Run {
 
 export interface Welcome {
   study: StudyInfo;
-  run: Run | null;
+  run: Participation | null;
   closed: Ending | null;
 }
 

@@ -3,27 +3,27 @@
 import HtmlButtonResponsePlugin from "@jspsych/plugin-html-button-response";
 import { initJsPsych } from "jspsych";
 import { div, el, p } from "./dom";
-import type { Answer, Run, ShownTrial, StudyInfo } from "./messages";
+import type { Participation, ShownTrial, StudyInfo } from "./messages";
 import type { Progress } from "./pages/frame";
 import { TreasureHuntPlugin, type TrialData } from "./plugin";
 import { isHit } from "./plugin/scene";
+import type { Saving } from "./saving";
 import type { Journal } from "./saving/journal";
 
 export interface Game {
   study: StudyInfo;
-  run: Run;
-  journal: Journal;
+  run: Participation;
+  saving: Saving;
   showProgress(progress: Progress | null): void;
-  save(answer: Answer): void;
 }
 
 /** The trials that neither the server nor this browser has an answer to. */
-export function unanswered(run: Run, journal: Journal): ShownTrial[] {
+export function unanswered(run: Participation, journal: Journal): ShownTrial[] {
   return run.trials.filter(({ trial }) => trial >= run.next_trial && !journal.get(trial));
 }
 
 export async function playTrials(screen: HTMLElement, game: Game): Promise<void> {
-  const timeline = unanswered(game.run, game.journal).flatMap((shown, index) => [
+  const timeline = unanswered(game.run, game.saving.journal).flatMap((shown, index) => [
     ...(shown.break_before && index > 0 ? [takeBreak(shown, game)] : []),
     hunt(shown, game),
   ]);
@@ -38,8 +38,8 @@ function hunt(shown: ShownTrial, game: Game) {
   const showProgress = (answered: number) =>
     game.showProgress({
       share: answered / run.trials.length,
-      round: roundsIn(run.trials.slice(0, shown.trial)),
-      rounds: roundsIn(run.trials),
+      round: shown.round,
+      rounds: run.trials[run.trials.length - 1].round,
       found: treasuresFound(game),
       night: !shown.target,
     });
@@ -55,7 +55,7 @@ function hunt(shown: ShownTrial, game: Game) {
     feedback_ms: study.feedback_ms,
     on_start: () => showProgress(shown.trial - 1),
     on_response: (data: TrialData) => {
-      game.save({ trial: shown.trial, ...data });
+      game.saving.save({ trial: shown.trial, ...data });
       showProgress(shown.trial);
     },
   };
@@ -63,13 +63,13 @@ function hunt(shown: ShownTrial, game: Game) {
 
 function takeBreak(next: ShownTrial, game: Game) {
   const { trials } = game.run;
-  const done = roundsIn(trials.slice(0, next.trial - 1));
+  const [done, rounds] = [next.round - 1, trials[trials.length - 1].round];
   const stimulus = () =>
     div(
       "",
       div("emblem"),
       el("h1", {}, "Time for a breather"),
-      p(`That was round ${done} of ${roundsIn(trials)}. Stretch, and rest your eyes for a minute.`),
+      p(`That was round ${done} of ${rounds}. Stretch, and rest your eyes for a minute.`),
       el("p", { class: "tally" }, `Treasures found so far: ${treasuresFound(game)}`),
       el("p", { class: "aside" }, "Finds from secret digs come on top of these."),
     ).outerHTML;
@@ -83,14 +83,9 @@ function takeBreak(next: ShownTrial, game: Game) {
   };
 }
 
-/** A round starts at each study trial that does not follow another. */
-function roundsIn(trials: ShownTrial[]): number {
-  return trials.filter((shown, index) => shown.target && !trials[index - 1]?.target).length;
-}
-
-function treasuresFound({ run, journal, study }: Game): number {
+function treasuresFound({ run, saving, study }: Game): number {
   return run.trials.filter(({ trial, target }) => {
-    const answer = journal.get(trial);
+    const answer = saving.journal.get(trial);
     return answer && target && isHit(answer, { x: target[0], y: target[1] }, study);
   }).length;
 }

@@ -2,11 +2,11 @@
 
 import { api, Refusal } from "./api";
 import { el } from "./dom";
-import type { Link, Run, StudyInfo } from "./messages";
+import type { Link, Participation, StudyInfo } from "./messages";
 import { askConsent } from "./pages/consent";
 import { checkWindow, deviceReport } from "./pages/device";
 import { askCheck, askQuestionnaire } from "./pages/forms";
-import type { Frame } from "./pages/frame";
+import type { Frame, Progress } from "./pages/frame";
 import { askReady, showInstructions } from "./pages/instructions";
 import { retry, showEnding, showStop } from "./pages/notices";
 import { offerWithdrawal } from "./pages/withdrawal";
@@ -31,12 +31,12 @@ export async function visit(frame: Frame, link: Link): Promise<void> {
     const consent = { link, consent_version: study.consent_version, device: deviceReport() };
     welcome = await retry(screen, () => api.enrol(consent));
   }
-  if (welcome.run) await new Participation(frame, link, study, welcome.run).start();
+  if (welcome.run) await new Stages(frame, link, study, welcome.run).start();
   else if (welcome.closed) showEnding(screen, study, welcome.closed);
 }
 
 /** Everything after consent. */
-class Participation {
+class Stages {
   private screen: HTMLElement;
   private saving: Saving;
   private replies?: string[];
@@ -45,7 +45,7 @@ class Participation {
     private frame: Frame,
     private link: Link,
     private study: StudyInfo,
-    private run: Run,
+    private run: Participation,
   ) {
     this.screen = frame.newScreen();
     this.saving = new Saving(run, frame);
@@ -64,41 +64,35 @@ class Participation {
     this.end(this.screen, this.run);
   }
 
-  private async check(): Promise<Run> {
+  private async check(): Promise<Participation> {
     const { screen, study, run } = this;
     if (run.check_attempts === 0) await showInstructions(screen, study);
     const choices = study.check.length ? await askCheck(screen, study, run.check_attempts) : [];
     const attempt = { attempt: run.check_attempts + 1, choices };
-    const next = await retry(screen, () => api.check(run, attempt));
+    const next = await retry(screen, () => api.check(run.token, attempt));
     this.saving = new Saving(next, this.frame); // a pass brings the schedule
     return next;
   }
 
-  private async task(): Promise<Run> {
+  private async task(): Promise<Participation> {
     const { screen, study, run, frame, saving } = this;
-    const { journal } = saving;
     saving.resendFrom(run.next_trial);
-    const left = unanswered(run, journal).length;
+    const left = unanswered(run, saving.journal).length;
     if (left > 0) {
       await askReady(screen, study, left);
-      await playTrials(screen, {
-        study,
-        run,
-        journal,
-        save: (answer) => saving.save(answer),
-        showProgress: (progress) => screen.isConnected && frame.showProgress(progress),
-      });
+      const showProgress = (now: Progress | null) => screen.isConnected && frame.showProgress(now);
+      await playTrials(screen, { study, run, saving, showProgress });
     }
     return { ...run, stage: "closing" };
   }
 
-  private async closing(): Promise<Run> {
+  private async closing(): Promise<Participation> {
     const { screen, study, run } = this;
     this.replies ??= study.questionnaire.length ? await askQuestionnaire(screen, study) : [];
     const replies = this.replies;
     await this.saving.finish(screen, study);
     try {
-      return await retry(screen, () => api.finish(run, replies));
+      return await retry(screen, () => api.finish(run.token, replies));
     } catch (error) {
       if (!(error instanceof Refusal && error.status === ANSWERS_MISSING)) throw error;
       // The server has lost answers that it once held, as after a restored backup. We have them.
@@ -108,7 +102,7 @@ class Participation {
     }
   }
 
-  private end(screen: HTMLElement, { ending, debrief_html }: Run): void {
+  private end(screen: HTMLElement, { ending, debrief_html }: Participation): void {
     this.saving.discard();
     if (ending) showEnding(screen, this.study, ending, debrief_html);
   }
@@ -118,7 +112,7 @@ class Participation {
    * an older one stops taking answers, but still sends those that it has.
    */
   private holdPlace(): void {
-    const leave = () => this.run.stage !== "ended" && api.leave(this.run).catch(() => {});
+    const leave = () => this.run.stage !== "ended" && api.leave(this.run.token).catch(() => {});
     addEventListener("pagehide", leave);
     const tabs = new BroadcastChannel(`curriculab/${this.run.participant}`);
     tabs.postMessage("opened");
@@ -140,22 +134,19 @@ async function withPictures(study: StudyInfo): Promise<StudyInfo> {
   const pictures = Object.entries(study.animals).map(async ([animal, address]) => {
     const src = await api.picture(address);
     // A broken picture would make its cues invisible, and nothing else would notice.
-    await new Promise((resolve, reject) => {
-      const problem = `The picture of the ${animal} cannot be drawn. Please tell the researcher.`;
-      const picture = el("img", { src });
-      picture.onload = resolve;
-      picture.onerror = () => reject(new Refusal(UNUSABLE, problem));
-    });
+    const problem = `The picture of the ${animal} cannot be drawn. Please tell the researcher.`;
+    const decoding = el("img", { src }).decode();
+    await decoding.catch(() => Promise.reject(new Refusal(UNUSABLE, problem)));
     return [animal, src];
   });
   return { ...study, animals: Object.fromEntries(await Promise.all(pictures)) };
 }
 
 /** Tell the dashboard of uncaught errors. */
-function sendErrors(run: Run): void {
+function sendErrors(run: Participation): void {
   let sent = 0;
   const send = (error: unknown) => {
-    if (sent++ < MAX_ERROR_REPORTS) api.errors(run, String(error)).catch(() => {});
+    if (sent++ < MAX_ERROR_REPORTS) api.errors(run.token, String(error)).catch(() => {});
   };
   addEventListener("error", (event) => send(`${event.message} (${event.lineno}:${event.colno})`));
   addEventListener("unhandledrejection", (event) => send(event.reason));

@@ -1,11 +1,11 @@
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { api, Refusal } from "../src/api";
-import type { Answer, Run } from "../src/messages";
+import type { TrialAnswer } from "../src/messages";
 import { Journal } from "../src/saving/journal";
 import { AnswerQueue } from "../src/saving/queue";
 
 const wait = (ms: number) => vi.advanceTimersByTimeAsync(ms);
-const answer = (trial: number, x = 0) => ({ trial, x }) as Answer;
+const answer = (trial: number, x = 0) => ({ trial, x }) as TrialAnswer;
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
 
 vi.useFakeTimers();
@@ -19,7 +19,7 @@ beforeEach(() => {
 function connect(fault: (trials: number[]) => unknown = () => {}) {
   const requests: number[][] = [];
   const held = new Set<number>();
-  const told = { onTrouble: vi.fn(), onRefused: vi.fn(), onGone: vi.fn() };
+  const told = { onFailing: vi.fn(), onRefused: vi.fn(), onGone: vi.fn() };
   const queue = new AnswerQueue(async (answers) => {
     const saved = answers.map(({ trial }) => trial);
     requests.push(saved);
@@ -41,14 +41,14 @@ describe("the queue", () => {
       await wait(1000);
     }
     expect(requests.length).toBeLessThan(20);
-    expect(told.onTrouble).toHaveBeenLastCalledWith(true);
+    expect(told.onFailing).toHaveBeenLastCalledWith(true);
 
     online = true;
     dispatchEvent(new Event("online"));
     await wait(0);
     expect([...held]).toEqual(upTo(100));
     expect(Math.max(...requests.map((trials) => trials.length))).toBe(20);
-    expect(told.onTrouble).toHaveBeenLastCalledWith(false);
+    expect(told.onFailing).toHaveBeenLastCalledWith(false);
   });
 
   test("does not worry the participant over one lost request", async () => {
@@ -57,7 +57,7 @@ describe("the queue", () => {
     add(1);
     await wait(1000);
     expect(requests).toEqual([[1], [1]]);
-    expect(told.onTrouble).not.toHaveBeenCalledWith(true);
+    expect(told.onFailing).not.toHaveBeenCalledWith(true);
   });
 
   test("keeps a refused answer and tries it again, without holding up the rest", async () => {
@@ -73,7 +73,7 @@ describe("the queue", () => {
     await wait(0);
     expect([...held]).toEqual([1, 2, 4, 5, 6, 7]);
     expect(told.onRefused).toHaveBeenCalledExactlyOnceWith(answer(3), expect.any(Refusal));
-    expect(told.onTrouble).toHaveBeenLastCalledWith(true);
+    expect(told.onFailing).toHaveBeenLastCalledWith(true);
     expect(drained).not.toHaveBeenCalled();
 
     culprit = 0;
@@ -158,7 +158,7 @@ describe("a reply", () => {
     ["a hotel's login page", 200, "<html>", false],
   ])("that is %s acknowledges nothing", async (_, status, body, refusal) => {
     vi.stubGlobal("fetch", async () => new Response(body, { status }));
-    const error = await api.answers({} as Run, [answer(1)]).catch((error) => error);
+    const error = await api.answers("token", [answer(1)]).catch((error) => error);
     expect(error.message).toBeTruthy();
     expect(error instanceof Refusal).toBe(refusal);
   });

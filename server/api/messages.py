@@ -2,16 +2,16 @@
 
 Every request is a JSON POST to an address relative to the task's page:
 
-    api/arrive     Arrival  -> Welcome    on every page load
-    api/enrol      Consent  -> Welcome    on consent
-    api/check      Attempt  -> Run        the comprehension check; a pass assigns a condition
-    api/answers    Answers  -> Saved      acknowledged only once on disk
-    api/errors     Trouble  -> {}
-    api/leave      {}       -> {}         when the page closes, so that the place reopens
-    api/finish     Closing  -> Run        409 while any trial's answer is missing
-    api/withdraw   {}       -> Run
+    api/arrive    Arrival      -> Welcome        on every page load
+    api/enrol     Consent      -> Welcome        on consent
+    api/check     Attempt      -> Participation  the comprehension check; a pass assigns a condition
+    api/answers   Answers      -> Saved          acknowledged only once on disk
+    api/errors    BrowserError -> {}
+    api/leave     {}           -> {}             when the page closes, so that the place reopens
+    api/finish    Closing      -> Participation  409 while any trial's answer is missing
+    api/withdraw  {}           -> Participation
 
-All but the first two carry `Authorization: Bearer <Run.token>`. Any may be sent again safely. A
+All but the first two carry `Authorization: Bearer <token>`. Any may be sent again safely. A
 refusal is a 4xx with `{"error": text for the participant}`; answers after a withdrawal get 410.
 """
 
@@ -27,6 +27,7 @@ MAX_BATCH = 100
 Printable = Field(pattern=r"^[^\x00]*$")
 Coordinate = Annotated[float, Field(ge=-100, le=100)]
 Pixels = Annotated[int, Field(ge=0, le=100_000)]
+Stage = Literal["check", "task", "closing", "ended"]
 Link = Annotated[dict[str, Annotated[str, Printable]], Field(max_length=50)]
 """The query parameters of the page's address."""
 
@@ -66,12 +67,12 @@ class Consent(Message):
 
 class Attempt(Message):
     attempt: int = Field(ge=1, le=100)
-    """`Run.check_attempts` + 1. An attempt that was already counted is not counted again."""
+    """`check_attempts` + 1. An attempt that was already counted is not counted again."""
     choices: list[int] = Field(max_length=20)
     """For each question, the index of the chosen option."""
 
 
-class Answer(Message):
+class TrialAnswer(Message):
     trial: int = Field(ge=1, le=MAX_TRIALS)
     x: Coordinate
     y: Coordinate
@@ -84,11 +85,14 @@ class Answer(Message):
     pixel_ratio: float = Field(gt=0, le=100)
 
 
+Answer = TrialAnswer
+
+
 class Answers(Message):
-    answers: list[Answer] = Field(min_length=1, max_length=MAX_BATCH)
+    answers: list[TrialAnswer] = Field(min_length=1, max_length=MAX_BATCH)
 
 
-class Trouble(Message):
+class BrowserError(Message):
     message: Annotated[str, Field(max_length=1000), Printable]
 
 
@@ -102,7 +106,7 @@ class AnswerFile(Message):
 
     format: Literal["curriculab-answers-1"]
     token: str = Field(max_length=200)
-    answers: list[Answer] = Field(max_length=MAX_TRIALS)
+    answers: list[TrialAnswer] = Field(max_length=MAX_TRIALS)
 
 
 # From the server.
@@ -150,6 +154,7 @@ class StudyInfo(Message):
 
 class ShownTrial(Message):
     trial: int
+    round: int
     colour: str
     animal: str
     target: list[float] | None
@@ -157,14 +162,14 @@ class ShownTrial(Message):
     break_before: bool
 
 
-class Run(Message):
+class Participation(Message):
     participant: str
     schedule: str
     """A random name, empty before the check is passed. Answers belong to one schedule."""
     token: str
     """It changes with `schedule`."""
     source: Literal["human", "simulated", "preview"]
-    stage: Literal["check", "task", "closing", "ended"]
+    stage: Stage
     """What to show: instructions and the check, trials, the questionnaire, or the ending."""
     check_attempts: int
     trials: list[ShownTrial]
@@ -179,8 +184,8 @@ class Run(Message):
 
 class Welcome(Message):
     study: StudyInfo
-    run: Run | None
-    """This visitor's run, if they have consented before."""
+    run: Participation | None
+    """Where this visitor has got to, if they have consented before."""
     closed: Ending | None
     """Why a new visitor cannot start: the study is full or paused."""
 

@@ -1,10 +1,8 @@
 """All that a browser is told: never its condition, a test trial's location, or a score."""
 
-from typing import Literal
-
 from sqlalchemy import Connection, select
 
-from server.api.messages import CheckQuestion, Ending, Run, ShownTrial, StudyInfo
+from server.api.messages import CheckQuestion, Ending, Participation, ShownTrial, Stage, StudyInfo
 from server.keys import Ticket
 from server.participants.links import Recruiter
 from server.participants.people import Person, load_person
@@ -13,6 +11,12 @@ from server.site import Site
 from study.settings.recruitment import Outcome
 from study.storage.tables import Status, identities, responses, trials
 from study.task.schedule import Phase
+
+STAGES: dict[str, Stage] = {
+    Status.CONSENTED: "check",
+    Status.ACTIVE: "task",
+    Status.FINISHED: "closing",
+}
 
 
 def study_info(site: Site, recruiter: str) -> StudyInfo:
@@ -41,15 +45,16 @@ def study_info(site: Site, recruiter: str) -> StudyInfo:
     )
 
 
-def run_of(db: Connection, site: Site, participant: str) -> Run:
+def participation_of(db: Connection, site: Site, participant: str) -> Participation:
     person = load_person(db, participant)
-    stage = _stage(person)
+    stage = STAGES.get(person.status, "ended")
+    if stage == "closing" and person.questionnaire is not None:
+        stage = "ended"
     answered = set(
         db.scalars(select(responses.c.trial).where(responses.c.participant == participant))
     )
-    last_word = _ending(db, site, person) if stage == "ended" else None
-    completed = last_word is not None and last_word.outcome is Outcome.COMPLETED
-    return Run(
+    ended = _ending(db, site, person) if stage == "ended" else None
+    return Participation(
         participant=participant,
         schedule=person.schedule,
         token=site.keys.make_ticket(Ticket(participant, person.schedule)),
@@ -58,19 +63,9 @@ def run_of(db: Connection, site: Site, participant: str) -> Run:
         check_attempts=person.check_attempts,
         trials=_shown_trials(db, site, participant) if stage == "task" else [],
         next_trial=min(set(range(1, len(answered) + 2)) - answered),
-        ending=last_word,
-        debrief_html=site.debrief_html if completed else None,
+        ending=ended,
+        debrief_html=site.debrief_html if ended and ended.outcome is Outcome.COMPLETED else None,
     )
-
-
-def _stage(person: Person) -> Literal["check", "task", "closing", "ended"]:
-    if person.status == Status.CONSENTED:
-        return "check"
-    if person.status == Status.ACTIVE:
-        return "task"
-    if person.status == Status.FINISHED and person.questionnaire is None:
-        return "closing"
-    return "ended"
 
 
 def _shown_trials(db: Connection, site: Site, participant: str) -> list[ShownTrial]:
@@ -81,6 +76,7 @@ def _shown_trials(db: Connection, site: Site, participant: str) -> list[ShownTri
     return [
         ShownTrial(
             trial=row.trial,
+            round=row.round,
             colour=row.colour,
             animal=row.animal,
             target=[row.target_x, row.target_y] if row.phase == Phase.STUDY else None,
@@ -93,10 +89,10 @@ def _shown_trials(db: Connection, site: Site, participant: str) -> list[ShownTri
 def _ending(db: Connection, site: Site, person: Person) -> Ending:
     known = db.execute(select(identities).where(identities.c.participant == person.id)).one()
     outcome = Outcome.COMPLETED if person.finished_at else Outcome(person.status)
-    told = ending(outcome, site.study.settings.recruitment, known.recruiter, known.recruiter_id)
+    ended = ending(outcome, site.study.settings.recruitment, known.recruiter, known.recruiter_id)
     if known.recruiter == Recruiter.PLAIN and person.status == Status.FINISHED:
-        told = told.model_copy(update={"message": told.message + YOUR_ID.format(person.id)})
+        ended = ended.model_copy(update={"message": ended.message + YOUR_ID.format(person.id)})
     if person.finished_at and person.status == Status.WITHDRAWN:  # they keep their pay
         withdrawn = {"outcome": Outcome.WITHDRAWN, "message": MESSAGES[Outcome.WITHDRAWN]}
-        return told.model_copy(update=withdrawn)
-    return told
+        return ended.model_copy(update=withdrawn)
+    return ended

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from server.api import messages
-from server.api.responses import run_of, study_info
+from server.api.responses import participation_of, study_info
 from server.headers import set_cookie
 from server.keys import Purpose, Ticket
 from server.participants import enrolment, withdrawal
@@ -40,13 +40,13 @@ def arrive() -> Response:
         if "resume" in link:
             participant = signed_value(site, Purpose.RESUMING, link["resume"])
             enrolment.note_return(db, participant)
-            response = _welcome(db, site, "", participant)
+            response = _welcome(db, "", participant)
         else:
             visitor = read_link(site, link, browser_key)
             if known := enrolment.recognise(db, visitor):
                 enrolment.note_return(db, known)
             closed = None if known else enrolment.closed_to(db, site, visitor)
-            response = _welcome(db, site, visitor.recruiter, known, closed)
+            response = _welcome(db, visitor.recruiter, known, closed)
     set_cookie(response, BROWSER_COOKIE, browser_key, BROWSER_COOKIE_SECONDS)
     return response
 
@@ -65,15 +65,15 @@ def enrol() -> Response:
         closed = None if participant else enrolment.closed_to(db, site, visitor)
         if not participant and not closed:
             participant = enrolment.enrol(db, site, visitor, consent)
-        return _welcome(db, site, visitor.recruiter, participant, closed)
+        return _welcome(db, visitor.recruiter, participant, closed)
 
 
 @blueprint.post("/check")
 def check() -> Response:
-    site, participant, attempt = current_site(), _participant(), _body(messages.Attempt)
+    site, participant, attempt = current_site(), _ticket().participant, _body(messages.Attempt)
     with transaction(site.study.engine, exclusive=True) as db:
         enrolment.take_check(db, site, participant, attempt)
-    return _run(site, participant)
+    return _participation(site, participant)
 
 
 @blueprint.post("/answers")
@@ -85,8 +85,8 @@ def answers() -> Response:
 
 @blueprint.post("/errors")
 def errors() -> Response:
-    participant, trouble = _participant(), _body(messages.Trouble)
-    detail = re.sub(r"\?\S+", "", trouble.message)  # an address's query holds a recruiter's id
+    participant, error = _ticket().participant, _body(messages.BrowserError)
+    detail = re.sub(r"\?\S+", "", error.message)  # an address's query holds a recruiter's id
     with transaction(current_site().study.engine) as db:
         if load_person(db, participant, to_change=True).status != Status.WITHDRAWN:
             log_event(db, participant, "error", detail)
@@ -95,7 +95,7 @@ def errors() -> Response:
 
 @blueprint.post("/leave")
 def leave() -> Response:
-    participant = _participant()
+    participant = _ticket().participant
     with transaction(current_site().study.engine) as db:
         change_person(db, participant, page_closed=True)
     return _reply(messages.Message())
@@ -103,21 +103,17 @@ def leave() -> Response:
 
 @blueprint.post("/finish")
 def finish() -> Response:
-    site, participant, closing = current_site(), _participant(), _body(messages.Closing)
+    site, participant, closing = current_site(), _ticket().participant, _body(messages.Closing)
     with transaction(site.study.engine) as db:
         save_closing(db, site.study.settings.questionnaire, participant, closing)
-    return _run(site, participant)
+    return _participation(site, participant)
 
 
 @blueprint.post("/withdraw")
 def withdraw() -> Response:
-    site, participant = current_site(), _participant()
+    site, participant = current_site(), _ticket().participant
     withdrawal.withdraw(site.study.engine, participant)
-    return _run(site, participant)
-
-
-def _participant() -> str:
-    return _ticket().participant
+    return _participation(site, participant)
 
 
 def _ticket() -> Ticket:
@@ -137,24 +133,17 @@ def _body(kind: type[M]) -> M:
 
 
 def _welcome(
-    db: Connection,
-    site: Site,
-    recruiter: str,
-    participant: str | None,
-    closed: Outcome | None = None,
+    db: Connection, recruiter: str, participant: str | None, closed: Outcome | None = None
 ) -> Response:
-    return _reply(
-        messages.Welcome(
-            study=study_info(site, recruiter),
-            run=run_of(db, site, participant) if participant else None,
-            closed=ending(closed, site.study.settings.recruitment, recruiter) if closed else None,
-        )
-    )
+    site = current_site()
+    run = participation_of(db, site, participant) if participant else None
+    ended = ending(closed, site.study.settings.recruitment, recruiter) if closed else None
+    return _reply(messages.Welcome(study=study_info(site, recruiter), run=run, closed=ended))
 
 
-def _run(site: Site, participant: str) -> Response:
+def _participation(site: Site, participant: str) -> Response:
     with snapshot(site.study.engine) as db:
-        return _reply(run_of(db, site, participant))
+        return _reply(participation_of(db, site, participant))
 
 
 def _reply(message: messages.Message) -> Response:

@@ -6,13 +6,14 @@ from random import Random
 from threading import Event
 
 import httpx
+from pydantic_core import to_jsonable_python
 
 from server.api import messages
 from server.rehearsal.behaviour import Mind
 from study.errors import UserError
 from study.settings.screening import Comprehension
 
-PATIENCE_SECONDS = 60
+RETRY_SECONDS = 60
 """How long a request is tried again before the rehearsal gives up."""
 
 DEVICE = messages.DeviceReport(
@@ -25,33 +26,33 @@ class Visit:
     """A bot's own record, to check the database against."""
 
     participant: str
-    acknowledged: list[messages.Answer] = field(default_factory=list)
+    acknowledged: list[messages.TrialAnswer] = field(default_factory=list)
     finished: bool = False
 
 
 @dataclass
-class Line:
+class RetryingClient:
     """Sends each request until it is answered, as a browser does."""
 
-    client: httpx.Client
+    http: httpx.Client
     faults: float
     """The share of requests that are dropped, lose their reply, or arrive twice."""
     rng: Random
     stopped: Event
 
-    def send(self, address: str, message: messages.Message) -> bytes:
-        give_up, trouble = time.monotonic() + PATIENCE_SECONDS, "the rehearsal was stopped"
+    def send(self, address: str, **fields: object) -> bytes:
+        give_up, cause = time.monotonic() + RETRY_SECONDS, "the rehearsal was stopped"
         while time.monotonic() < give_up and not self.stopped.is_set():
             fault = self.rng.random() < self.faults and self.rng.choice(["drop", "lose", "double"])
             if fault == "drop":
                 continue
             try:
                 for _ in range(2 if fault == "double" else 1):
-                    reply = self.client.post(f"api/{address}", json=message.model_dump())
+                    reply = self.http.post(f"api/{address}", json=to_jsonable_python(fields))
             except httpx.TransportError as error:
-                trouble = str(error)
+                cause = str(error)
             else:
-                trouble = f"{reply.status_code} {reply.text:.200}"
+                cause = f"{reply.status_code} {reply.text:.200}"
                 if fault == "lose":
                     continue
                 if reply.is_success:
@@ -59,50 +60,52 @@ class Line:
                 if not reply.is_server_error:
                     break
             self.stopped.wait(self.rng.uniform(0.1, 1))
-        raise UserError(f"{self.client.base_url}api/{address} failed: {trouble}")
+        raise UserError(f"{self.http.base_url}api/{address} failed: {cause}")
 
 
-def visit(line: Line, key: str, check: Comprehension, drops_out: bool, rng: Random) -> Visit:
+Line = RetryingClient
+
+
+def visit(
+    client: RetryingClient, key: str, check: Comprehension, drops_out: bool, rng: Random
+) -> Visit:
     """Take the study. Of the study file, a bot knows only the comprehension check's answers."""
     link = {"rehearsal": key}
-    arrived = line.send("arrive", messages.Arrival(link=link))
-    info = messages.Welcome.model_validate_json(arrived).study
-    consent = messages.Consent(link=link, consent_version=info.consent_version, device=DEVICE)
-    run = messages.Welcome.model_validate_json(line.send("enrol", consent)).run
+    info = messages.Welcome.model_validate_json(client.send("arrive", link=link)).study
+    consent = {"consent_version": info.consent_version, "device": DEVICE}
+    run = messages.Welcome.model_validate_json(client.send("enrol", link=link, **consent)).run
     assert run, "a rehearsal is never full or paused"
-    line.client.headers["Authorization"] = f"Bearer {run.token}"
-    understood = [question.options.index(question.answer) for question in check.questions]
-    run = messages.Run.model_validate_json(
-        line.send("check", messages.Attempt(attempt=1, choices=understood))
-    )
+    client.http.headers["Authorization"] = f"Bearer {run.token}"
+    right = [question.options.index(question.answer) for question in check.questions]
+    run = messages.Participation.model_validate_json(client.send("check", attempt=1, choices=right))
     if run.stage != "task":
         raise UserError("The server's comprehension check differs from this study file's.")
-    line.client.headers["Authorization"] = f"Bearer {run.token}"
+    client.http.headers["Authorization"] = f"Bearer {run.token}"
 
     record, mind = Visit(run.participant), Mind(info.arena_radius, rng)
     trials = run.trials[: rng.randrange(len(run.trials))] if drops_out else run.trials
-    queue: list[messages.Answer] = []
+    queue: list[messages.TrialAnswer] = []
     for trial in trials:
         queue.append(_answer(mind, trial))
         # Answers pile up while a request is under way, so they travel a few at a time.
         if rng.random() < 0.25 or len(queue) == messages.MAX_BATCH or trial is trials[-1]:
-            line.send("answers", messages.Answers(answers=queue))
+            client.send("answers", answers=queue)
             record.acknowledged += queue
             queue = []
     if drops_out:
-        line.send("leave", messages.Message())
+        client.send("leave")
     else:
-        line.send("finish", messages.Closing(replies=[""] * len(info.questionnaire)))
+        client.send("finish", replies=[""] * len(info.questionnaire))
         record.finished = True
     return record
 
 
-def _answer(mind: Mind, trial: messages.ShownTrial) -> messages.Answer:
+def _answer(mind: Mind, trial: messages.ShownTrial) -> messages.TrialAnswer:
     cue = trial.colour, trial.animal
     click = mind.answer(cue)
     if trial.target:
         mind.learn(cue, complex(*trial.target))
-    return messages.Answer(
+    return messages.TrialAnswer(
         trial=trial.trial,
         x=round(click.real, 4),
         y=round(click.imag, 4),

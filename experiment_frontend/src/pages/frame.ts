@@ -1,7 +1,7 @@
 /** What surrounds every page: a bar of fixed height, so that nothing in it can move the arena. */
 
 import { type Child, div, el } from "../dom";
-import type { Run } from "../messages";
+import type { Participation } from "../messages";
 
 export interface Progress {
   share: number;
@@ -43,7 +43,7 @@ export class Frame {
     this.title.textContent = title;
   }
 
-  showSource(source: Run["source"]): void {
+  showSource(source: Participation["source"]): void {
     this.badge.textContent = { human: "", preview: "Preview", simulated: "Simulated" }[source];
   }
 

@@ -1,10 +1,10 @@
 import { api, Refusal } from "../api";
 import { button, div, el, p } from "../dom";
-import type { Run } from "../messages";
+import type { Participation } from "../messages";
 import type { Frame } from "./frame";
 
 /** Puts a Withdraw button in the frame. Resolves once the server has erased the run. */
-export function offerWithdrawal(frame: Frame, run: Run): Promise<Run> {
+export function offerWithdrawal(frame: Frame, run: Participation): Promise<Participation> {
   const open = button("Withdraw", "quiet");
   const [stay, erase] = [button("Stay in the study"), button("Withdraw and erase", "quiet")];
   const problem = el("p", { class: "problem", role: "alert" });
@@ -29,7 +29,7 @@ export function offerWithdrawal(frame: Frame, run: Run): Promise<Run> {
     erase.onclick = async () => {
       erase.disabled = stay.disabled = true;
       try {
-        resolve(await api.withdraw(run));
+        resolve(await api.withdraw(run.token));
         dialog.remove();
         frame.showAction();
       } catch (error) {

@@ -1,5 +1,5 @@
 import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
-import type { Answer } from "../messages";
+import type { TrialAnswer } from "../messages";
 import { type Dig, listenForDig, watchFocus } from "./input";
 import { isHit, type Point, Scene } from "./scene";
 
@@ -56,7 +56,7 @@ const info = {
 
 type Info = typeof info;
 type Trial = TrialType<Info>;
-export type TrialData = Omit<Answer, "trial">;
+export type TrialData = Omit<TrialAnswer, "trial">;
 
 /** One trial: a coloured animal, a click in a round arena, and on study trials the location. */
 export class TreasureHuntPlugin implements JsPsychPlugin<Info> {
@@ -116,7 +116,7 @@ export class TreasureHuntPlugin implements JsPsychPlugin<Info> {
     await this.wait(trial.gap_ms as number);
     const onset = await new Promise<number>(requestAnimationFrame);
     scene.showCue();
-    this.wait(trial.min_rt_ms as number).then(() => scene.invite());
+    this.wait(trial.min_rt_ms as number).then(() => scene.acceptAnswers());
     const data = record(trial, await respond(scene, onset), onset, focusWasLost());
 
     scene.showResponse(data);

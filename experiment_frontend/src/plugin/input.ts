@@ -1,10 +1,10 @@
 /** Deciding which press is the participant's answer. */
 
-import type { Answer } from "../messages";
+import type { TrialAnswer } from "../messages";
 import type { Point, Scene } from "./scene";
 
 export interface Dig extends Point {
-  pointer: Answer["pointer"];
+  pointer: TrialAnswer["pointer"];
   /** On the clock of `performance.now()`. */
   time: number;
 }

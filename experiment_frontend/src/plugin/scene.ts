@@ -100,7 +100,7 @@ export class Scene extends Island {
     this.caption.textContent = WORDS[this.phase].prompt;
   }
 
-  invite(): void {
+  acceptAnswers(): void {
     if (this.element.dataset.state === "cue") this.element.dataset.state = "ready";
   }
 

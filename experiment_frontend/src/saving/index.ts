@@ -2,7 +2,7 @@
 
 import { api } from "../api";
 import { button, el, p } from "../dom";
-import type { Answer, AnswerFile, Run, StudyInfo } from "../messages";
+import type { AnswerFile, Participation, StudyInfo, TrialAnswer } from "../messages";
 import type { Frame } from "../pages/frame";
 import { contactLine, showWaiting } from "../pages/notices";
 import { Journal } from "./journal";
@@ -12,15 +12,15 @@ export class Saving {
   readonly journal: Journal;
   private queue: AnswerQueue;
   private failing = false;
-  private onFailing = () => {};
+  private showUnsaved = () => {};
 
   constructor(
-    private run: Run,
+    private run: Participation,
     private frame: Frame,
   ) {
     this.journal = new Journal(run.participant, run.schedule);
-    this.queue = new AnswerQueue((answers) => api.answers(run, answers), {
-      onTrouble: (failing) => this.showTrouble(failing),
+    this.queue = new AnswerQueue((answers) => api.answers(run.token, answers), {
+      onFailing: (failing) => this.showFailing(failing),
       onRefused: ({ trial }, { status, message }) =>
         reportError(new Error(`The answer to trial ${trial} was refused (${status}): ${message}`)),
       onGone: () => {
@@ -31,7 +31,7 @@ export class Saving {
     addEventListener("beforeunload", (event) => this.queue.behind && event.preventDefault());
   }
 
-  save(answer: Answer): void {
+  save(answer: TrialAnswer): void {
     this.queue.add(this.journal.add(answer));
   }
 
@@ -42,7 +42,7 @@ export class Saving {
 
   /** Wait, on a page that says why, until the server holds every answer. */
   async finish(screen: HTMLElement, study: StudyInfo): Promise<void> {
-    this.onFailing = () =>
+    this.showUnsaved = () =>
       showWaiting(
         screen,
         "Your answers are not saved yet",
@@ -51,26 +51,26 @@ export class Saving {
         p(this.downloadButton("Download my answers")),
         contactLine(study),
       );
-    if (this.failing) this.onFailing();
+    if (this.failing) this.showUnsaved();
     else showWaiting(screen, "Saving your answers", p("Please keep this page open."));
     await this.queue.drained();
-    this.onFailing = () => {};
+    this.showUnsaved = () => {};
   }
 
   /** The run is over: leave nothing on what may be a shared computer. */
   discard(): void {
     this.queue.drop();
     this.journal.erase();
-    this.showTrouble(false);
+    this.showFailing(false);
   }
 
-  private showTrouble(failing: boolean): void {
+  private showFailing(failing: boolean): void {
     if (failing === this.failing) return;
     this.failing = failing;
     if (failing) {
       const text = "Your answers are not reaching us. Carry on: we keep trying.";
       this.frame.showWarning(el("span", {}, text), this.downloadButton("Download a copy"));
-      this.onFailing();
+      this.showUnsaved();
     } else {
       this.frame.showWarning();
     }

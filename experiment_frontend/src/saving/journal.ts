@@ -1,9 +1,9 @@
 /** Every answer of a run, kept in this browser until the run ends. */
 
-import type { Answer } from "../messages";
+import type { TrialAnswer } from "../messages";
 
 export class Journal {
-  private answers = new Map<number, Answer>();
+  private answers = new Map<number, TrialAnswer>();
   private owner: string;
   private prefix: string;
 
@@ -12,22 +12,22 @@ export class Journal {
     this.owner = `curriculab-1/${participant}/`;
     this.prefix = `${this.owner}${schedule}/`;
     this.eachStoredKey(this.prefix, (key) => {
-      const answer: Answer = JSON.parse(localStorage[key]);
+      const answer: TrialAnswer = JSON.parse(localStorage[key]);
       this.answers.set(answer.trial, answer);
     });
   }
 
-  get(trial: number): Answer | undefined {
+  get(trial: number): TrialAnswer | undefined {
     return this.answers.get(trial);
   }
 
   /** In trial order. */
-  all(): Answer[] {
+  all(): TrialAnswer[] {
     return [...this.answers.values()].sort((a, b) => a.trial - b.trial);
   }
 
   /** Returns the answer that stands, which is the first that any tab gave to this trial. */
-  add(answer: Answer): Answer {
+  add(answer: TrialAnswer): TrialAnswer {
     const key = this.prefix + answer.trial;
     let first = this.answers.get(answer.trial) ?? answer;
     ifStorageWorks(() => {

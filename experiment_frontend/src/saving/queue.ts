@@ -1,23 +1,23 @@
 /** Sends answers in the background, again and again, until the server says that it holds them. */
 
 import { backoffMs, pause, Refusal } from "../api";
-import type { Answer, Saved } from "../messages";
+import type { Saved, TrialAnswer } from "../messages";
 
 const BATCH = 20;
-const FAILURES_BEFORE_TELLING = 4;
+const FAILURES_BEFORE_WARNING = 4;
 const GONE = 410;
 
 export interface QueueListener {
   /** Saving has begun to fail repeatedly, or works again. */
-  onTrouble(failing: boolean): void;
+  onFailing(failing: boolean): void;
   /** The server turned one answer down. It stays queued, behind all the others. */
-  onRefused(answer: Answer, refusal: Refusal): void;
+  onRefused(answer: TrialAnswer, refusal: Refusal): void;
   /** The participant has withdrawn, perhaps in another window, so nothing more is wanted. */
   onGone(): void;
 }
 
 export class AnswerQueue {
-  private waiting = new Map<number, Answer>();
+  private waiting = new Map<number, TrialAnswer>();
   /** Trials from a refused batch, sent one at a time to find the culprit. */
   private suspects = new Set<number>();
   private refused = new Set<number>();
@@ -26,7 +26,7 @@ export class AnswerQueue {
   private wake = () => {};
 
   constructor(
-    private send: (answers: Answer[]) => Promise<Saved>,
+    private send: (answers: TrialAnswer[]) => Promise<Saved>,
     private listener: QueueListener,
   ) {}
 
@@ -36,7 +36,7 @@ export class AnswerQueue {
   }
 
   /** Returns at once. */
-  add(...answers: Answer[]): void {
+  add(...answers: TrialAnswer[]): void {
     for (const answer of answers) this.waiting.set(answer.trial, answer);
     if (this.waiting.size > 0) this.sending ??= this.drain();
     this.wake();
@@ -56,22 +56,22 @@ export class AnswerQueue {
     while (this.waiting.size > 0) {
       const progressed = await this.attempt(this.nextBatch());
       this.failures = progressed ? 0 : this.failures + 1;
-      const lasting = this.refused.size > 0 || this.failures >= FAILURES_BEFORE_TELLING;
-      this.listener.onTrouble(this.behind && lasting);
-      if (!progressed) await this.rest();
+      const lasting = this.refused.size > 0 || this.failures >= FAILURES_BEFORE_WARNING;
+      this.listener.onFailing(this.behind && lasting);
+      if (!progressed) await this.waitToRetry();
     }
     this.sending = undefined;
   }
 
   /** A new answer ends the wait only if it is a refusal that holds us up, not the network. */
-  private rest(): Promise<void> {
+  private waitToRetry(): Promise<void> {
     return new Promise((resolve) => {
       this.wake = this.waiting.size === this.refused.size ? resolve : () => {};
       pause(backoffMs(this.failures)).then(resolve);
     });
   }
 
-  private nextBatch(): Answer[] {
+  private nextBatch(): TrialAnswer[] {
     const all = [...this.waiting.values()];
     const fresh = all.filter(({ trial }) => !this.refused.has(trial));
     if (fresh.length === 0) return all.slice(0, 1);
@@ -79,7 +79,7 @@ export class AnswerQueue {
   }
 
   /** Whether the next attempt can follow without a wait. */
-  private async attempt(batch: Answer[]): Promise<boolean> {
+  private async attempt(batch: TrialAnswer[]): Promise<boolean> {
     try {
       const { saved } = await this.send(batch);
       for (const trial of saved) {
@@ -92,7 +92,7 @@ export class AnswerQueue {
     }
   }
 
-  private noteRefusal(batch: Answer[], refusal: Refusal): boolean {
+  private noteRefusal(batch: TrialAnswer[], refusal: Refusal): boolean {
     if (refusal.status === GONE) {
       this.drop();
       this.listener.onGone();
