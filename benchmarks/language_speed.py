@@ -17,7 +17,7 @@ from random import Random
 import torch
 
 from model_runner.language.local import LocalModel
-from model_runner.language.scoring import Query, answer_plainly
+from model_runner.language.scoring import Query, answer_separately
 from model_runner.learner import Answer, Options, Script, make_script
 from study.settings.design import PRESETS
 from study.task.grid import Rotation
@@ -42,7 +42,7 @@ def compare(
     queries = [model.query(prompt, script.locations) for prompt in model.wording.prompts(script)]
     picked = [int((n + 0.5) * len(queries) / sample) for n in range(sample)]
     start = time.process_time()
-    plain = [answer_plainly(model.checkpoint.model, model.reader, queries[n]) for n in picked]
+    plain = [answer_separately(model.loader.model, model.reader, queries[n]) for n in picked]
     scale = sum(map(plain_tokens, queries)) / sum(plain_tokens(queries[n]) for n in picked)
     plain_s = (time.process_time() - start) * scale
 
@@ -77,7 +77,7 @@ def main() -> None:
         script = replace(script, steps=(*unasked, *script.steps[-args.last :]))
 
     model.answer([make_script(trials[:2], args.rotation, design.stimuli, "warm-up")])
-    weights = model.checkpoint.model.get_memory_footprint() / 1e9
+    weights = model.loader.model.get_memory_footprint() / 1e9
     print(f"{args.model}, {weights:.2f} GB of weights; {args.protocol}, {args.rotation}")
     print_peak("loading", weights)
 

@@ -7,14 +7,14 @@ from transformers import PreTrainedConfig, PreTrainedModel
 FULL, SLIDING = "full_attention", "sliding_attention"
 
 
-def window(config: PreTrainedConfig) -> int | None:
+def context_window(config: PreTrainedConfig) -> int | None:
     """The most tokens that the model was made for. Recurrent models state no limit."""
     text = config.get_text_config()
     stated = (getattr(text, key, None) for key in ("max_position_embeddings", "max_seq_len"))
     return next((length for length in stated if length and length > 0), None)
 
 
-def takes_a_tree(model: PreTrainedModel, length: int) -> bool:
+def supports_tree(model: PreTrainedModel, length: int) -> bool:
     """Whether, up to `length` tokens, the mask and positions alone decide what a token sees."""
     config = model.config.get_text_config()
     kinds = set(getattr(config, "layer_types", None) or [])

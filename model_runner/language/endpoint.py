@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import openai
 
 from model_runner.language.replies import Reply, ReplyCache
-from model_runner.language.requests import Failure, Request
+from model_runner.language.requests import Request, RetryableError
 from study.errors import UserError
 from study.settings.language import Hosted
 
@@ -60,7 +60,7 @@ class Endpoint:
         replies |= self.cache.find(list(new))
         return [replies[key] for key in keys]
 
-    def truncated(self) -> UserError:
+    def truncation_error(self) -> UserError:
         return UserError(
             f"{self.address} counts fewer tokens than a prompt has, so it seems to cut prompts"
             ' short. Give the server a longer context, or set context = "distinct" under [language]'
@@ -71,7 +71,7 @@ class Endpoint:
     def _fetch(self, request: Request, stop: Event) -> None:
         try:
             if reply := self._retry(request, stop):
-                self._vet(request, reply)
+                self._check_reply(request, reply)
                 self.cache.add(self.key(request), reply)
         except BaseException:
             stop.set()
@@ -84,7 +84,7 @@ class Endpoint:
                 break
             try:
                 return request.read(self._post(request), accept_empty=self.settings.accept_empty)
-            except Failure as failure:
+            except RetryableError as failure:
                 # An address that has never answered is more likely mistyped than busy.
                 if tries > min(self.settings.retries, tries if self._reached else 2):
                     raise UserError(
@@ -98,18 +98,18 @@ class Endpoint:
         try:
             data = self._client.post(request.path, body=request.body, cast_to=object)
         except openai.APITimeoutError:
-            raise Failure(f"no reply came within {self.settings.timeout_s:g} s") from None
+            raise RetryableError(f"no reply came within {self.settings.timeout_s:g} s") from None
         except openai.APIConnectionError:
-            raise Failure("the connection failed (check OPENAI_BASE_URL)") from None
+            raise RetryableError("the connection failed (check OPENAI_BASE_URL)") from None
         except openai.APIStatusError as error:
             self._reached = True
-            raise self._meaning(error) from None
+            raise self._explain(error) from None
         except json.JSONDecodeError:
             data = None
         self._reached = True
         return data
 
-    def _meaning(self, error: openai.APIStatusError) -> Exception:
+    def _explain(self, error: openai.APIStatusError) -> Exception:
         status = error.status_code
         said = str(
             error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
@@ -120,16 +120,16 @@ class Endpoint:
         if status in (408, 409, 429) or status >= 500:
             wait = error.response.headers.get("retry-after", "")
             wait_s = float(wait) if wait.replace(".", "", 1).isdecimal() else None
-            return Failure(f"the server answered {status}: {said}", wait_s)
+            return RetryableError(f"the server answered {status}: {said}", wait_s)
         # A refused key is often quoted in part.
         said = "the key was refused" if status == 401 else said.rstrip(".")
         return UserError(f"{self.address} answered {status}: {said}. {ADVICE.get(status, RESUME)}")
 
-    def _vet(self, request: Request, reply: Reply) -> None:
+    def _check_reply(self, request: Request, reply: Reply) -> None:
         """Refuse a reply to only part of the prompt, or from another model than earlier ones."""
         counted = reply.prompt_tokens if self.settings.detect_truncation else None
         if counted and counted < request.fewest_tokens:
-            raise self.truncated()
+            raise self.truncation_error()
         key = self.key(Request({"model": request.body["model"]}))
         if reply.model:
             self.cache.add(key, Reply(model=reply.model))

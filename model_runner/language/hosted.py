@@ -27,6 +27,15 @@ class HostedModel(Learner):
                 " false under [language.hosted] in study.toml, or use a completions endpoint."
             )
 
+    @property
+    def description(self) -> str:
+        sent = ", ".join(f"{key} = {value}" for key, value in self._parameters.items())
+        return (
+            f"The language model {self.name.partition(':')[2]}, asked through the"
+            f" {'chat' if self.chat else 'completions'} route of {self.endpoint.address} with"
+            f" {sent}. {self.wording.description}"
+        )
+
     def identity(self) -> dict[str, Any]:
         return self.wording.identity() | {
             "address": self.endpoint.address,
@@ -51,7 +60,7 @@ class HostedModel(Learner):
             fewer, more = (reply.prompt_tokens for reply in self.endpoint.ask(requests))
             if fewer and more and more - fewer < long.fewest_tokens - short.fewest_tokens:
                 self.endpoint.cache.forget([self.endpoint.key(each) for each in requests])
-                raise self.endpoint.truncated()
+                raise self.endpoint.truncation_error()
 
     def dry_run(self, scripts: Iterable[Script]) -> str:
         seen: set[str] = set()

@@ -2,18 +2,22 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
 import torch
 
 from model_runner.devices import pick_device
-from model_runner.language.architectures import takes_a_tree, window
-from model_runner.language.checkpoint import Checkpoint
-from model_runner.language.prefix_tree import MOST_BRANCHES, answer_together, shares_faithfully
+from model_runner.language.architectures import context_window, supports_tree
+from model_runner.language.loading import ModelLoader
+from model_runner.language.prefix_tree import (
+    BRANCH_TOKENS,
+    answer_together,
+    tree_matches_plain_pass,
+)
 from model_runner.language.prompts import Prompt, Wording
-from model_runner.language.scoring import Query, Reader, answer_plainly
+from model_runner.language.scoring import Query, Reader, answer_separately
 from model_runner.language.tokens import Spelling
 from model_runner.learner import Answer, Learner, Options, Script
 from study.errors import UserError
@@ -28,12 +32,19 @@ class LocalModel(Learner):
         self.settings = options.settings.language
         self.wording = Wording.chosen_in(options)
         device = pick_device(options.device)
-        self.checkpoint = Checkpoint(name.partition(":")[2], self.settings, device, options.folder)
-        self._warned = False
+        self.loader = ModelLoader(name.partition(":")[2], self.settings, device, options.folder)
+
+    @property
+    def description(self) -> str:
+        return (
+            f"The language model {self.loader.source} (revision {self.loader.revision[:12]}), run"
+            f" through transformers in {self.settings.dtype} with frozen weights and greedy"
+            f" decoding. {self.wording.description}"
+        )
 
     def identity(self) -> dict[str, Any]:
         return self.wording.identity() | {
-            "revision": self.checkpoint.revision,
+            "revision": self.loader.revision,
             "dtype": self.settings.dtype,
             "reply_tokens": self.settings.reply_tokens,
         }
@@ -44,14 +55,14 @@ class LocalModel(Learner):
 
     def dry_run(self, scripts: Iterable[Script]) -> str:
         scripts = list(scripts)
-        self.checkpoint.check_memory(self._longest(scripts) + MOST_BRANCHES)
+        self.loader.check_memory(self._longest(scripts) + BRANCH_TOKENS)
         prompts = self.wording.prompts(scripts[0])
         answers = sum(step.asked for script in scripts for step in script.steps)
         return (
             f"The first prompt:\n{self.spelling.text(prompts[0])}\n\n"
             f"That schedule's last prompt, of {len(self.spelling.prompt(prompts[-1])):,} tokens:\n"
             f"{self.spelling.text(prompts[-1])}\n\n"
-            f"{self.name} would give {answers:,} answers on {self.checkpoint.device}. The prompts"
+            f"{self.name} would give {answers:,} answers on {self.loader.device}. The prompts"
             " fit its window, and it fits in memory."
         )
 
@@ -61,7 +72,7 @@ class LocalModel(Learner):
         try:
             found = self._answer([self.query(*question) for question in distinct])
         except torch.OutOfMemoryError:
-            raise self.checkpoint.too_big("ran out of memory") from None
+            raise self.loader.memory_error("ran out of memory") from None
         answers = dict(zip(distinct, found, strict=True))
         return [[answers[question] for question in questions] for questions in asked]
 
@@ -70,18 +81,18 @@ class LocalModel(Learner):
 
     def shares_context(self, length: int) -> bool:
         """Whether prompts of up to `length` tokens take the quick path."""
-        return takes_a_tree(self.checkpoint.model, length) and self._passes_trial
+        return supports_tree(self.loader.model, length) and self._tree_matches
 
     @cached_property
     def spelling(self) -> Spelling:
-        return Spelling(self.checkpoint.tokeniser, self.wording)
+        return Spelling(self.loader.tokeniser, self.wording)
 
     @cached_property
     def reader(self) -> Reader:
-        model = self.checkpoint.model
+        model = self.loader.model
         stated = model.generation_config.eos_token_id if model.generation_config else None
         stops = [*(stated if isinstance(stated, list) else [stated])]
-        stops.append(self.checkpoint.tokeniser.eos_token_id)
+        stops.append(self.loader.tokeniser.eos_token_id)
         return Reader(
             self.spelling,
             frozenset(token for token in stops if token is not None),
@@ -90,22 +101,16 @@ class LocalModel(Learner):
         )
 
     @cached_property
-    def _passes_trial(self) -> bool:
-        return shares_faithfully(self.checkpoint.model)
+    def _tree_matches(self) -> bool:
+        return tree_matches_plain_pass(self.loader.model)
 
     def _answer(self, queries: list[Query]) -> list[Answer]:
         length = self._length(queries)
-        self.checkpoint.check_memory(length + MOST_BRANCHES)
+        self.loader.check_memory(length + BRANCH_TOKENS)
         if self.shares_context(length):
-            return answer_together(self.checkpoint.model, self.reader, queries)
-        if not self._warned:
-            self._warned = True
-            logging.getLogger(__name__).warning(
-                "%s cannot share a context between prompts, so it reads each prompt again for"
-                " every location. The results are the same, but take far longer.",
-                self.name,
-            )
-        return [answer_plainly(self.checkpoint.model, self.reader, query) for query in queries]
+            return answer_together(self.loader.model, self.reader, queries)
+        _warn_once_of_slow_path(self.name)
+        return [answer_separately(self.loader.model, self.reader, query) for query in queries]
 
     def _longest(self, scripts: Iterable[Script]) -> int:
         longest = 0
@@ -119,7 +124,7 @@ class LocalModel(Learner):
         """The most tokens that any of these prompts and its reply take, if the window allows it."""
         reply = self.settings.reply_tokens
         lengths = (len(q.prompt) + max([reply, *map(len, q.locations)]) for q in queries)
-        length, limit = max(lengths, default=0), window(self.checkpoint.config)
+        length, limit = max(lengths, default=0), context_window(self.loader.config)
         if limit and length > limit:
             raise UserError(
                 f"The longest prompt and its reply take {length:,} tokens, but {self.name} reads"
@@ -127,3 +132,11 @@ class LocalModel(Learner):
                 ' context = "distinct" or choose a shorter format, or use another model.'
             )
         return length
+
+
+@cache
+def _warn_once_of_slow_path(name: str) -> None:
+    logging.getLogger(__name__).warning(
+        f"{name} cannot share a context between prompts, so it reads each prompt again for every"
+        " location. The results are the same, but take far longer."
+    )

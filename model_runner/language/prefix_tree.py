@@ -15,14 +15,14 @@ from torch import Tensor
 from transformers import DynamicCache, DynamicLayer, PreTrainedModel
 
 from model_runner.language.architectures import attention_masks
-from model_runner.language.scoring import Prediction, Query, Reader, location_tokens
+from model_runner.language.scoring import NextToken, Query, Reader, location_tokens
 from model_runner.language.tokens import Tokens
 from model_runner.learner import Answer
 
 CHUNK = 256
 """Tokens in one pass. Logits are held for no more than these."""
 
-MOST_BRANCHES = 5 * CHUNK
+BRANCH_TOKENS = 5 * CHUNK
 """An allowance for the tokens that the cache holds beside one history."""
 
 
@@ -35,7 +35,7 @@ class Node:
     """Its place in the cache."""
     wanted: bool = False
     """Whether to compute logits here."""
-    prediction: Prediction | None = None
+    prediction: NextToken | None = None
 
     def lineage(self) -> Iterator["Node"]:
         node: Node | None = self
@@ -133,7 +133,7 @@ class Tree:
 def answer_together(
     model: PreTrainedModel, reader: Reader, queries: Sequence[Query]
 ) -> list[Answer]:
-    """The same answers as `answer_plainly`. Neighbouring queries should share their beginnings.
+    """The same answers as `answer_separately`. Neighbouring queries should share their beginnings.
 
     A reply that strays from the 25 locations goes on one token a pass, beside the next queries.
     """
@@ -172,20 +172,17 @@ def answer_together(
 
 
 @torch.inference_mode()
-def shares_faithfully(model: PreTrainedModel) -> bool:
+def tree_matches_plain_pass(model: PreTrainedModel) -> bool:
     """Try a small tree against a plain pass, in case a model ignores its mask or its positions."""
     trunk, finished, sibling, branch = (11, 12, 13), (14, 15, 16, 17), (18, 19, 20), (21, 22)
     given = torch.tensor([trunk + branch], device=model.device)
     expected = model(input_ids=given, use_cache=False).logits[0, -1].float()
     tree = Tree(model)
-    try:
-        tree.grow(None, trunk + finished)
-        list(tree.compute())
-        tree.keep_only([tree.reach(trunk)])
-        tree.grow(None, trunk + sibling)
-        tree.grow(None, trunk + branch)
-        [(_, logits)] = tree.compute()
-    except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
-        return False  # each architecture has its own way of refusing a mask or a cache
+    tree.grow(None, trunk + finished)
+    list(tree.compute())
+    tree.keep_only([tree.reach(trunk)])
+    tree.grow(None, trunk + sibling)
+    tree.grow(None, trunk + branch)
+    [(_, logits)] = tree.compute()
     tolerance = max(1e-4, 16 * torch.finfo(model.dtype).eps) * expected.abs().max()
     return len(logits) == 2 and bool((logits[1] - expected).abs().max() <= tolerance)

@@ -40,6 +40,16 @@ class Wording:
             ) from None
         return cls(settings.formats[name], settings.context == "distinct")
 
+    @property
+    def description(self) -> str:
+        shown = "each study cue met" if self.distinct else "every feedback trial"
+        layout = "as turns of a chat" if self.format.chat else f"with {self.format.separator!r}"
+        return (
+            f"Its prompt held {shown} so far, each written as"
+            f" '{self.format.question} {self.format.answer}' and joined {layout}"
+            + (f", after the instruction '{self.format.instruction}'." if self._opening else ".")
+        )
+
     def identity(self) -> dict[str, Any]:
         context = "distinct" if self.distinct else "history"
         return {"format": self.format.hashable(), "context": context}

@@ -10,7 +10,7 @@ from model_runner.language.replies import Reply
 from study.errors import UserError
 
 
-class Failure(Exception):
+class RetryableError(Exception):
     """A request came to nothing, but another try may succeed."""
 
     def __init__(self, cause: str, wait_s: float | None = None) -> None:
@@ -75,7 +75,7 @@ class Request:
         try:
             response = _Response.model_validate(data)
         except ValidationError:
-            raise Failure("the response held no completion") from None
+            raise RetryableError("the response held no completion") from None
         choice = response.choices[0]
         tokens = response.usage.prompt_tokens if response.usage else None
         if self.scored:
@@ -83,7 +83,7 @@ class Request:
             return Reply(log_probability=found, prompt_tokens=tokens, model=response.model)
 
         if choice.finish_reason in ("abort", "content_filter", "error"):
-            raise Failure(f"the server ended the reply with {choice.finish_reason!r}")
+            raise RetryableError(f"the server ended the reply with {choice.finish_reason!r}")
         text = choice.text or choice.message.content or choice.message.refusal or ""
         cut_off = choice.finish_reason == "length"
         if not text and cut_off:
@@ -92,7 +92,7 @@ class Request:
                 " Raise reply_tokens under [language] in study.toml."
             )
         if not text and not accept_empty:
-            raise Failure(
+            raise RetryableError(
                 "the reply was empty (if this model really says nothing at times, set"
                 " accept_empty = true under [language.hosted] to store that as invalid)"
             )

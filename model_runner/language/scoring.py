@@ -14,7 +14,7 @@ from study.errors import UserError
 
 
 @dataclass(frozen=True)
-class Prediction:
+class NextToken:
     """The little that is kept of a model's distribution over the next token."""
 
     best: int
@@ -30,7 +30,7 @@ class Query:
 
     prompt: Tokens
     locations: tuple[Tokens, ...]
-    predictions: dict[Tokens, Prediction] = field(default_factory=dict)
+    predictions: dict[Tokens, NextToken] = field(default_factory=dict)
     """What the model expects after the prompt and each of these beginnings of a reply."""
 
     def beginnings(self) -> list[Tokens]:
@@ -53,24 +53,24 @@ class Reader:
     run_on: Tensor
     """`Spelling.run_on`, on the model's device."""
 
-    def predictions(self, logits: Tensor, tokens: Sequence[int]) -> list[Prediction]:
+    def predictions(self, logits: Tensor, tokens: Sequence[int]) -> list[NextToken]:
         """A prediction for each row of `logits`, with the chances of `tokens`.
 
         The softmax overwrites `logits`, which are the largest thing that a pass makes.
         """
         highest, best = logits.max(-1, keepdim=True)
         weights = logits.float().sub_(highest).exp_()
-        ending = weights.new_ones(weights.shape[-1])
-        ending[self.run_on[self.run_on < len(ending)]] = 0
         totals = weights.sum(-1)
-        chances, ends = weights[:, list(tokens)] / totals[:, None], weights @ ending / totals
+        chances = weights[:, list(tokens)] / totals[:, None]
+        # `sum` adds in pairs. A matrix product keeps one running total, which drops small terms.
+        ends = weights.index_fill_(1, self.run_on[self.run_on < logits.shape[1]], 0).sum(1) / totals
         if ends.isnan().any():
             raise UserError(
                 "The model's outputs are not numbers, as happens when float16 overflows. Set"
                 ' dtype = "bfloat16" or "float32" under [language] in study.toml.'
             )
         rows = zip(best[:, 0].tolist(), chances.tolist(), ends.tolist(), strict=True)
-        return [Prediction(top, dict(zip(tokens, row, strict=True)), end) for top, row, end in rows]
+        return [NextToken(top, dict(zip(tokens, row, strict=True)), end) for top, row, end in rows]
 
     def follow(self, query: Query) -> Answer | Tokens:
         """Follow the likeliest tokens to an answer, or to a beginning that lacks its prediction."""
@@ -94,7 +94,7 @@ def location_tokens(queries: Iterable[Query]) -> list[int]:
 
 
 @torch.inference_mode()
-def answer_plainly(model: PreTrainedModel, reader: Reader, query: Query) -> Answer:
+def answer_separately(model: PreTrainedModel, reader: Reader, query: Query) -> Answer:
     """Read the whole prompt again for each location. Every causal model can do this."""
     tokens = location_tokens([query])
 

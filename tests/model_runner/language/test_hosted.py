@@ -182,8 +182,16 @@ def test_a_failed_run_stores_nothing_and_the_next_asks_only_for_the_rest(serve, 
     assert len(answered + later) == len(set(answered + later)) == len(stored(study)) == 50
 
 
+@pytest.fixture
+def children_hear_ctrl_c():
+    """A shell's background job ignores SIGINT, and the processes that it starts inherit that."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends Ctrl-C as a signal")
-def test_ctrl_c_keeps_even_the_replies_that_were_on_their_way(serve, study):
+def test_ctrl_c_keeps_even_the_replies_that_were_on_their_way(serve, study, children_hear_ctrl_c):
     add_participant(study)
     part_way, go_on = threading.Event(), threading.Event()
 
@@ -364,6 +372,6 @@ def test_a_dry_run_sends_nothing_and_counts_what_a_run_then_sends(serve, model):
 
     prompts = [prompt_text(request["body"]) for request in server.requests]
     assert sum(f"\n{prompt}\n" in said for prompt in prompts) == 2
-    real = sum(map(len, learner(SMOL).checkpoint.tokeniser(prompts).input_ids))
+    real = sum(map(len, learner(SMOL).loader.tokeniser(prompts).input_ids))
     estimate = re.search(r"about ([\d,]+) tokens", said)[1].replace(",", "")
     assert int(estimate) == pytest.approx(real, rel=0.1)

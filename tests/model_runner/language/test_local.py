@@ -14,7 +14,7 @@ from huggingface_hub import errors as hub
 from huggingface_hub.utils import httpx
 from safetensors.torch import load_file, save_file
 
-from model_runner.language import checkpoint
+from model_runner.language import loading
 from study.errors import UserError
 from tests.model_runner.language.stand_ins import SMOL, learner, script, tiny_model, tiny_tokeniser
 
@@ -36,7 +36,7 @@ def first_prompt(model):
 @pytest.mark.parametrize("format_", ["paper", "chat"])
 def test_a_prompt_has_one_start_token_and_its_answer_has_the_space(folder, format_):
     model = learner(f"hf:{folder}", format=format_)
-    pieces = model.checkpoint.tokeniser.convert_ids_to_tokens
+    pieces = model.loader.tokeniser.convert_ids_to_tokens
     query = model.query(first_prompt(model), script().locations)
     assert pieces(query.prompt)[0] == "<s>" and pieces(query.prompt).count("<s>") == 1
     assert pieces(query.locations[1]) == ["▁", "0", "▁1"]
@@ -45,7 +45,7 @@ def test_a_prompt_has_one_start_token_and_its_answer_has_the_space(folder, forma
 
 def test_a_token_with_a_leading_space_ends_a_number_and_a_bare_digit_does_not(folder):
     model = learner(f"hf:{folder}")
-    run_on = set(model.checkpoint.tokeniser.convert_ids_to_tokens(model.spelling.run_on))
+    run_on = set(model.loader.tokeniser.convert_ids_to_tokens(model.spelling.run_on))
     assert {"0", "1", "t"} <= run_on
     assert not {"▁1", "▁cat", "▁", ";", "\n", "</s>"} & run_on
 
@@ -71,19 +71,19 @@ def test_a_revision_is_recorded_as_its_commit():
     commit = learner(SMOL).identity()["revision"]
     assert len(commit) == 40
     assert learner(f"{SMOL}@main").identity()["revision"] == commit
-    assert learner(f"{SMOL}@{commit}").checkpoint.config.model_type == "llama"
+    assert learner(f"{SMOL}@{commit}").loader.config.model_type == "llama"
 
 
 def test_bfloat16_also_shares_its_context(folder):
     model = learner(f"hf:{folder}", dtype="bfloat16")
     assert len(model.answer([script()])[0]) == 25
-    assert model.checkpoint.model.dtype is torch.bfloat16 and model.shares_context(200)
+    assert model.loader.model.dtype is torch.bfloat16 and model.shares_context(200)
 
 
 def test_a_finished_model_makes_room_for_the_next_at_once(folder):
     model = learner(f"hf:{folder}")
     model.answer([script()])
-    weights = [weakref.ref(weight) for weight in model.checkpoint.model.parameters()]
+    weights = [weakref.ref(weight) for weight in model.loader.model.parameters()]
     gc.disable()
     try:
         del model
@@ -165,7 +165,7 @@ def test_the_hubs_refusals_are_explained(monkeypatch, error, status, message):
         response = httpx.Response(status, request=httpx.Request("GET", "http://127.0.0.1/"))
         raise OSError("as transformers wraps it") from error("refused", response=response)
 
-    monkeypatch.setattr(checkpoint.AutoConfig, "from_pretrained", refuse)
+    monkeypatch.setattr(loading.AutoConfig, "from_pretrained", refuse)
     with pytest.raises(UserError, match=message):
         learner(f"hf:owner/model@{'0' * 40}").check([script()])
 

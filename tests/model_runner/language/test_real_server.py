@@ -18,9 +18,9 @@ WEIGHTS = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT = 512
 
 
-def write_gguf(checkpoint, path):
+def write_gguf(loader, path):
     """A Llama model in llama.cpp's format, in float32."""
-    config, tokeniser = checkpoint.config, checkpoint.tokeniser
+    config, tokeniser = loader.config, loader.tokeniser
     file = gguf.GGUFWriter(path, "llama")
     file.add_context_length(config.max_position_embeddings)
     file.add_embedding_length(config.hidden_size)
@@ -45,7 +45,7 @@ def write_gguf(checkpoint, path):
     file.add_chat_template(tokeniser.chat_template)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
-    for name, weight in checkpoint.model.named_parameters():
+    for name, weight in loader.model.named_parameters():
         if "q_proj" in name or "k_proj" in name:
             # Rotary pairs are neighbours there, and half a head apart here.
             halves = weight.view(-1, 2, config.head_dim // 2, config.hidden_size)
@@ -62,7 +62,7 @@ def llama_server(tmp_path_factory):
     program = require(shutil.which("llama-server"), "llama.cpp's llama-server is not on PATH")
     folder, port = tmp_path_factory.mktemp("llama"), free_port()
     weights, log = folder / "model.gguf", folder / "server.log"
-    write_gguf(learner(WEIGHTS).checkpoint, weights)
+    write_gguf(learner(WEIGHTS).loader, weights)
     options = f"--host 127.0.0.1 --port {port} --offline -c {CONTEXT} -np 1 -t 1"
     exact = "--cache-type-k f32 --cache-type-v f32 --flash-attn off"
     with (

@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from model_runner.language import prefix_tree
-from model_runner.language.scoring import answer_plainly
+from model_runner.language.scoring import answer_separately
 from tests.model_runner.language.stand_ins import SMOL, learner, script, tiny_model
 
 real = cache(learner)
@@ -23,7 +23,7 @@ def only(whole, *asked):
 
 def plain_answers(model, given):
     queries = [model.query(prompt, given.locations) for prompt in model.wording.prompts(given)]
-    return [answer_plainly(model.checkpoint.model, model.reader, query) for query in queries]
+    return [answer_separately(model.loader.model, model.reader, query) for query in queries]
 
 
 def assert_same(first, second):
@@ -44,12 +44,13 @@ def test_sharing_the_context_equals_one_pass_for_each_answer(name, rotation):
 
 @pytest.mark.parametrize("name", [SMOL, "hf:distilbert/distilgpt2"])
 def test_answers_match_transformers_own_loss_and_generation(name):
+    """The reference is in float64. transformers' `loss` is always float32, and up to 6e-5 off."""
     given = only(script(), 3)
     model = real(name)
     [[answer]] = model.answer([given])
     text = model.wording.text(model.wording.prompts(given)[0])
 
-    reference = AutoModelForCausalLM.from_pretrained(name[3:], dtype=torch.float32)
+    reference = AutoModelForCausalLM.from_pretrained(name[3:], dtype=torch.float64)
     tokeniser = AutoTokenizer.from_pretrained(name[3:])
     prompt = tokeniser(text, return_tensors="pt").input_ids
     reply = reference.generate(prompt, do_sample=False, max_new_tokens=5)[0, prompt.shape[1] :]
@@ -57,17 +58,26 @@ def test_answers_match_transformers_own_loss_and_generation(name):
     assert answer.text == " {} {} ;".format(*answer.numbers)
 
     whole = tokeniser(f"{text} 3 1", return_tensors="pt").input_ids
-    labels = whole.masked_fill(torch.arange(whole.shape[1]) < prompt.shape[1], -100)
     with torch.no_grad():
-        output = reference(whole, labels=labels)
-    spelled = math.exp(-output.loss * (labels >= 0).sum())
+        logits = reference(whole).logits[0, prompt.shape[1] - 1 :]
+    loss = torch.nn.functional.cross_entropy(
+        logits[:-1], whole[0, prompt.shape[1] :], reduction="sum"
+    )
+    spelled = math.exp(-loss)
     pieces = tokeniser.batch_decode([[token] for token in range(len(tokeniser))])
     run_on = [piece[0].isalnum() or piece[0] == "_" for piece in pieces]
-    ends = 1 - output.logits[0, -1].softmax(-1)[run_on].sum().item()
+    ends = 1 - logits[-1].softmax(-1)[run_on].sum().item()
     assert ends < 0.9999
     assert answer.probabilities[given.locations.index((3, 1))] == pytest.approx(
         spelled * ends, rel=1e-4
     )
+
+
+def test_many_unlikely_tokens_are_not_rounded_away(tmp_path):
+    reader = learner(f"hf:{tiny_model(tmp_path)}").reader
+    logits = torch.full((3, 200_000), -18.0).index_fill(1, torch.tensor([2]), 0)
+    expected = 1 - logits[0].double().softmax(0)[reader.run_on].sum().item()
+    assert reader.predictions(logits, [])[0].ends == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize("chunk", [7, 256])
@@ -85,13 +95,13 @@ def test_a_pass_holds_one_history_and_a_few_chunks_at_most(tmp_path):
     given = script(rounds=4)
     assert model.shares_context(1000)
     masks = []
-    model.checkpoint.model.register_forward_pre_hook(
+    model.loader.model.register_forward_pre_hook(
         lambda _, __, inputs: masks.append(inputs["attention_mask"].shape), with_kwargs=True
     )
     model.answer([given])
     history = len(model.spelling.prompt(model.wording.prompts(given)[-1]))
     assert max(mask[2] for mask in masks) <= prefix_tree.CHUNK
-    assert max(mask[3] for mask in masks) <= history + prefix_tree.MOST_BRANCHES
+    assert max(mask[3] for mask in masks) <= history + prefix_tree.BRANCH_TOKENS
     assert sum(mask[2] for mask in masks) < 60 * len(given.steps)
 
 
@@ -137,9 +147,15 @@ def test_every_architecture_gets_the_plain_results(tmp_path, caplog, kind, chang
 
 
 def test_a_model_that_ignores_positions_is_found_out(tmp_path):
-    model = learner(f"hf:{tiny_model(tmp_path)}").checkpoint.model
-    assert prefix_tree.shares_faithfully(model)
+    model = learner(f"hf:{tiny_model(tmp_path)}").loader.model
+    assert prefix_tree.tree_matches_plain_pass(model)
     model.register_forward_pre_hook(
         lambda _, args, inputs: (args, inputs | {"position_ids": None}), with_kwargs=True
     )
-    assert not prefix_tree.shares_faithfully(model)
+    assert not prefix_tree.tree_matches_plain_pass(model)
+
+
+def test_a_fault_in_the_tree_is_not_mistaken_for_a_slow_architecture(tmp_path, monkeypatch):
+    monkeypatch.setattr(prefix_tree.Tree, "reach", None)
+    with pytest.raises(TypeError):
+        learner(f"hf:{tiny_model(tmp_path)}").answer([script()])

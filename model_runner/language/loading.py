@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,7 +13,7 @@ from huggingface_hub import errors as hub
 from huggingface_hub import resolve_revision
 from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import nn
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
     AutoConfig,
@@ -46,7 +46,7 @@ LOADING_ERRORS = (
 )
 
 
-class Checkpoint:
+class ModelLoader:
     """A folder, or `NAME` or `NAME@REVISION` on the Hugging Face Hub. Nothing loads until used."""
 
     def __init__(self, name: str, settings: Language, device: torch.device, study: Path) -> None:
@@ -74,9 +74,8 @@ class Checkpoint:
             )
         config: PreTrainedConfig = self._load(AutoConfig)
         own_code = "AutoModelForCausalLM" in getattr(config, "auto_map", {})
-        if config.is_encoder_decoder or not (
-            own_code or type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
-        ):
+        causal = own_code or type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
+        if config.is_encoder_decoder or not causal:
             raise self._not_causal()
         return config
 
@@ -102,9 +101,11 @@ class Checkpoint:
             torch.cuda.mem_get_info(self.device)[0] if cuda else psutil.virtual_memory().available
         )
         if needed > free:
-            raise self.too_big(f"needs about {needed / 1e9:.1f} GB; {free / 1e9:.1f} GB is free")
+            raise self.memory_error(
+                f"needs about {needed / 1e9:.1f} GB; {free / 1e9:.1f} GB is free"
+            )
 
-    def too_big(self, finding: str) -> UserError:
+    def memory_error(self, finding: str) -> UserError:
         halve = 'set dtype = "bfloat16" under [language] in study.toml, '
         return UserError(
             f"{self.name} {finding} on {self.device}. Free some memory,"
@@ -125,8 +126,6 @@ class Checkpoint:
         nn.Module.to(model, self.device)
         if not is_causal(model):
             raise self._not_causal()
-        if self.device.type == "cpu" and self.dtype is torch.float32:
-            _multiply_with_onednn(model)
         return model
 
     def _load(self, kind: Any, **options: Any) -> Any:
@@ -143,11 +142,16 @@ class Checkpoint:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Explain any failure, and hide transformers' bars, which would break up ours."""
+        previous = transformers_logging.set_tqdm_hook(
+            lambda bar, args, options: bar(*args, **options | {"disable": True})
+        )
         try:
-            with _without_loading_bars():
-                yield
+            yield
         except LOADING_ERRORS as error:
             raise UserError(f"{self.name} {_reason(error)}") from None
+        finally:
+            transformers_logging.set_tqdm_hook(previous)
 
 
 def _reason(error: BaseException) -> str:
@@ -182,28 +186,3 @@ def _reason(error: BaseException) -> str:
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def _without_loading_bars() -> Iterator[None]:
-    """transformers' bars would break up ours. The Hub's download bars are left alone."""
-    previous = transformers_logging.set_tqdm_hook(
-        lambda bar, args, options: bar(*args, **options | {"disable": True})
-    )
-    try:
-        yield
-    finally:
-        transformers_logging.set_tqdm_hook(previous)
-
-
-def _multiply_with_onednn(model: nn.Module) -> None:
-    """torch sends float32 products to MKL, which runs at half of oneDNN's speed on AMD's CPUs."""
-
-    def linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Any:
-        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
-
-    if torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available():
-        for layer in model.modules():
-            if type(layer) is nn.Linear:
-                # A reference to the layer itself would be a cycle, and keep its weights in memory.
-                vars(layer)["forward"] = partial(linear, layer.weight, layer.bias)
