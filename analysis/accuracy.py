@@ -39,7 +39,7 @@ def accuracy(trials: pd.DataFrame, by: str | Sequence[str] = ()) -> pd.DataFrame
 
     `by` names more columns to split on, such as `round`. A missing answer counts as wrong.
     """
-    by = _columns(by)
+    by = [by] if isinstance(by, str) else by
     answers = measured(trials, [*by, "correct"]).groupby([*WHO, "cues", *by])["correct"]
     table = answers.agg(correct="sum", total="size").reset_index()
     return table.assign(accuracy=table["correct"] / table["total"])
@@ -50,8 +50,9 @@ def mean_accuracy(trials: pd.DataFrame, by: str | Sequence[str] = ()) -> pd.Data
 
     `by=["round"]` gives learning curves, and `by=["group", "round"]` the retention of A and B.
     """
-    keys = ["learner", "source", "rotation", "curriculum", "cues", *_columns(by)]
-    return means(accuracy(trials, by), keys, "accuracy")
+    each = accuracy(trials, by)
+    splits = each.columns.drop([*WHO, "correct", "total", "accuracy"])
+    return means(each, ["learner", "source", "rotation", "curriculum", *splits], "accuracy")
 
 
 def means(
@@ -63,7 +64,3 @@ def means(
         found = mean(values, span)
         rows.append((*key, found.estimate, found.ci_low, found.ci_high, len(values), found.method))
     return pd.DataFrame(rows, columns=[*keys, column, "ci_low", "ci_high", "n", "method"])
-
-
-def _columns(by: str | Sequence[str]) -> Sequence[str]:
-    return [by] if isinstance(by, str) else by

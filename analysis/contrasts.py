@@ -1,6 +1,6 @@
 """Curriculum effects: in each learner, across rotations, and against the participants' own."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -28,7 +28,7 @@ _GROUPS = ["mean_first", "mean_second", "sd_first", "sd_second", "n_first", "n_s
 _GLM = ["chi2", "p_chi2"]
 _LAST = ["method", "source"]
 
-Row = dict[str, Any]
+TableRow = dict[Hashable, Any]
 
 
 class Verdict(StrEnum):
@@ -103,7 +103,7 @@ def differences(trials: pd.DataFrame) -> pd.DataFrame:
     return _corrected(rows, [*_KEYS, *_TEST, "participants_effect", "model_effect", *_LAST])
 
 
-def _pairs(table: pd.DataFrame, within: list[str]) -> Iterator[tuple[Row, list[pd.DataFrame]]]:
+def _pairs(table: pd.DataFrame, within: list[str]) -> Iterator[tuple[TableRow, list[pd.DataFrame]]]:
     """Every contrast that has participants on both sides, with those two groups."""
     keys = ["learner", "source", *within]
     for key, rows in table.groupby(keys):
@@ -113,16 +113,16 @@ def _pairs(table: pd.DataFrame, within: list[str]) -> Iterator[tuple[Row, list[p
                 yield dict(zip(keys, key, strict=True)) | {"contrast": name}, groups
 
 
-def _describe(values: pd.Series, side: str) -> Row:
+def _describe(values: pd.Series, side: str) -> TableRow:
     return {f"mean_{side}": values.mean(), f"sd_{side}": values.std(), f"n_{side}": len(values)}
 
 
-def _test(values: Sequence[pd.Series], weights: Sequence[int], span: tuple[int, int]) -> Row:
+def _test(values: Sequence[pd.Series], weights: Sequence[int], span: tuple[int, int]) -> TableRow:
     found = contrast(values, weights, span)._asdict()
     return found | {"n": sum(map(len, values)), "hedges_g": hedges_g(values, weights)}
 
 
-def _test_accuracy(groups: list[pd.DataFrame], weights: Sequence[int], floor: float) -> Row:
+def _test_accuracy(groups: list[pd.DataFrame], weights: Sequence[int], floor: float) -> TableRow:
     values, correct, total = (
         [g[name] for g in groups] for name in ("accuracy", "correct", "total")
     )
@@ -145,7 +145,7 @@ def _limit(accuracies: Sequence[pd.Series], floor: float) -> Verdict | None:
     return Verdict.CEILING if min(means) >= 1 - NEAR else None
 
 
-def _corrected(rows: list[Row], columns: list[str]) -> pd.DataFrame:
+def _corrected(rows: list[TableRow], columns: list[str]) -> pd.DataFrame:
     """Add Holm's p and the verdicts that rest on it.
 
     A family is one learner's rows, so running another model changes nothing about the people.

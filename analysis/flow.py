@@ -4,8 +4,7 @@ import pandas as pd
 
 from study.storage.tables import Status
 
-ANALYSED, EXCLUDED = "analysed", "excluded: "
-_LEFT = {
+LEFT_EARLY = {
     Status.CONSENTED: "did not start the task",
     Status.FAILED_CHECK: "failed the comprehension check",
     Status.WITHDRAWN: "withdrew",
@@ -18,10 +17,10 @@ def participant_flow(participants: pd.DataFrame) -> pd.DataFrame:
 
     The condition is empty for those who left before they were given one.
     """
-    excluded = EXCLUDED + participants["excluded"]
-    left = participants["status"].map(_LEFT).astype("str")
-    outcome = left.fillna(excluded).fillna(ANALYSED)
-    order = [*_LEFT.values(), *sorted(excluded.dropna().unique()), ANALYSED]
+    excluded = "excluded: " + participants["excluded"]
+    left = participants["status"].map(LEFT_EARLY).astype("str")
+    outcome = left.fillna(excluded).fillna("analysed")
+    order = [*LEFT_EARLY.values(), *sorted(excluded.dropna().unique()), "analysed"]
     rows = participants.assign(outcome=pd.Categorical(outcome, order))
     keys = ["outcome", "source", "rotation", "curriculum"]
     return rows.groupby(keys, dropna=False).size().reset_index(name="n")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from study.task.grid import SIZE, Cell, Rotation
+from study.task.grid import CELLS, SIZE, Cell, Rotation
 
 Floats = NDArray[np.float64]
 MIDDLE = SIZE // 2
@@ -37,5 +37,17 @@ def nearest_location(trials: pd.DataFrame) -> NDArray[np.int64]:
 
 
 def chance(trials: pd.DataFrame) -> float:
-    """About how often a click anywhere in the arena is correct."""
-    return min(1.0, float(((trials["hit_radius"] / trials["arena_radius"]) ** 2).mean()))
+    """How often a click anywhere in the arena is correct, over all 25 locations.
+
+    Only the part of a hit disc that lies inside the arena counts. It is the lens where two circles
+    overlap: a sector of each, less the kite between their centres and their crossing points.
+    """
+    shares = trials.value_counts(["hit_radius", "arena_radius"], normalize=True).reset_index()
+    hit, arena = shares[["hit_radius"]].to_numpy(float), shares[["arena_radius"]].to_numpy(float)
+    apart = np.linalg.norm(np.array(CELLS) - MIDDLE, axis=1).clip(1e-9)
+    hit_angle, arena_angle = (
+        np.arccos(np.clip((apart**2 + own**2 - other**2) / (2 * apart * own), -1, 1))
+        for own, other in ((hit, arena), (arena, hit))
+    )
+    inside = hit**2 * hit_angle + arena**2 * arena_angle - apart * arena * np.sin(arena_angle)
+    return float((inside / (np.pi * arena**2)).mean(axis=1) @ shares["proportion"])

@@ -11,7 +11,7 @@ from analysis.geometry import Floats, nearest_location, target_index
 from study.task.grid import CELLS, SIZE, Cell
 from study.task.schedule import Phase
 
-Feedback = dict[tuple[str, str], Cell]
+SeenCells = dict[tuple[str, str], Cell]
 """The cell that was shown for each colour and animal."""
 
 
@@ -26,7 +26,7 @@ def ideal_p_click(own: pd.DataFrame) -> pd.Series:
     )
     p = (click == target).astype(float)
     for rows in own.groupby("participant").indices.values():
-        seen: Feedback = {}
+        seen: SeenCells = {}
         for row in rows:
             if _is_settled(seen):
                 break
@@ -38,7 +38,7 @@ def ideal_p_click(own: pd.DataFrame) -> pd.Series:
     return pd.Series(np.where(whole & (click >= 0), p, np.nan), own.index)
 
 
-def predict(seen: Feedback, colour: str, animal: str) -> Floats:
+def predict(seen: SeenCells, colour: str, animal: str) -> Floats:
     """A cue's probability of lying in each of `CELLS`."""
     grids = []
     for colour_sets_x, by_colour, by_animal in _rules(seen):
@@ -49,7 +49,7 @@ def predict(seen: Feedback, colour: str, animal: str) -> Floats:
     return probabilities
 
 
-def _rules(seen: Feedback) -> list[tuple[bool, dict[str, int], dict[str, int]]]:
+def _rules(seen: SeenCells) -> list[tuple[bool, dict[str, int], dict[str, int]]]:
     """Each way of giving the axes to colour and animal that fits, with the coordinates known."""
     rules = []
     for axis in 0, 1:
@@ -65,6 +65,6 @@ def _along(known: dict[str, int], name: str) -> Floats:
     return np.where(free, 1 / sum(free), 0.0)
 
 
-def _is_settled(seen: Feedback) -> bool:
+def _is_settled(seen: SeenCells) -> bool:
     (_, by_colour, by_animal), *others = _rules(seen)
     return not others and min(len(by_colour), len(by_animal)) >= SIZE - 1

@@ -144,16 +144,11 @@ def quasi_binomial(
     return ChiSquare(float(chi2), float(special.chdtrc(1, chi2)))
 
 
-def proportion_interval(successes: ArrayLike, totals: ArrayLike) -> tuple[Floats, Floats]:
-    """Clopper and Pearson's exact interval."""
-    k, n = np.asarray(successes, dtype=float), np.asarray(totals, dtype=float)
-    low = np.where(k > 0, special.betaincinv(k, n - k + 1, ALPHA / 2), 0)
-    return low, np.where(k < n, special.betaincinv(k + 1, n - k, 1 - ALPHA / 2), 1)
-
-
 def holm(p_values: ArrayLike) -> Floats:
     """Holm's correction. A test that could not be made stays NaN and is not counted."""
+    from statsmodels.stats.multitest import multipletests
+
     p = np.array(p_values, dtype=float)
-    order = np.argsort(p)[: np.isfinite(p).sum()]
-    p[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
+    if (made := np.isfinite(p)).any():
+        p[made] = multipletests(p[made], method="holm")[1]
     return p

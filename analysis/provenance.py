@@ -13,7 +13,7 @@ from study.storage.tables import consents, designs, runs, yokings
 
 
 @dataclass(frozen=True)
-class Run:
+class RunSummary:
     learner: str
     fingerprint: str
     identity: dict[str, Any]
@@ -21,7 +21,7 @@ class Run:
     """How many of the sample it has been yoked to."""
     trials_hash: str
     """One hash over those of each participant's trials."""
-    versions: dict[str, list[str]]
+    versions: list[tuple[str, str]]
     times: list[float]
 
 
@@ -31,7 +31,7 @@ class Provenance:
     """Each design, with how many of the sample took it. Imported participants have none."""
     consents: list[tuple[str, str, int]]
     """Each consent text's version and words, with how many agreed to it."""
-    runs: list[Run]
+    runs: list[RunSummary]
 
 
 def read_provenance(db: Connection, sample: pd.DataFrame) -> Provenance:
@@ -52,16 +52,14 @@ def read_provenance(db: Connection, sample: pd.DataFrame) -> Provenance:
     )
 
 
-def _run(run: Any, yoked: list[Any]) -> Run:
-    versions = defaultdict(list)
-    for package, version in sorted({pair for row in yoked for pair in row.versions.items()}):
-        versions[package].append(version)
-    return Run(
+def _run(run: Any, yoked: list[Any]) -> RunSummary:
+    versions = sorted({pair for row in yoked for pair in row.versions.items()})
+    return RunSummary(
         run.learner,
         run.fingerprint,
         run.identity,
         len(yoked),
         fingerprint([row.trials_hash for row in yoked]),
-        dict(versions),
+        versions,
         [row.finished_at for row in yoked],
     )

@@ -5,10 +5,11 @@ from enum import StrEnum
 
 import numpy as np
 import pandas as pd
+from statsmodels.stats.proportion import proportion_confint
 
 from analysis.accuracy import WHO, measured
 from analysis.geometry import Floats, on_grid
-from analysis.inference import proportion_interval
+from analysis.inference import ALPHA
 
 SPREADS = (0.1, 0.15, 0.2, 0.3, 0.4)
 """The standard deviations, in arena units, among which each account's Gaussian is fitted. A wider
@@ -98,7 +99,7 @@ def strategy_shares(table: pd.DataFrame) -> pd.DataFrame:
         )
     )
     successes = (shares["generalisers"] * shares["n"]).round()
-    low, high = proportion_interval(successes, shares["n"])
+    low, high = proportion_confint(successes, shares["n"], ALPHA, method="beta")  # Clopper-Pearson
     return shares.assign(ci_low=low, ci_high=high).reset_index()
 
 

@@ -61,14 +61,7 @@ PROBABILITY_COLUMNS = {
     for x, y in CELLS
 }
 REPLY_COLUMN = {"reply": "What a model wrote, or a participant's reply to a question."}
-_PEOPLE_ONLY = (
-    "rt_ms",
-    "pointer",
-    "focus_lost",
-    "viewport_width",
-    "viewport_height",
-    "pixel_ratio",
-)
+_PEOPLE_ONLY = [c for c in COLUMNS if c in tables.responses.c and c not in tables.model_answers.c]
 _BATCH = 100
 """Participants read at a time, so that only the compact table stays in memory."""
 
@@ -189,7 +182,7 @@ def _types(people: pd.DataFrame, models: list[str]) -> dict[str, Any]:
 def _participants_answers(db: Connection, people: pd.DataFrame) -> pd.DataFrame:
     """The trial query's rows. What is constant for a person comes from `people`: it is quicker."""
     query = trial_query(Exclusions())
-    shared = people[people.columns.intersection(list(COLUMNS)).difference(list(_PEOPLE_ONLY))]
+    shared = people[people.columns.intersection(list(COLUMNS)).difference(_PEOPLE_ONLY)]
     varying = [c for c in query.selected_columns if c.name not in shared or c.name == "participant"]
     ours = tables.trials.c.participant.in_(people["participant"].tolist())
     return read_frame(db, query.with_only_columns(*varying).where(ours)).merge(shared)

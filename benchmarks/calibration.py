@@ -3,178 +3,39 @@
 python -m benchmarks.calibration
 """
 
-import math
-from collections.abc import Callable
 from itertools import product
 from random import Random
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from analysis.agreement import error_consistency
 from analysis.contrasts import CLEAR, differences, effects, interactions
-from analysis.geometry import Floats
 from analysis.inference import ALPHA, DIFFERENCE, welch
-from analysis.power import power
-from analysis.strategies import Strategy, strategies
-from study.settings.design import Design
-from study.storage.records import trial_rows
-from study.task.grid import Point, Rotation
-
-Generator = np.random.Generator
-Population = Callable[[Generator, int], Floats]
-"""Draws participants' true accuracies."""
-
-
-def _all_or_nothing(generalisers: float) -> Population:
-    return lambda rng, n: np.where(rng.random(n) < generalisers, 0.9, 0.1)
-
-
-def _beta(a: float, b: float) -> Population:
-    return lambda rng, n: rng.beta(a, b, n)
-
-
-# One study holds four cases, so that a single pass measures them all.
-CASES = {
-    "guessers and generalisers": ("unrotated", "aligned-misaligned"),
-    "unequal variances": ("unrotated", "blocked-interleaved"),
-    "planted effect": ("rotated", "aligned-misaligned"),
-    "skewed, near ceiling": ("rotated", "blocked-interleaved"),
-}
-POPULATIONS = {
-    ("unrotated", "aligned"): _all_or_nothing(0.4),
-    ("unrotated", "misaligned"): _all_or_nothing(0.4),
-    ("unrotated", "blocked"): _beta(0.4, 0.6),
-    ("unrotated", "interleaved"): _beta(8, 12),
-    ("rotated", "aligned"): _all_or_nothing(0.6),
-    ("rotated", "misaligned"): _all_or_nothing(0.35),
-    ("rotated", "blocked"): _beta(2, 0.3),
-    ("rotated", "interleaved"): _beta(2, 0.3),
-}
-NULLS = [name for name in CASES if name != "planted effect"]
-PLANTED = (0.6 - 0.35) * (0.9 - 0.1)
-TRIALS = 32
-_ARENA = {"hit_radius": 2 / 3, "arena_radius": 3.5}
-
-
-def answer_table(correct: dict[str, NDArray[np.bool]], rounds: int) -> pd.DataFrame:
-    """A trial table of novel cues from each learner's array of participants by trials.
-
-    Participants fill the conditions of `POPULATIONS` in equal runs.
-    """
-    people, trials = next(iter(correct.values())).shape
-    learner, person, trial = np.indices((len(correct), people, trials)).reshape(3, -1)
-    condition = person * len(POPULATIONS) // people
-    rotations, curricula = (pd.Categorical(names) for names in zip(*POPULATIONS, strict=True))
-    table = pd.DataFrame(
-        {
-            "learner": pd.Categorical(list(correct))[learner],
-            "participant": person,
-            "rotation": rotations[condition],
-            "curriculum": curricula[condition],
-            "trial": trial + 1,
-            "round": trial * rounds // trials + 1,
-            "correct": np.ravel(list(correct.values())).astype(bool),
-        }
-    )
-    constant = {"source": "simulated", "phase": "test", "group": "novel"}
-    first = np.zeros(len(table), dtype=int)
-    return table.assign(**_ARENA, **{k: pd.Categorical([v])[first] for k, v in constant.items()})
-
-
-def simulated_study(rng: Generator, *, yoked: bool, each: int = 50) -> pd.DataFrame:
-    """A model, if there is one, has its participant's true accuracy half the time.
-
-    Otherwise it has somebody else's of that condition, so no effect truly differs.
-    """
-    own, other = (np.concatenate([draw(rng, each) for draw in POPULATIONS.values()]) for _ in "12")
-    truth = {"simulated": own}
-    if yoked:
-        truth["model"] = np.where(rng.random(len(own)) < 0.5, own, other)
-    correct = {name: rng.random((len(p), TRIALS)) < p[:, None] for name, p in truth.items()}
-    return answer_table(correct, rounds=2)
-
-
-def case(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    rotation, contrast = CASES[name]
-    return table[(table["rotation"] == rotation) & (table["contrast"] == contrast)]
-
-
-def excludes(table: pd.DataFrame, value: float = 0) -> float:
-    return float(((table["ci_low"] > value) | (table["ci_high"] < value)).mean())
-
-
-def accuracies(name: str, rng: Generator, sizes: tuple[int, int], studies: int) -> list[Floats]:
-    """A case's two groups without their trials: accuracies, by study and participant."""
-    rotation, contrast = CASES[name]
-    return [
-        rng.binomial(TRIALS, POPULATIONS[rotation, curriculum](rng, studies * n)).reshape(-1, n)
-        / TRIALS
-        for curriculum, n in zip(contrast.split("-"), sizes, strict=True)
-    ]
+from analysis.strategies import strategies
+from tests.analysis.planted import (
+    CASES,
+    NULLS,
+    PLANTED,
+    TRIALS,
+    accuracies,
+    all_or_nothing,
+    case,
+    classified_correctly,
+    excludes,
+    improving_learners,
+    planted_strategies,
+    predicted_power,
+    simulated_study,
+)
 
 
 def missed_with_rare_generalisers(size: int, studies: int) -> float:
     """The hardest null that was found: a tenth at 0.9 and the rest at 0.1, against all at 0.18."""
     rng = np.random.default_rng(size)
-    rare = _all_or_nothing(0.1)(rng, studies * size).reshape(studies, size)
+    rare = all_or_nothing(0.1)(rng, studies * size).reshape(studies, size)
     groups = [rng.binomial(TRIALS, truth, rare.shape) / TRIALS for truth in (rare, 0.18)]
     return float(np.mean(welch(groups, DIFFERENCE)[3] < ALPHA))
-
-
-def predicted_power() -> pd.Series:
-    """What `power` says of the planted effect, told only the populations' means and deviations."""
-    groups = accuracies("planted effect", np.random.default_rng(0), (50, 50), 10_000)
-    moments = {
-        f"{moment}_{side}": [measure(group)]
-        for moment, measure in {"mean": np.mean, "sd": np.std}.items()
-        for side, group in zip(("first", "second"), groups, strict=True)
-    }
-    return power(pd.DataFrame(moments), [50]).iloc[0]
-
-
-def improving_learners(rng: Generator, people: int = 400, rounds: int = 14) -> pd.DataFrame:
-    """A participant and a model who both rise from 5% to 95%, with independent errors."""
-    p = np.repeat(np.linspace(0.05, 0.95, rounds), 16)
-    return answer_table({k: rng.random((people, len(p))) < p for k in ("simulated", "m")}, rounds)
-
-
-def planted_strategies(
-    rng: Random, rounds: int, repeats: int, start: int = 1, aims: tuple[float, float] = (0.05, 0.4)
-) -> pd.DataFrame:
-    """Participants named `STRATEGY N`, who use it from round `start` and guess before that.
-
-    Each has an aim (an SD in grid units) within `aims`, and lapses on up to a tenth of trials.
-    """
-    design, rows = Design(rounds=rounds), []
-    for index, (strategy, (curriculum, rotation), _) in enumerate(
-        product(Strategy, design.conditions, range(repeats))
-    ):
-        trials = design.schedule(curriculum, rng)
-        colour_sets_x = trials.mapping.colour_sets_x
-        knows = [
-            strategy in (Strategy.BOTH_AXES, one)
-            for one in (Strategy.COLOUR_AXIS, Strategy.ANIMAL_AXIS)
-        ]
-        aim, lapse = rng.uniform(*aims), rng.uniform(0, 0.1)
-        who = {"learner": "simulated", "source": "simulated", "participant": f"{strategy} {index}"}
-        who |= {"curriculum": curriculum, "rotation": rotation.value}
-        who |= {"colour_sets_x": colour_sets_x}
-        for trial, row in zip(trials, trial_rows(trials, rotation, design.stimuli), strict=True):
-            awake = trial.round >= start and rng.random() >= lapse
-            x, y = (
-                rng.gauss(at - 2, aim) if known and awake else rng.uniform(-2.5, 2.5)
-                for at, known in zip(trial.cell, knows[:: 1 if colour_sets_x else -1], strict=True)
-            )
-            turned = Point((x + y) / math.sqrt(2), (y - x) / math.sqrt(2))
-            click = turned if rotation is Rotation.ROTATED else Point(x, y)
-            rows.append(_ARENA | who | row | {"response_x": click.x, "response_y": click.y})
-    return pd.DataFrame(rows)
-
-
-def classified_correctly(found: pd.DataFrame) -> float:
-    return float((found["participant"].str.split().str[0] == found["strategy"]).mean())
 
 
 def main(studies: int = 1000) -> None:

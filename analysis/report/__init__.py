@@ -17,7 +17,7 @@ from analysis.page import write_page
 from analysis.report.cautions import cautions
 from analysis.report.findings import findings
 from analysis.report.methods import methods
-from analysis.report.results import Results, compute
+from analysis.report.results import StudyResults, compute
 from analysis.strategies import click_errors
 from study.folder import Study
 from study.progress import Progress, silent
@@ -52,7 +52,7 @@ def write_report(
 
 
 def _draw(
-    results: Results, palette: dict[str, str], folder: Path, progress: Progress
+    results: StudyResults, palette: dict[str, str], folder: Path, progress: Progress
 ) -> dict[str, str]:
     """Save each figure that has data, and remove an earlier report's copy of one that has none."""
 

@@ -2,10 +2,10 @@
 
 from analysis.contrasts import CLEAR, SMALL, Verdict
 from analysis.page import listed, percent
-from analysis.report.results import Results
+from analysis.report.results import StudyResults
 
 
-def cautions(results: Results) -> list[str]:
+def cautions(results: StudyResults) -> list[str]:
     sample, said = results.sample, []
     filled = set(zip(sample["curriculum"], sample["rotation"], strict=True))
     if filled and (empty := [f"{r} {c}" for c, r in results.conditions if (c, r) not in filled]):

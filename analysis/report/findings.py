@@ -1,17 +1,15 @@
 """The first screen: three questions, answered in sentences that claim no more than the verdicts."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from analysis.contrasts import CLEAR, LIMITS, Verdict, contrast_label, named_contrasts
+from analysis.contrasts import CLEAR, LIMITS, TableRow, Verdict, contrast_label, named_contrasts
 from analysis.page import counted, listed, percent, points
-from analysis.report.results import Results
+from analysis.report.results import StudyResults
 from study.task.grid import Rotation
-
-Row = dict[Hashable, Any]
 
 _KEYS = ("cues", "rotation", "contrast")
 _TOO_FEW = "Too few participants to say."
@@ -22,34 +20,34 @@ class Sentence(NamedTuple):
     clear: bool = False
 
 
-Line = tuple[str, list[Sentence]]
+ScopedSentences = tuple[str, list[Sentence]]
 """Which cues and rotation some sentences are about, and the sentences."""
 
 
 @dataclass(frozen=True)
-class Finding:
-    question: str
+class Question:
+    text: str
     answer: str
-    details: dict[str, list[Line]]
+    details: dict[str, list[ScopedSentences]]
     """By learner."""
 
 
-def findings(results: Results) -> list[Finding]:
+def findings(results: StudyResults) -> list[Question]:
     return [_participants(results), _models(results), _differences(results)]
 
 
-def _participants(results: Results) -> Finding:
+def _participants(results: StudyResults) -> Question:
     question = f"Do {results.who} show the curriculum effects?"
     if results.sample.empty:
-        return Finding(question, "No usable participant has finished yet.", {})
+        return Question(question, "No usable participant has finished yet.", {})
     rows = _rows(results, "effects", results.source)
     if not rows:
-        return Finding(question, "There is no pair of curricula to compare.", {})
+        return Question(question, "There is no pair of curricula to compare.", {})
     lines = _lines(rows, lambda pair: _effects(results, pair))
-    return Finding(question, _participants_answer(rows), {results.source: lines})
+    return Question(question, _participants_answer(rows), {results.source: lines})
 
 
-def _participants_answer(rows: list[Row]) -> str:
+def _participants_answer(rows: list[TableRow]) -> str:
     novel = [row for row in rows if row["cues"] == "novel"]
     count = Counter(row["verdict"] for row in novel)
     positive, negative = count[Verdict.POSITIVE], count[Verdict.NEGATIVE]
@@ -59,13 +57,13 @@ def _participants_answer(rows: list[Row]) -> str:
         if _verdicts(group) == {Verdict.POSITIVE}
     ]
     study = _verdicts(row for row in rows if row["cues"] == "study")
-    aside = " On study cues, an effect runs the other way." * (Verdict.NEGATIVE in study)
+    aside = " On study cues, an effect runs the other way." if Verdict.NEGATIVE in study else ""
     if shown and not negative:
-        return f"Yes, on the {listed(shown)} task{'s' * (len(shown) > 1)}.{aside}"
+        return f"Yes, on the {listed(shown)} task{'s' if len(shown) > 1 else ''}.{aside}"
     if positive:
         unjudged = len(novel) - positive - negative - count[Verdict.UNCLEAR]
-        rest = f", and {negative} the other way" * (negative > 0)
-        rest += f"; {unjudged} cannot be judged" * (unjudged > 0)
+        rest = f", and {negative} the other way" if negative else ""
+        rest += f"; {unjudged} cannot be judged" if unjudged else ""
         return f"In part: {positive} of {len(novel)} contrasts{rest}.{aside}"
     if negative:
         return "On novel cues, the clear effects run the other way."
@@ -74,28 +72,28 @@ def _participants_answer(rows: list[Row]) -> str:
     return _unjudged(rows) or "No clear effect."
 
 
-def _models(results: Results) -> Finding:
+def _models(results: StudyResults) -> Question:
     question = "Does each model?"
     if not results.models:
-        return Finding(question, "No model has been yoked to these participants yet.", {})
+        return Question(question, "No model has been yoked to these participants yet.", {})
     rows = {model: _rows(results, "effects", model) for model in results.models}
     answer = _tally(rows, "shows a clear effect", "show a clear effect")
     if any(Verdict.NEGATIVE in _verdicts(own) for own in rows.values()):
         answer += " Some effects run the other way."
     details = {m: _lines(own, lambda pair: _effects(results, pair)) for m, own in rows.items()}
-    return Finding(question, answer, {model: lines for model, lines in details.items() if lines})
+    return Question(question, answer, {model: lines for model, lines in details.items() if lines})
 
 
-def _differences(results: Results) -> Finding:
+def _differences(results: StudyResults) -> Question:
     question = f"Where do models differ from {results.who}?"
     if not results.models:
-        return Finding(question, "There is no model to compare with.", {})
+        return Question(question, "There is no model to compare with.", {})
     rows = {model: _rows(results, "differences", model) for model in results.models}
     answer = _tally(rows, "clearly differs from them", "clearly differ from them")
-    return Finding(question, answer, {m: _gaps(results, m, own) for m, own in rows.items() if own})
+    return Question(question, answer, {m: _gaps(results, m, own) for m, own in rows.items() if own})
 
 
-def _tally(rows: dict[str, list[Row]], does: str, do: str) -> str:
+def _tally(rows: dict[str, list[TableRow]], does: str, do: str) -> str:
     """How many models have a clear verdict. One that cannot be judged is not counted against."""
     if whole := _unjudged([row for own in rows.values() for row in own]):
         return whole
@@ -106,12 +104,12 @@ def _tally(rows: dict[str, list[Row]], does: str, do: str) -> str:
         said = f"{'Every' if count > 1 else 'The'} model {does}"
     else:
         said = f"{count} of {len(rows)} models {do if count > 1 else does}"
-    said += ", in at least one contrast" * (count > 0)
+    said += ", in at least one contrast" if count else ""
     unjudged = sum(bool(_unjudged(own)) for own in rows.values())
     return f"{said}; {unjudged} cannot be judged." if unjudged else f"{said}."
 
 
-def _unjudged(rows: list[Row]) -> str | None:
+def _unjudged(rows: list[TableRow]) -> str | None:
     """Why none of these contrasts says anything, if that is so."""
     verdicts = _verdicts(rows) - {Verdict.TOO_FEW}
     if not verdicts <= set(LIMITS):
@@ -121,15 +119,15 @@ def _unjudged(rows: list[Row]) -> str | None:
     return f"Accuracy is at {' or '.join(sorted(verdicts))}, so effects cannot be judged."
 
 
-def _verdicts(rows: Iterable[Row]) -> set[str]:
+def _verdicts(rows: Iterable[TableRow]) -> set[str]:
     return {row["verdict"] for row in rows}
 
 
-def _key(row: Row) -> tuple[str, ...]:
+def _key(row: TableRow) -> tuple[str, ...]:
     return tuple(row[name] for name in _KEYS)
 
 
-def _rows(results: Results, table: str, learner: str) -> list[Row]:
+def _rows(results: StudyResults, table: str, learner: str) -> list[TableRow]:
     """A learner's row for each contrast that the study set out to test, even with an empty group.
 
     Study cues are among them only if they were probed. The design decides that, not the results.
@@ -148,7 +146,9 @@ def _rows(results: Results, table: str, learner: str) -> list[Row]:
     ]
 
 
-def _lines(rows: list[Row], say: Callable[[list[Row]], list[Sentence]]) -> list[Line]:
+def _lines(
+    rows: list[TableRow], say: Callable[[list[TableRow]], list[Sentence]]
+) -> list[ScopedSentences]:
     """A line for each kind of cue and rotation, or one for both where neither can be judged."""
     lines = []
     for cues, group in groupby(rows, lambda row: row["cues"]):
@@ -161,7 +161,7 @@ def _lines(rows: list[Row], say: Callable[[list[Row]], list[Sentence]]) -> list[
     return lines
 
 
-def _effects(results: Results, rows: list[Row]) -> list[Sentence]:
+def _effects(results: StudyResults, rows: list[TableRow]) -> list[Sentence]:
     """A sentence for each contrast, or one for all if they are uninformative in the same way."""
     if len(_verdicts(rows)) > 1 or not _unjudged(rows):
         return [_effect(row) for row in rows]
@@ -173,7 +173,7 @@ def _effects(results: Results, rows: list[Row]) -> list[Sentence]:
     return [Sentence(f"At {verdict} ({span} correct{scale}), where effects cannot be judged.")]
 
 
-def _effect(row: Row) -> Sentence:
+def _effect(row: TableRow) -> Sentence:
     first, second = named_contrasts()[row["contrast"]]
     match row["verdict"]:
         case Verdict.TOO_FEW:
@@ -190,7 +190,7 @@ def _effect(row: Row) -> Sentence:
     return Sentence(f"{text.capitalize()}.", row["verdict"] in CLEAR)
 
 
-def _gaps(results: Results, model: str, rows: list[Row]) -> list[Line]:
+def _gaps(results: StudyResults, model: str, rows: list[TableRow]) -> list[ScopedSentences]:
     """Every clear difference from a model, or else how large a one could have been missed."""
     if whole := _unjudged(rows):
         return [(counted(len(rows), "contrast"), [Sentence(whole)])]
@@ -203,14 +203,14 @@ def _gaps(results: Results, model: str, rows: list[Row]) -> list[Line]:
     return _lines(clear, lambda part: [_gap(row, own[_key(row)]) for row in part])
 
 
-def _gap(row: Row, models_verdict: str) -> Sentence:
+def _gap(row: TableRow, models_verdict: str) -> Sentence:
     sign, side = (1, "lower") if row["estimate"] > 0 else (-1, "higher")
     limit = f" (at {models_verdict})" if models_verdict in LIMITS else ""
     label = contrast_label(row["contrast"])
     return Sentence(f"Its {label} effect is {_amount(row, sign)} {side}{limit}.", clear=True)
 
 
-def _amount(row: Row, sign: int = 1) -> str:
+def _amount(row: TableRow, sign: int = 1) -> str:
     low, high = sorted(sign * row[end] for end in ("ci_low", "ci_high"))
     digits = 0 if min(abs(low), abs(high)) >= 0.005 else 1  # never round an end onto zero
     estimate, start, end = (points(x, digits=digits) for x in (sign * row["estimate"], low, high))

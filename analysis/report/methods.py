@@ -1,18 +1,19 @@
 """Methods paragraphs, written from what the database says was run and not from the study file."""
 
+from collections import Counter
 from collections.abc import Iterable
 from importlib.metadata import version
 
 from analysis.contrasts import FEWEST, NEAR, SMALL
-from analysis.flow import ANALYSED, EXCLUDED
+from analysis.flow import LEFT_EARLY
 from analysis.page import counted, date_range, listed, percent
-from analysis.provenance import Run
-from analysis.report.results import Results
+from analysis.provenance import RunSummary
+from analysis.report.results import StudyResults
 from study.settings.design import Design
 from study.storage.tables import Source
 
 
-def methods(results: Results) -> dict[str, str]:
+def methods(results: StudyResults) -> dict[str, str]:
     paragraphs = {
         "Participants": _participants(results),
         "Task": _task(results),
@@ -22,7 +23,7 @@ def methods(results: Results) -> dict[str, str]:
     return {heading: " ".join(sentences) for heading, sentences in paragraphs.items() if sentences}
 
 
-def _participants(results: Results) -> list[str]:
+def _participants(results: StudyResults) -> list[str]:
     people, sample, said = results.people, results.sample, []
     if results.source is Source.SIMULATED:
         said.append("This was a rehearsal: every participant was simulated by a program.")
@@ -31,22 +32,28 @@ def _participants(results: Results) -> list[str]:
         said.append(f"{len(here)} consented online ({date_range(here['enrolled_at'])}).")
     if imported.any():
         said.append(f"The trials of {imported.sum()} were collected elsewhere and imported.")
-    lost = results.tables["flow"].groupby("outcome")["n"].sum().drop(ANALYSED, errors="ignore")
-    if len(lost):
-        counts = [_left_out(str(outcome), count) for outcome, count in lost.items()]
-        said.append(f"We left out {listed(counts)}.")
-    rules = results.settings.exclusions
-    applied = [
-        f"a median reaction time below {rules.min_median_rt_ms:g} ms"
-        * (rules.min_median_rt_ms > 0),
-        f"more than {rules.max_same_spot:.0%} of clicks near one point" * (rules.max_same_spot < 1),
-        f"leaving the page on more than {rules.max_focus_lost:.0%} of trials"
-        * (rules.max_focus_lost < 1 and len(here) > 0),
-        "an automated browser" * (rules.automated_browser and len(here) > 0),
+    statuses, broken = (
+        Counter(people["status"]),
+        Counter(people["excluded"][people["finished"]].dropna()),
+    )
+    lost = [
+        f"{statuses[status]} who {why}" for status, why in LEFT_EARLY.items() if statuses[status]
     ]
+    lost += [f"{count} by rule ({rule})" for rule, count in sorted(broken.items())]
+    if lost:
+        said.append(f"We left out {listed(lost)}.")
+    rules = results.settings.exclusions
+    applied = {
+        f"a median reaction time below {rules.min_median_rt_ms:g} ms": rules.min_median_rt_ms > 0,
+        f"more than {rules.max_same_spot:.0%} of clicks near one point": rules.max_same_spot < 1,
+        f"leaving the page on more than {rules.max_focus_lost:.0%} of trials": rules.max_focus_lost
+        < 1
+        and len(here) > 0,
+        "an automated browser": rules.automated_browser and len(here) > 0,
+    }
     screened = people[["median_rt_ms", "same_spot"]].notna().any(axis=1)
-    if any(applied) and screened.any():
-        said.append(f"The rules for exclusion were {listed([rule for rule in applied if rule])}.")
+    if (used := [rule for rule, on in applied.items() if on]) and screened.any():
+        said.append(f"The rules for exclusion were {listed(used)}.")
     if (imported & ~screened & people["finished"]).any():
         said.append("Imported participants kept the exclusions that their file gave.")
     sizes = sample.groupby(["curriculum", "rotation"]).size()
@@ -57,12 +64,7 @@ def _participants(results: Results) -> list[str]:
     ]
 
 
-def _left_out(outcome: str, count: int) -> str:
-    rule = outcome.removeprefix(EXCLUDED)
-    return f"{count} who {outcome}" if rule == outcome else f"{count} by rule ({rule})"
-
-
-def _task(results: Results) -> list[str]:
+def _task(results: StudyResults) -> list[str]:
     sample = results.sample
     curricula = list(dict.fromkeys(c.curriculum for c in results.conditions))
     rotations = list(dict.fromkeys(c.rotation.value for c in results.conditions))
@@ -102,7 +104,7 @@ def _design(design: Design, who: str) -> str:
     )
 
 
-def _models(results: Results) -> list[str]:
+def _models(results: StudyResults) -> list[str]:
     if not results.models:
         return []
     return [
@@ -113,7 +115,7 @@ def _models(results: Results) -> list[str]:
     ]
 
 
-def _model(run: Run) -> str:
+def _model(run: RunSummary) -> str:
     given, said = run.identity, ""
     if "architecture" in given:
         start = "metalearned on the task" if given["metalearning"] else "with random weights"
@@ -130,7 +132,7 @@ def _model(run: Run) -> str:
     return f"We yoked {run.learner} to {counted(run.participants, 'participant')}{said}."
 
 
-def _analysis(results: Results) -> list[str]:
+def _analysis(results: StudyResults) -> list[str]:
     study_trials = "the probes" if results.probed else "the study trials"
     tested = results.tables["effects"].dropna(subset="p")
     family = (tested["learner"] == results.source).sum()

@@ -39,7 +39,7 @@ STATISTICS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
 
 
 @dataclass(frozen=True)
-class Results:
+class StudyResults:
     settings: Settings
     source: Source
     people: pd.DataFrame
@@ -83,7 +83,7 @@ class Results:
         return [Condition(c, r) for r in Rotation for c in curricula if (c, r) in found]
 
 
-def compute(study: Study, simulated: bool, progress: Progress) -> Results:
+def compute(study: Study, simulated: bool, progress: Progress) -> StudyResults:
     with snapshot(study.engine) as db:
         source = pick_source(db, simulated)
         people = read_participants(db, study.settings.exclusions, source)
@@ -99,4 +99,4 @@ def compute(study: Study, simulated: bool, progress: Progress) -> Results:
         progress("Computing statistics", len(tables), len(STATISTICS))
     tables["strategy_shares"] = strategy_shares(tables["strategies"])
     tables["flow"] = participant_flow(people)
-    return Results(study.settings, source, people, trials, tables, provenance)
+    return StudyResults(study.settings, source, people, trials, tables, provenance)

@@ -5,12 +5,7 @@ from typing import Annotated
 
 import typer
 
-from curriculab.terminal import (
-    SimulatedOption,
-    StudyOption,
-    load,
-    progress_bars,
-)
+from curriculab.terminal import SimulatedOption, StudyOption, load, progress_bars
 
 
 def report(

@@ -8,10 +8,10 @@ import pytest
 from analysis.agreement import IDEAL, UNIFORM, kappas, likelihood, likelihoods
 from analysis.ideal import ideal_p_click, predict
 from analysis.trials import load_trials
-from benchmarks.calibration import answer_table
 from study.task.grid import CELLS, Cell, Rotation
 from study.task.mappings import mapping_by_rule
 from study.task.schedule import make_schedule
+from tests.analysis.planted import answer_table
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant
 

@@ -10,8 +10,8 @@ from analysis.agreement import error_consistency
 from analysis.contrasts import effects
 from analysis.inference import contrast
 from analysis.strategies import strategies, strategy_shares
-from benchmarks import calibration as known
-from benchmarks.calibration import NULLS
+from tests.analysis import planted as known
+from tests.analysis.planted import NULLS
 
 
 def intervals(name, studies=1500):

@@ -5,9 +5,9 @@ import pytest
 from analysis.accuracy import accuracy
 from analysis.contrasts import differences, effects, interactions
 from analysis.trials import load_trials
-from benchmarks.calibration import answer_table
 from study.errors import UserError
 from study.task.schedule import Group, Phase
+from tests.analysis.planted import answer_table
 from tests.studies import add_participant, new_study
 
 MISS = (0.0, 3.4)

@@ -1,12 +1,13 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis.accuracy import mean_accuracy
-from analysis.geometry import nearest_location
+from analysis.geometry import chance, nearest_location
 from analysis.trials import COLUMNS, load_trials
 from study.task.grid import CELLS, Cell, Point, Rotation
 from tests.analysis.yoking import add_model
@@ -73,3 +74,13 @@ def test_the_nearest_location_is_the_tasks_own(rotation, x, y):
 def test_one_column_to_split_by_needs_no_list(study):
     add_participant(study)
     assert list(mean_accuracy(load_trials(study), by="round")["round"]) == [1, 2, 1, 2]
+
+
+@pytest.mark.parametrize(("hit", "arena"), [(2 / 3, 3.5), (1.5, 2.9), (3, 2.83)])
+def test_chance_is_how_often_a_random_click_hits(hit, arena):
+    x, y = np.meshgrid(*[np.linspace(-arena, arena, 400)] * 2)
+    clicks = (x + 1j * y)[np.hypot(x, y) <= arena]
+    hits = [np.mean(abs(clicks - complex(*Rotation.ROTATED.location(c))) <= hit) for c in CELLS]
+    found = chance(pd.DataFrame({"hit_radius": [hit], "arena_radius": [arena]}))
+    assert found == pytest.approx(np.mean(hits), abs=0.001)
+    assert hit != 1.5 or round(found, 3) == 0.213
