@@ -17,6 +17,7 @@ class RunSummary:
     learner: str
     fingerprint: str
     identity: dict[str, Any]
+    description: str
     participants: int
     """How many of the sample it has been yoked to."""
     trials_hash: str
@@ -58,6 +59,7 @@ def _run(run: Any, yoked: list[Any]) -> RunSummary:
         run.learner,
         run.fingerprint,
         run.identity,
+        run.description,
         len(yoked),
         fingerprint([row.trials_hash for row in yoked]),
         versions,

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from analysis.contrasts import FEWEST, NEAR, SMALL
 from analysis.flow import LEFT_EARLY
 from analysis.page import counted, date_range, listed, percent
-from analysis.provenance import RunSummary
 from analysis.report.results import StudyResults
 from study.settings.design import Design
 from study.storage.tables import Source
@@ -107,29 +106,17 @@ def _design(design: Design, who: str) -> str:
 def _models(results: StudyResults) -> list[str]:
     if not results.models:
         return []
+    said = [
+        f"We yoked {run.learner} to {counted(run.participants, 'participant')}. {run.description}"
+        for run in results.provenance.runs
+        if run.participants
+    ]
     return [
-        *(_model(run) for run in results.provenance.runs if run.participants),
+        *said,
         "A yoked model got one participant's trials in the same order, answered each before any"
         " feedback, and learned only from the feedback that the participant got. Its answers were"
         " scored by the same rule, and one that could not be parsed counted as wrong.",
     ]
-
-
-def _model(run: RunSummary) -> str:
-    given, said = run.identity, ""
-    if "architecture" in given:
-        start = "metalearned on the task" if given["metalearning"] else "with random weights"
-        rule = "its weights frozen"
-        if given["rule"]:
-            rule = f"{counted(given['rule']['steps'], 'gradient step')} after each feedback trial"
-        said = (
-            f": a {given['architecture']['layers']}-layer transformer {start} (seed"
-            f" {given['seed']}), with the study cues met so far as its context and {rule}"
-        )
-    elif "context" in given:
-        shown = "every feedback trial" if given["context"] == "history" else "each study cue met"
-        said = f": a language model, with {shown} so far in its prompt"
-    return f"We yoked {run.learner} to {counted(run.participants, 'participant')}{said}."
 
 
 def _analysis(results: StudyResults) -> list[str]:

@@ -129,15 +129,13 @@ def test_forgetting_on_the_probes_is_in_the_headline(tmp_path, read):
     assert "Study cues, rotated Interleaved beats blocked by" in text
 
 
-def test_the_methods_describe_each_kind_of_model(study, read):
+def test_the_methods_give_each_models_own_description(study, read):
     person = add_participant(study)
-    network = {"architecture": {"layers": 4}, "metalearning": {"steps": 9}, "seed": 3}
-    add_model(study, "network", [person], identity=network | {"rule": {"steps": 2}})
-    add_model(study, "hf:lm", [person], identity={"context": "history"})
+    add_model(study, "mine", [person], identity={"context": 0.5}, description="It is a table.")
+    add_model(study, "other", [person], identity={"architecture": "mlp"})
     text = read(study)
-    assert "4-layer transformer metalearned on the task (seed 3)" in text
-    assert "2 gradient steps after each feedback trial" in text
-    assert "hf:lm to 1 participant: a language model, with every feedback trial" in text
+    assert "We yoked mine to 1 participant. It is a table. We yoked other to 1" in text
+    assert "language model" not in text
 
 
 def test_a_fifth_curriculum_needs_only_its_entry_and_its_contrast(study, read, monkeypatch):

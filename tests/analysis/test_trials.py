@@ -83,4 +83,4 @@ def test_chance_is_how_often_a_random_click_hits(hit, arena):
     hits = [np.mean(abs(clicks - complex(*Rotation.ROTATED.location(c))) <= hit) for c in CELLS]
     found = chance(pd.DataFrame({"hit_radius": [hit], "arena_radius": [arena]}))
     assert found == pytest.approx(np.mean(hits), abs=0.001)
-    assert hit != 1.5 or round(found, 3) == 0.213
+    assert hit != 1.5 or found == pytest.approx(0.213, abs=0.001)

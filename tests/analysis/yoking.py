@@ -9,11 +9,11 @@ from study.storage.records import load_schedule
 from study.task.grid import CELLS
 
 
-def add_model(study, learner, participants, cell=lambda trial: trial.cell, sure=0.8, identity=None):
+def add_model(study, learner, participants, cell=lambda trial: trial.cell, sure=0.8, **columns):
     """`cell(trial)` answers (None is unparsable), with probability `sure` (None gives none)."""
     with transaction(study.engine) as db:
         run = {"learner": learner, "fingerprint": learner, "created_at": 0}
-        run["identity"] = identity or {"seed": 7}
+        run |= {"identity": {"seed": 7}} | columns
         run_id = db.execute(insert(tables.runs), run).inserted_primary_key[0]
         for participant in participants:
             schedule, rows = load_schedule(db, participant), []
