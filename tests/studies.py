@@ -39,7 +39,7 @@ def new_study(folder, preset="short", design=None, database_url=None, **sections
 def add_participant(study, curriculum="blocked", rotation="unrotated", seed=0, click=None, **row):
     """Store a finisher without a server. `click(trial, target)` answers; by default, perfectly."""
     design, rotation = study.settings.design, Rotation(rotation)
-    trials = design.schedule(curriculum, Random(seed))
+    trials = design.schedule(curriculum, Random(seed), rotation)
     who = {"participant": new_participant_id()}
     answers = []
     for trial in trials:

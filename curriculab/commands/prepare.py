@@ -24,21 +24,22 @@ def init(
 ) -> None:
     """Write a new study's folder: commented settings, consent and debrief texts, and secrets."""
     from study.folder import create_study
-    from study.settings import Settings
     from study.settings.design import PRESETS
+    from study.settings.presets import preset_settings
 
     if preset.lower() not in PRESETS:
         raise UserError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    design = PRESETS[preset.lower()]
-    create_study(folder, Settings(design=design))
-    print(f"Made {folder}: {_size(design)}")
+    study = create_study(folder, preset_settings(preset.lower()))
+    print(f"Made {folder}: {_size(study.settings.design)}")
     print(f"Next: edit study.toml and consent.md there, then run `{suggest('serve', folder)}`.")
 
 
 def schedule(
-    curriculum: Annotated[str, typer.Option(help=f"One of {', '.join(CURRICULA)}.")],
+    curriculum: Annotated[
+        str, typer.Option(help=f"One of {', '.join(CURRICULA)}, or the study's own.")
+    ],
     rotation: Annotated[
-        Rotation, typer.Option(case_sensitive=False, help="How the grid lies in the arena.")
+        Rotation, typer.Option(case_sensitive=False, help="How locations follow from cues.")
     ] = Rotation.UNROTATED,
     seed: Annotated[int, typer.Option(help="The same seed gives the same schedule.")] = 1,
     folder: OptionalStudyOption = None,
@@ -47,10 +48,12 @@ def schedule(
     from study.folder import settings_or_defaults
     from study.storage.records import trial_rows
 
-    if curriculum.lower() not in CURRICULA:
-        raise UserError(f"There is no curriculum {curriculum!r}. Choose: {', '.join(CURRICULA)}.")
     design = settings_or_defaults(folder).design
-    rows = trial_rows(design.schedule(curriculum.lower(), Random(seed)), rotation, design.stimuli)
+    if curriculum.lower() not in design.definitions:
+        known = ", ".join(design.definitions)
+        raise UserError(f"There is no curriculum {curriculum!r}. Choose from: {known}.")
+    trials = design.schedule(curriculum.lower(), Random(seed), rotation)
+    rows = trial_rows(trials, rotation, design.stimuli)
     columns = [column for column in rows[0] if not column.startswith("cell_")]
     print(csv_text([columns, *([row[c] for c in columns] for row in rows)]), end="")
 
@@ -66,6 +69,8 @@ def check(folder: StudyOption = Path()) -> None:
         print(f"{'PROBLEM' if sentences else 'ok':8} {heading}")
         for sentence in sentences:
             print(f"{'':8} - {sentence}")
+    for sentence in study.settings.untestable:
+        print(f"{'note':8} {sentence}")
     if any(found.values()):
         print(f"Not ready. Mend these, then run `{suggest('check', folder)}` again.")
         raise typer.Exit(1)

@@ -1,15 +1,19 @@
 """The study file, `study.toml`, as validated values. Each module here holds related sections."""
 
-from typing import Literal
+from itertools import permutations
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from study.settings.analysis import Analysis, Hypothesis
 from study.settings.design import Design
 from study.settings.language import Language
+from study.settings.learners import NamedLearner
 from study.settings.network import Network
 from study.settings.recruitment import Payment, Recruitment
 from study.settings.screening import Comprehension, Device, Exclusions, Questionnaire
 from study.settings.section import Section
+from study.task.curricula import contrast_name
 
 
 class Settings(Section):
@@ -25,6 +29,7 @@ class Settings(Section):
     """An email address where participants can reach you."""
 
     design: Design = Design()
+    analysis: Analysis = Analysis()
     recruitment: Recruitment = Recruitment()
     payment: Payment = Payment()
     exclusions: Exclusions = Exclusions()
@@ -33,3 +38,34 @@ class Settings(Section):
     questionnaire: Questionnaire = Questionnaire()
     network: Network = Network()
     language: Language = Language()
+
+    learners: dict[str, NamedLearner] = {}
+    """To name a model and set its parameters, add a table [learners.NAME] at the end of this file,
+    with kind = "network", say, and storing = 0.3."""
+
+    @model_validator(mode="after")
+    def _hypotheses_name_curricula(self) -> Self:
+        pairs = permutations(self.design.definitions, 2)
+        possible = set(map(contrast_name, pairs))
+        for number, hypothesis in enumerate(self.analysis.hypotheses, 1):
+            if hypothesis.contrast not in possible:
+                known = ", ".join(map(contrast_name, self.design.compared)) or "none"
+                raise ValueError(
+                    f"analysis.hypotheses[{number}].contrast = {hypothesis.contrast!r} should be"
+                    f" two curricula joined by a hyphen. The design's contrasts are: {known}"
+                )
+        return self
+
+    @property
+    def hypotheses(self) -> list[Hypothesis]:
+        """Those that the design can test."""
+        return [h for h in self.analysis.hypotheses if not h.obstacle(self.design)]
+
+    @property
+    def untestable(self) -> list[str]:
+        """A sentence for each other hypothesis. An edit to a preset's design can leave some."""
+        return [
+            f"This design cannot test analysis.hypotheses[{number}]: {obstacle}."
+            for number, hypothesis in enumerate(self.analysis.hypotheses, 1)
+            if (obstacle := hypothesis.obstacle(self.design))
+        ]

@@ -1,13 +1,15 @@
-"""`[design]`: everything that shapes a participant's trials, and the presets."""
+"""`[design]`: everything that shapes a participant's trials, and each preset's design."""
 
 import math
 from random import Random
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from study.settings.section import AnyCase, CurriculumName, Distinct, RotationName, Section
-from study.task.grid import ROTATIONS_WITH_A_RULE, SIZE, Stimuli
+from study.settings.curricula import Name, OwnCurriculum
+from study.settings.section import AnyCase, Distinct, RotationName, Section
+from study.task.curricula import CONTRASTS, CURRICULA, Curriculum, contrast_name
+from study.task.grid import ROTATIONS_WITH_A_RULE, SIZE, Rotation, Stimuli
 from study.task.schedule import Condition, Schedule, make_schedule
 
 MAX_TRIALS = 5000
@@ -25,7 +27,7 @@ class Design(Section):
         " hit_radius feedback_ms gap_ms break_every"
     )
 
-    curricula: Annotated[tuple[CurriculumName, ...], Field(min_length=1), Distinct] = (
+    curricula: Annotated[tuple[Name, ...], Field(min_length=1, max_length=50), Distinct] = (
         "aligned",
         "misaligned",
         "blocked",
@@ -33,10 +35,23 @@ class Design(Section):
     )
     """The curricula to run. Each is crossed with each rotation, between participants."""
 
+    curriculum: Annotated[dict[Name, OwnCurriculum], Field(max_length=50)] = {}
+    """To define a curriculum of your own, add a table [design.curriculum.NAME] at the end of this
+    file, with cells = "cross", "middle" or "diagonals", and order = "blocked", "interleaved", a
+    run length such as 3, or a list of those. Then name it in curricula."""
+
+    contrasts: Annotated[tuple[tuple[Name, Name], ...], Field(max_length=200), Distinct] | None = (
+        None
+    )
+    """The pairs of curricula to compare, each as first minus second, such as [["blocked",
+    "interleaved"]]. Unless set: aligned with misaligned, blocked with interleaved, and the first
+    curriculum with each of your own. It may change after launch."""
+
     rotations: Annotated[tuple[RotationName, ...], Field(min_length=1), Distinct] = (
         ROTATIONS_WITH_A_RULE
     )
-    """The rotations to run: unrotated, rotated or both."""
+    """How locations follow from cues: unrotated (a grid), rotated (the grid turned by 45 degrees)
+    or scrambled (the unrotated grid, with no rule)."""
 
     rounds: int = Field(default=14, ge=1, le=200)
     """Rounds of a study phase and then a test phase."""
@@ -92,6 +107,59 @@ class Design(Section):
             )
         return self
 
+    @model_validator(mode="after")
+    def _curricula_are_defined(self) -> Self:
+        for name, own in self.curriculum.items():
+            if name in CURRICULA:
+                raise ValueError(f"design.curriculum.{name} is built in. Give yours another name")
+            if isinstance(own.order, tuple) and len(own.order) > self.rounds:
+                raise ValueError(
+                    f"design.curriculum.{name}.order lists {len(own.order)} orders, which is more"
+                    f" than design.rounds, {self.rounds}"
+                )
+        for name in self.curricula:
+            if name not in self.definitions:
+                raise ValueError(
+                    f"design.curricula names {name!r}, which should be one of"
+                    f" {', '.join(self.definitions)}, or have a table [design.curriculum.{name}]"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _contrasts_compare_two_curricula(self) -> Self:
+        for pair in self.compared:
+            if pair[0] == pair[1] or not set(pair) <= set(self.curricula):
+                raise ValueError(
+                    f"design.contrasts has {list(pair)}, which should be two different curricula"
+                    f" from design.curricula: {', '.join(self.curricula)}"
+                )
+        names = list(map(contrast_name, self.compared))
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(
+                f"two of design.contrasts would both be called {twice[0]}. Rename a curriculum"
+            )
+        return self
+
+    def hashable(self) -> dict[str, Any]:
+        """Only what participants meet: not the contrasts, nor a curriculum that is never run."""
+        used = {name: own for name, own in self.curriculum.items() if name in self.curricula}
+        return Section.hashable(self.model_copy(update={"curriculum": used, "contrasts": None}))
+
+    @property
+    def definitions(self) -> dict[str, Curriculum]:
+        """The built-in curricula and the study's own, whether or not they are run."""
+        return CURRICULA | {name: own.definition for name, own in self.curriculum.items()}
+
+    @property
+    def compared(self) -> tuple[tuple[str, str], ...]:
+        """The design's contrasts, with their default filled in."""
+        if self.contrasts is not None:
+            return self.contrasts
+        built_in = [pair for pair in CONTRASTS if set(pair) <= set(self.curricula)]
+        first, *others = self.curricula
+        own = [(first, name) for name in others if {first, name} & set(self.curriculum)]
+        return (*built_in, *own)
+
     @property
     def trial_count(self) -> int:
         return self.rounds * (9 * self.repeats + (25 if self.probe_study_cues else 16))
@@ -111,10 +179,13 @@ class Design(Section):
     def stimuli(self) -> Stimuli:
         return Stimuli(self.colours, self.animals)
 
-    def schedule(self, curriculum: str, rng: Random) -> Schedule:
+    def schedule(
+        self, curriculum: str, rng: Random, rotation: Rotation = Rotation.UNROTATED
+    ) -> Schedule:
         return make_schedule(
-            curriculum,
+            self.definitions[curriculum],
             rng,
+            rotation=rotation,
             rounds=self.rounds,
             repeats=self.repeats,
             probe_study_cues=self.probe_study_cues,
@@ -125,6 +196,7 @@ PRESETS = {
     "standard": Design(),
     "forgetting": Design(
         curricula=("blocked", "interleaved"),
+        rotations=(Rotation.UNROTATED, Rotation.SCRAMBLED),
         rounds=2,
         repeats=6,
         probe_study_cues=True,

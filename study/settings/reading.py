@@ -52,7 +52,8 @@ def _explain(problem: ErrorDetails, root: type[Section]) -> str:
     for part in problem["loc"]:
         if field := section.model_fields.get(str(part)):
             section, meaning = section_in(field.annotation) or section, field.description
-    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])[1:]
+    path = [part for part in problem["loc"] if part != "[key]"]
+    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in path)[1:]
 
     if problem["type"] == "extra_forbidden":
         allowed = list(section.model_fields)
@@ -64,4 +65,6 @@ def _explain(problem: ErrorDetails, root: type[Section]) -> str:
     cause = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     cause = cause.replace("Tuple ", "").replace("tuple", "list in [brackets]")
     cause = cause.replace(" after validation", "")
+    if not key or cause.startswith(f"{key}."):  # a check across settings names its own keys
+        return f"{cause}."
     return f"{key}{value}: {cause}." + (f" ({' '.join(meaning.split())})" if meaning else "")

@@ -42,7 +42,7 @@ class Section(BaseModel):
         """
         first, fields = self.FIRST_SETTINGS.split(), type(self).model_fields
         return {
-            name: held.hashable() if isinstance(held := getattr(self, name), Section) else value
+            name: _hashable(getattr(self, name), value)
             for name, value in self.model_dump(mode="json").items()
             if name in first or getattr(self, name) != fields[name].default
         }
@@ -54,6 +54,12 @@ class Section(BaseModel):
         if isinstance(value, bool) and kind not in (bool, bool | None):
             raise ValueError("should not be true or false")
         return value
+
+
+def _hashable(held: Any, dumped: Any) -> Any:
+    if isinstance(held, dict):
+        return {key: _hashable(item, dumped[key]) for key, item in held.items()}
+    return held.hashable() if isinstance(held, Section) else dumped
 
 
 def _lower(value: Any) -> Any:

@@ -1,16 +1,19 @@
 """Write a commented study file from the sections' own docstrings, so the two cannot drift."""
 
 import json
+import re
 import textwrap
 from collections.abc import Iterator
 from typing import Any
+
+from pydantic.fields import FieldInfo
 
 from study.settings import Settings
 from study.settings.reading import section_in
 from study.settings.section import Section
 
 WIDTH = 100
-SPELLED_OUT = {"", "design", "recruitment", "payment", "exclusions"}
+SPELLED_OUT = {"", "design", "analysis", "recruitment", "payment", "exclusions"}
 """Tables written in full, so that a study keeps them even if a later release's defaults differ."""
 
 
@@ -28,25 +31,30 @@ def _table(
     yield from _comment(type(section).__doc__) if explained else []
     tables: list[str] = []
     for key, value in section.model_dump(mode="json").items():
-        field, held = type(section).model_fields[key], getattr(section, key)
-        child, usual = section_in(field.annotation), getattr(default, key, None)
-        inner = f"{name}.{key}".lstrip(".")
+        field = type(section).model_fields.get(key, FieldInfo())  # a learner's parameters have none
+        held, usual = getattr(section, key), getattr(default, key, None)
+        child, inner = section_in(field.annotation), f"{name}.{key}".lstrip(".")
         if child and isinstance(held, dict):
+            tables += [] if held else ["", "", *_comment(field.description)]
             for number, (label, entry) in enumerate(held.items()):
                 own = entry != usual.get(label) if usual else True
                 tables += _table(entry, None, f"{inner}.{_key(label)}", own, explained=number == 0)
         elif child and (held is None or isinstance(held, Section)):
             tables += _table(held or child(), usual, inner, held is not None)
+        elif child and usual == ():  # as [[tables]], to which a user can append one more
+            tables += [] if held else ["", *_comment(field.description)]
+            for number, entry in enumerate(held):
+                tables += _table(entry, None, f"[{inner}]", True, explained=number == 0)
         elif explained or value is not None:
             yield from ["", *_comment(field.description)] if explained else []
-            line = f"{key} = {'' if value is None else _value(value)}".strip()
+            line = f"{_key(key)} = {'' if value is None else _value(value)}".strip()
             written = in_use and value is not None and (name in SPELLED_OUT or held != usual)
             yield line if written else textwrap.indent(line, "# ")
     yield from tables
 
 
 def _key(label: str) -> str:
-    return label if label.isascii() and label.isalnum() else _value(label)
+    return label if re.fullmatch(r"[A-Za-z0-9_-]+", label) else _value(label)
 
 
 def _comment(text: str | None) -> list[str]:

@@ -8,7 +8,8 @@ from typing import Literal
 from study.task.grid import CELLS, SIZE, Cell
 
 Line = tuple[Cell, ...]
-Order = Literal["blocked", "interleaved"]
+Order = Literal["blocked", "interleaved"] | int
+"""All of group A and then all of B, the two shuffled together, or by turns in runs this long."""
 
 
 class Layout(StrEnum):
@@ -38,7 +39,13 @@ _CENTRE = Cell(SIZE // 2, SIZE // 2)
 @dataclass(frozen=True)
 class Curriculum:
     cells: Layout
-    order: Order
+    order: Order | tuple[Order, ...]
+    """Several orders share the rounds out between them, as evenly as they can."""
+
+    def order_in(self, round_: int, rounds: int) -> Order:
+        """The order of one study phase. Rounds count from 1."""
+        orders = self.order if isinstance(self.order, tuple) else (self.order,)
+        return orders[(round_ - 1) * len(orders) // rounds]
 
 
 CURRICULA = {
@@ -49,4 +56,8 @@ CURRICULA = {
 }
 
 CONTRASTS = (("aligned", "misaligned"), ("blocked", "interleaved"))
-"""The pairs of curricula that reports compare, each as first minus second."""
+"""The built-in pairs of curricula that reports compare, each as first minus second."""
+
+
+def contrast_name(pair: tuple[str, str]) -> str:
+    return "-".join(pair)

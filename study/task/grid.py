@@ -53,16 +53,22 @@ class Stimuli:
 class Rotation(StrEnum):
     UNROTATED = "unrotated"
     ROTATED = "rotated"
+    SCRAMBLED = "scrambled"
+    """The unrotated grid, with the cues dealt to its cells at random."""
+
+    @property
+    def has_rule(self) -> bool:
+        return self is not Rotation.SCRAMBLED
 
     def numbers(self, cell: Cell) -> Numbers:
-        if self is Rotation.UNROTATED:
+        if self is not Rotation.ROTATED:
             return cell.x, cell.y
         return cell.x + cell.y, cell.y - cell.x + SIZE - 1
 
     def point(self, numbers: Numbers) -> Point:
         """Where two numbers lie in the arena, whether or not a reward is there."""
         a, b = numbers
-        if self is Rotation.UNROTATED:
+        if self is not Rotation.ROTATED:
             return Point(float(a - SIZE // 2), float(b - SIZE // 2))
         return Point((a - SIZE + 1) / math.sqrt(2), (b - SIZE + 1) / math.sqrt(2))
 

@@ -53,3 +53,8 @@ def orders(split: Split) -> tuple[Orders, ...]:
 
 def draw_mapping(split: Split, rng: Random) -> Mapping:
     return mapping_by_rule(rng.choice(orders(split)), colour_sets_x=rng.random() < 0.5)
+
+
+def draw_scrambled_mapping(rng: Random) -> Mapping:
+    cues = [Cue(*features) for features in product(range(SIZE), repeat=2)]
+    return Mapping(dict(zip(cues, rng.sample(CELLS, len(CELLS)), strict=True)), colour_sets_x=None)

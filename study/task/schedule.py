@@ -1,14 +1,14 @@
 """Schedules: the trials that one participant gets, in order."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from study.task.curricula import CURRICULA
+from study.task.curricula import CURRICULA, Curriculum, Order
 from study.task.grid import CELLS, Cell, Cue, Rotation
-from study.task.mappings import Mapping, Split, draw_mapping
+from study.task.mappings import Mapping, Split, draw_mapping, draw_scrambled_mapping
 
 T = TypeVar("T")
 
@@ -48,9 +48,10 @@ class Schedule(list[Trial]):
 
 
 def make_schedule(
-    curriculum: str,
+    curriculum: Curriculum | str,
     rng: Random,
     *,
+    rotation: Rotation = Rotation.UNROTATED,
     rounds: int = 1,
     repeats: int = 1,
     probe_study_cues: bool = False,
@@ -58,9 +59,10 @@ def make_schedule(
 ) -> Schedule:
     """Draw a mapping and its trials. The defaults give one of the paper's episodes.
 
-    Rotation plays no part here: it only decides where each trial's cell lies in the arena.
+    `curriculum` may be a built-in one's name. For one state of `rng`, every rotation gets the same
+    cues in the same order. `scrambled` then deals those cues to other cells.
     """
-    rules = CURRICULA[curriculum]
+    rules = CURRICULA[curriculum] if isinstance(curriculum, str) else curriculum
     mapping = draw_mapping(split, rng)
     cues = {cell: cue for cue, cell in mapping.cells.items()}
     first, second = _shuffled(list(rules.cells.draw_lines(rng)), rng)
@@ -76,15 +78,26 @@ def make_schedule(
 
     trials: list[Trial] = []
     for round_ in range(1, rounds + 1):
-        studied = [cell for _ in range(repeats) for cell in _shuffled(only_first, rng) + shared]
-        studied += [cell for _ in range(repeats) for cell in _shuffled(only_second, rng)]
-        if rules.order == "interleaved":
-            studied = _shuffled(studied, rng)
+        group_a = [cell for _ in range(repeats) for cell in _shuffled(only_first, rng) + shared]
+        group_b = [cell for _ in range(repeats) for cell in _shuffled(only_second, rng)]
+        studied = _in_order(group_a, group_b, rules.order_in(round_, rounds), rng)
         for phase, cells in (Phase.STUDY, studied), (Phase.TEST, _shuffled(tested, rng)):
             for cell in cells:
                 number = len(trials) + 1
                 trials.append(Trial(number, round_, phase, groups[cell], cues[cell], cell))
+    if not rotation.has_rule:
+        mapping = draw_scrambled_mapping(rng)
+        trials = [replace(trial, cell=mapping.cells[trial.cue]) for trial in trials]
     return Schedule(trials, mapping)
+
+
+def _in_order(group_a: list[Cell], group_b: list[Cell], order: Order, rng: Random) -> list[Cell]:
+    if order == "blocked":
+        return group_a + group_b
+    if order == "interleaved":
+        return _shuffled(group_a + group_b, rng)
+    runs = (slice(start, start + order) for start in range(0, len(group_a), order))
+    return [cell for run in runs for cell in group_a[run] + group_b[run]]
 
 
 def _shuffled(items: list[T], rng: Random) -> list[T]:

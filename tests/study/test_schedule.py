@@ -1,14 +1,16 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 from random import Random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from study.fingerprint import fingerprint
 from study.settings.design import PRESETS
-from study.task.curricula import CURRICULA
-from study.task.grid import CELLS
+from study.task.curricula import CURRICULA, Curriculum, Layout
+from study.task.grid import CELLS, Rotation
 from study.task.mappings import Split, orders
 from study.task.schedule import Group, Phase, make_schedule
 
@@ -124,3 +126,39 @@ def test_the_presets_have_their_stated_sizes():
     }
     assert sizes == {"standard": (350, 8), "forgetting": (158, 4), "short": (50, 8)}
     assert [design.trial_count for design in PRESETS.values()] == [350, 158, 50]
+
+
+@given(curricula, seeds, repeats)
+def test_scrambling_changes_only_where_each_cue_lies(curriculum, seed, repeats):
+    ruled, scrambled = (
+        make_schedule(curriculum, Random(seed), rotation=rotation, rounds=2, repeats=repeats)
+        for rotation in (Rotation.UNROTATED, Rotation.SCRAMBLED)
+    )
+    assert [replace(t, cell=None) for t in scrambled] == [replace(t, cell=None) for t in ruled]
+    assert {trial.cue: trial.cell for trial in scrambled} == scrambled.mapping.cells
+    assert sorted(scrambled.mapping.cells.values()) == list(CELLS)
+    assert scrambled.mapping.colour_sets_x is None
+
+
+def test_a_scrambled_cue_says_nothing_about_another_of_its_colour():
+    drawn = [make_schedule("blocked", Random(n), rotation=Rotation.SCRAMBLED) for n in range(900)]
+    pairs = [(one.mapping.cells[0, 0], one.mapping.cells[0, 1]) for one in drawn]
+    in_line = sum(a.x == b.x or a.y == b.y for a, b in pairs)
+    assert in_line / len(pairs) == pytest.approx(8 / 24, abs=0.05)
+
+
+def study_phases(order, **plan):
+    trials = make_schedule(Curriculum(Layout.CROSS, order), Random(1), **plan)
+    rounds = groupby((t for t in trials if t.phase is Phase.STUDY), lambda t: t.round)
+    return ["".join(trial.group for trial in phase) for _, phase in rounds]
+
+
+def test_a_run_length_alternates_the_groups_until_each_is_used_up():
+    assert study_phases(3) == ["AAABBBAAB"]
+    assert study_phases(3, repeats=2) == ["AAABBBAAABBBAAABBA"]
+    assert study_phases(99, repeats=2) == study_phases("blocked", repeats=2)
+
+
+def test_a_list_of_orders_shares_the_rounds_out():
+    assert study_phases((1, "blocked"), rounds=4) == ["ABABABABA"] * 2 + ["AAAAABBBB"] * 2
+    assert study_phases((1, "blocked"), rounds=3) == ["ABABABABA"] * 2 + ["AAAAABBBB"]

@@ -5,8 +5,18 @@ import pytest
 from study.errors import UserError
 from study.folder import create_study, open_study
 from study.settings import Settings
-from study.settings.design import PRESETS
+from study.settings.design import PRESETS, Design
+from study.settings.presets import preset_settings
 from study.settings.writing import commented_toml
+from study.task.curricula import Curriculum, Layout
+
+OWN = "[design.curriculum.mine]\n"
+HYPOTHESIS = """[[analysis.hypotheses]]
+contrast = "Blocked-interleaved"
+rotation = "scrambled"
+cues = "a"
+expect = "negative"
+"""
 
 
 def read(tmp_path, text, encoding="utf-8"):
@@ -16,7 +26,9 @@ def read(tmp_path, text, encoding="utf-8"):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_new_study_reads_back_as_its_preset(tmp_path, preset):
-    settings = Settings(design=PRESETS[preset])
+    settings = preset_settings(preset)
+    assert settings.hypotheses
+    assert not settings.untestable
     assert create_study(tmp_path, settings).settings == settings
 
 
@@ -41,6 +53,22 @@ def test_the_commented_out_lines_are_the_defaults(tmp_path):
         ("[design]\nhit_radius = nan", "design.hit_radius = nan"),
         ("[design]\nhit_radius = 0,5", "decimals take a point"),
         ("[design]\nrounds = 200\nrepeats = 9", "the limit is 5000"),
+        (OWN + 'cells = "ring"\norder = 3', "design.curriculum.mine.cells = 'ring'"),
+        (OWN + 'cells = "cross"', "design.curriculum.mine.order: Field required"),
+        (OWN + 'cells = "cross"\norder = 0', "design.curriculum.mine.order = 0: should be"),
+        (OWN + 'cells = "cross"\norder = true', "design.curriculum.mine.order = True"),
+        (OWN + 'cells = "cross"\norder = []', "design.curriculum.mine.order = []"),
+        (OWN + 'cells = "cross"\norder = [[2]]', "design.curriculum.mine.order = [[2]]"),
+        (OWN + f'cells = "cross"\norder = {[1] * 15}', "mine.order lists 15 orders"),
+        (OWN + 'cells = "cross"\norder = 2\nordre = 2', "Did you mean order?"),
+        ('[design.curriculum.blocked]\ncells = "cross"\norder = 2', "blocked is built in"),
+        ('[design.curriculum."=a"]\ncells = "cross"\norder = 2', "should be a name of up to"),
+        ('[design]\ncontrasts = [["blocked", "mine"]]', "design.contrasts has ['blocked', 'mine']"),
+        ('[design]\ncontrasts = [["blocked", "blocked"]]', "two different curricula"),
+        (HYPOTHESIS.replace("interleaved", "mixed"), "analysis.hypotheses[1].contrast"),
+        (HYPOTHESIS.replace("scrambled", "turned"), "analysis.hypotheses[1].rotation = 'turned'"),
+        (HYPOTHESIS.replace('"a"', '"C"'), "analysis.hypotheses[1].cues = 'C'"),
+        ("[analysis]\nsmallest_effect = 10", "0.1 is 10 points"),
         ("title = “Hunt”", "line 1"),
         ("[recruitment.prolific]\ncode = 'X'", "Allowed here: completed, declined"),
         ("format =\xa01", "no-break spaces"),
@@ -79,6 +107,8 @@ def test_a_written_study_file_reads_back_with_every_changed_value(tmp_path):
     changed = Settings.model_validate(
         {
             "recruitment": {"prolific": {"completed": "C1"}},
+            "design": {"curriculum": {"late-blocks": {"cells": "cross", "order": [2, "blocked"]}}},
+            "learners": {"slow": {"kind": "network", "storing": 0.3}},
             "device": {"min_width": 0},
             "questionnaire": {"questions": []},
             "network": {"metalearning": {"max_steps": 7}},
@@ -90,3 +120,21 @@ def test_a_written_study_file_reads_back_with_every_changed_value(tmp_path):
 def test_the_guessed_duration_counts_responses_pauses_and_feedback():
     # 350 × 2.4 s, 126 × 1.5 s and 224 × 0.375 s make 18.55 minutes.
     assert PRESETS["standard"].guessed_minutes == 24
+
+
+def test_tables_can_be_appended_to_a_new_studys_file(tmp_path):
+    text = commented_toml(preset_settings("short")).replace('"misaligned",', '"Mine",', 1)
+    found = read(tmp_path, f'{text}{OWN}cells = "Middle"\norder = ["Blocked", 3]\n{HYPOTHESIS}')
+    assert found.design.definitions["mine"] == Curriculum(Layout.MIDDLE, ("blocked", 3))
+    assert found.design.compared == (("blocked", "interleaved"), ("aligned", "mine"))
+    assert [h.contrast for h in found.hypotheses] == ["blocked-interleaved"] * 2
+    assert "hypotheses[1]: aligned-misaligned is not among" in found.untestable[0]
+    assert "hypotheses[5]: design.rotations lacks scrambled" in found.untestable[2]
+
+
+def test_a_designs_hash_covers_the_curricula_that_it_runs_and_not_its_contrasts():
+    def hashed(order, spare=1, **more):
+        own = {"mine": {"cells": "cross", "order": order}, "x": {"cells": "cross", "order": spare}}
+        return Design(curricula=("blocked", "mine"), curriculum=own, **more).hashable()
+
+    assert hashed(2) == hashed(2, spare=5, contrasts=[("mine", "blocked")]) != hashed(3)
