@@ -9,13 +9,16 @@ from curriculab.commands import (
     collect,
     data,
     demo,
+    fitting,
     manage,
     models,
     network,
     payments,
     plan,
     prepare,
+    prolific,
     report,
+    words,
 )
 from study.errors import UserError
 
@@ -27,10 +30,29 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for module in demo, prepare, plan, collect, manage, payments, models, network, report, data:
+# In the order in which a researcher meets them. A command is a function, or a group of commands.
+MODULES = (
+    demo,
+    prepare,
+    words,
+    plan,
+    collect,
+    prolific,
+    manage,
+    payments,
+    models,
+    fitting,
+    network,
+    report,
+    data,
+)
+for module in MODULES:
     for command in module.COMMANDS:
-        summary = str(command.__doc__).partition("\n")[0]  # whole, where Typer would cut it short
-        app.command(command.__name__.rstrip("_"), short_help=summary)(command)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command)
+        else:
+            summary = str(command.__doc__).partition("\n")[0]  # Typer would cut it short
+            app.command(command.__name__.rstrip("_"), short_help=summary)(command)
 
 
 def main() -> None:

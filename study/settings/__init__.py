@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from study.settings.analysis import Analysis, Hypothesis
 from study.settings.design import Design
 from study.settings.language import Language
-from study.settings.learners import NamedLearner
+from study.settings.learners import LearnerSettings
 from study.settings.network import Network
 from study.settings.recruitment import Payment, Recruitment
 from study.settings.screening import Comprehension, Device, Exclusions, Questionnaire
@@ -39,7 +39,7 @@ class Settings(Section):
     network: Network = Network()
     language: Language = Language()
 
-    learners: dict[str, NamedLearner] = {}
+    learners: dict[str, LearnerSettings] = Field(default={}, max_length=100)
     """To name a model and set its parameters, add a table [learners.NAME] at the end of this file,
     with kind = "network", say, and storing = 0.3."""
 

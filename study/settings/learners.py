@@ -5,7 +5,7 @@ from pydantic import ConfigDict, Field
 from study.settings.section import Section
 
 
-class NamedLearner(Section):
+class LearnerSettings(Section):
     """A model that commands can take by this name. Every other key sets one of its parameters."""
 
     model_config = ConfigDict(extra="allow")

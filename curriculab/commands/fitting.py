@@ -1,0 +1,3 @@
+"""`fit` and `recover`."""
+
+COMMANDS = ()

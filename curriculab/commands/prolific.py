@@ -1,0 +1,3 @@
+"""`prolific`: run the study through Prolific's API."""
+
+COMMANDS = ()

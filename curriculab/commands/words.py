@@ -1,0 +1,3 @@
+"""`words`: write out all that participants read."""
+
+COMMANDS = ()

@@ -1,0 +1,88 @@
+"""The preregistered plans, and how the study file has departed from each."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from study.settings import Settings
+from study.storage.tables import plans
+
+_PLANNED: dict[str, Any] = {
+    **dict.fromkeys(("design", "analysis", "exclusions", "device", "comprehension"), True),
+    "recruitment": {"per_condition"},
+    "network": {"architecture", "metalearning", "yoked"},
+    "language": {"formats", "format", "context"},
+    "learners": True,
+}
+"""What a plan fixes: who counts, what they do, what is tested, and the models' settings."""
+
+
+class Departure(NamedTuple):
+    """A setting that differs from the plan. The values are as the study file writes them."""
+
+    key: str
+    planned: str
+    now: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    version: int
+    hash: str
+    registered: datetime
+    people: int
+    """How many real participants had answered a trial by then."""
+    per_condition: int
+    departures: list[Departure]
+
+
+def plan_status(db: Connection, settings: Settings) -> list[Plan]:
+    """Every version of the plan, oldest first. The last is in force. Empty if there is none."""
+    now = planned_settings(settings)
+    return [
+        Plan(
+            row.version,
+            row.hash,
+            datetime.fromtimestamp(row.registered_at, UTC),
+            row.people,
+            row.settings["recruitment.per_condition"],
+            departures(row.settings, now),
+        )
+        for row in db.execute(select(plans).order_by(plans.c.version))
+    ]
+
+
+def planned_settings(settings: Settings) -> dict[str, Any]:
+    """Each value that a plan fixes, under its key, such as `analysis.hypotheses[2].expect`."""
+    values = settings.model_dump(mode="json", include=_PLANNED)
+    return dict(_flattened("", values))
+
+
+def departures(planned: dict[str, Any], now: dict[str, Any]) -> list[Departure]:
+    """A setting that the plan's release lacked departs only if it has left its default."""
+    defaults = planned_settings(Settings())
+    before = {key: defaults[key] for key in now if key in defaults and "[" not in key} | planned
+    return [
+        Departure(key, _shown(before.get(key)), _shown(now.get(key)))
+        for key in {**now, **before}
+        if before.get(key) != now.get(key)
+    ]
+
+
+def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _flattened(f"{key}.{name}" if key else name, item)
+    elif isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        for number, item in enumerate(value, 1):
+            yield from _flattened(f"{key}[{number}]", item)
+    else:
+        yield key, value
+
+
+def _shown(value: Any) -> str:
+    return "not set" if value is None else json.dumps(value, ensure_ascii=False)

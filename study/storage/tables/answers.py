@@ -1,0 +1,47 @@
+"""Participants' trials, and their answers."""
+
+from sqlalchemy import Double, Table
+from sqlmodel import Field
+
+from study.storage.tables.base import Record, answers_a_trial
+
+
+class TrialRecord(Record, table=True):
+    __tablename__ = "trials"
+
+    participant: str = Field(primary_key=True, foreign_key="participants.id")
+    trial: int = Field(primary_key=True)
+    round: int
+    phase: str
+    group: str
+    colour: str
+    animal: str
+    cell_x: int
+    cell_y: int
+    target_x: float = Field(sa_type=Double)
+    target_y: float = Field(sa_type=Double)
+
+
+class ResponseRecord(Record, table=True):
+    """A participant's answer. Rows are only ever added, so the first answer stands."""
+
+    __tablename__ = "responses"
+    __table_args__ = (answers_a_trial(),)
+
+    participant: str = Field(primary_key=True)
+    trial: int = Field(primary_key=True)
+    response_x: float | None = Field(sa_type=Double)
+    response_y: float | None = Field(sa_type=Double)
+    """None for a response that an imported participant missed."""
+    correct: bool
+    rt_ms: float | None = Field(default=None, sa_type=Double)
+    pointer: str | None = None
+    focus_lost: bool | None = None
+    viewport_width: int | None = None
+    viewport_height: int | None = None
+    pixel_ratio: float | None = Field(default=None, sa_type=Double)
+    saved_at: float = Field(sa_type=Double)
+
+
+trials: Table = Record.metadata.tables["trials"]
+responses: Table = Record.metadata.tables["responses"]

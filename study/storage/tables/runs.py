@@ -1,0 +1,56 @@
+"""Models' runs, and their answers."""
+
+from typing import Any
+
+from sqlalchemy import JSON, Double, Table
+from sqlmodel import Field
+
+from study.storage.tables.base import Record, answers_a_trial
+
+
+class RunRecord(Record, table=True):
+    """One model with one set of settings, under the name that tables and figures use."""
+
+    __tablename__ = "runs"
+
+    id: int | None = Field(default=None, primary_key=True)
+    learner: str = Field(unique=True)
+    fingerprint: str = Field(unique=True)
+    identity: dict[str, Any] = Field(sa_type=JSON)
+    """All that decides its answers: settings, seed, weights' hash or revision, prompt format."""
+    description: str = ""
+    """The learner's own sentences for a methods section."""
+    created_at: float = Field(sa_type=Double)
+
+
+class YokingRecord(Record, table=True):
+    """A run's pass through one participant's trials, stored with all its answers or not at all."""
+
+    __tablename__ = "yokings"
+
+    run: int = Field(primary_key=True, foreign_key="runs.id")
+    participant: str = Field(primary_key=True, foreign_key="participants.id")
+    trials_hash: str
+    versions: dict[str, str] = Field(sa_type=JSON)
+    finished_at: float = Field(sa_type=Double)
+
+
+class ModelAnswerRecord(Record, table=True):
+    __tablename__ = "model_answers"
+    __table_args__ = (answers_a_trial(),)
+
+    participant: str = Field(primary_key=True)
+    trial: int = Field(primary_key=True)
+    run: int = Field(primary_key=True, foreign_key="runs.id")
+    response_x: float | None = Field(sa_type=Double)
+    response_y: float | None = Field(sa_type=Double)
+    """None where the answer could not be parsed."""
+    correct: bool
+    text: str | None = None
+    probabilities: bytes | None = None
+    """25 little-endian float32s in the order of `study.task.grid.CELLS`. They sum to at most 1."""
+
+
+runs: Table = Record.metadata.tables["runs"]
+yokings: Table = Record.metadata.tables["yokings"]
+model_answers: Table = Record.metadata.tables["model_answers"]
