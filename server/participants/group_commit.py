@@ -7,13 +7,13 @@ from threading import Lock
 
 from sqlalchemy import Engine
 
-from server.api.messages import Answer
+from server.api.messages import TrialAnswer
 from server.keys import Ticket
 from server.participants.answers import save_answers
 from server.refusal import Refusal
 from study.storage.database import transaction
 
-_Save = tuple[Ticket, Sequence[Answer], Future[None]]
+_Save = tuple[Ticket, Sequence[TrialAnswer], Future[None]]
 
 
 class GroupCommit:
@@ -24,7 +24,7 @@ class GroupCommit:
         self._waiting: SimpleQueue[_Save] = SimpleQueue()
         self._lock = Lock()
 
-    def save(self, ticket: Ticket, answers: Sequence[Answer]) -> None:
+    def save(self, ticket: Ticket, answers: Sequence[TrialAnswer]) -> None:
         """Return once the answers are on disk, or raise why they are not."""
         saved: Future[None] = Future()
         self._waiting.put((ticket, answers, saved))
