@@ -1,5 +1,6 @@
 """Signed keys. Each is made from the study's secret, and is good for one purpose only."""
 
+import hmac
 from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import sha256
@@ -16,6 +17,7 @@ class Purpose(StrEnum):
     PREVIEW = "preview"
     REHEARSAL = "rehearsal"
     DASHBOARD = "dashboard"
+    KNOWN_BROWSER = "known browser"
 
 
 LIFETIMES = {Purpose.RESUMING: 7 * 24 * HOUR, Purpose.DASHBOARD: 12 * HOUR}
@@ -49,6 +51,10 @@ class Keys:
     def read_ticket(self, key: str) -> Ticket | None:
         value = self.read(Purpose.ANSWERING, key)
         return Ticket(*value.split("~")) if value else None
+
+    def seal(self, text: str) -> str:
+        """A digest of `text` that only a holder of the secret can make or test."""
+        return hmac.new(self.secret.encode(), f"seal:{text}".encode(), sha256).hexdigest()
 
     def _signer(self, purpose: Purpose) -> TimestampSigner:
         return TimestampSigner(self.secret, salt=purpose, digest_method=sha256)
