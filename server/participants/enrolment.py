@@ -3,17 +3,19 @@
 Nothing is stored before consent, and nobody who has consented is turned away for want of a place.
 """
 
+from collections.abc import Sequence
 from http import HTTPStatus
 from random import SystemRandom
 from time import time
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from server.admin.freezing import require_frozen_design
 from server.api.messages import Attempt, Consent
+from server.keys import HOUR, Purpose, digest
 from server.participants.assignment import assign, emptiest_condition, is_full
-from server.participants.links import Visitor
-from server.participants.people import change_person, load_person, log_event
+from server.participants.links import Recruiter, Visitor, signed_value
+from server.participants.people import Person, change_person, load_person, log_event
 from server.refusal import Refusal
 from server.site import Site
 from server.state import PAUSED, get_state
@@ -27,41 +29,73 @@ from study.storage.tables import (
     identities,
     participants,
 )
+from study.storage.tables.access import resumed_browsers
 from study.task.grid import Rotation
 from study.task.schedule import Condition
+
+MAX_STARTS_AN_HOUR = 30
+"""In one browser. A lab's shared computer seats far fewer, and a script would start far more."""
 
 
 def recognise(db: Connection, visitor: Visitor) -> str | None:
     """Find a returning visitor's participant id. A recruiter's id alone opens nobody's run."""
+    resumed_here = _resumed_in(db, visitor.browser_hash)
+    if visitor.recruiter is Recruiter.PLAIN and resumed_here:
+        return resumed_here[-1]
     known = db.execute(
         select(identities).where(
             identities.c.recruiter == visitor.recruiter,
             func.lower(identities.c.recruiter_id) == visitor.recruiter_id.lower(),
         )
     ).first()
-    if known is None:
+    if known is None or (visitor.source is Source.PREVIEW and _retire_if_ended(db, known)):
         return None
+    same_browser = known.browser_hash == visitor.browser_hash or known.participant in resumed_here
     same_session = visitor.session_hash and visitor.session_hash == known.session_hash
-    if known.browser_hash != visitor.browser_hash and not same_session:
-        raise Refusal(
-            HTTPStatus.FORBIDDEN,
-            "This id has already been used in another browser. Open the link in that browser, or"
-            " ask the researcher for a link that lets you carry on here.",
-        )
+    if not same_browser and not same_session:
+        raise Refusal(HTTPStatus.FORBIDDEN, "refusals.id_in_use")
     if known.listing and visitor.listing and known.listing != visitor.listing:
-        _change_listing(db, known.participant, visitor.listing)
+        _change_listing(db, known.participant, visitor)
     return str(known.participant)
 
 
-def _change_listing(db: Connection, participant: str, listing: str) -> None:
+def resume(db: Connection, site: Site, key: str, browser_key: str) -> str:
+    """Follow a researcher's link to a run, and let this browser's own link open it from now on."""
+    participant = signed_value(site, Purpose.RESUMING, key)
+    note_return(db, participant)
+    tie = {"browser_hash": digest(browser_key), "participant": participant}
+    db.execute(delete(resumed_browsers).filter_by(**tie))
+    db.execute(insert(resumed_browsers).values(**tie, at=time()))
+    return participant
+
+
+def _resumed_in(db: Connection, browser_hash: str) -> Sequence[str]:
+    """List the people whose resume links this browser has followed, the latest last."""
+    return db.scalars(
+        select(resumed_browsers.c.participant)
+        .join(participants)
+        .where(resumed_browsers.c.browser_hash == browser_hash)
+        .where(participants.c.source == Source.HUMAN)
+        .order_by(resumed_browsers.c.at)
+    ).all()
+
+
+def _retire_if_ended(db: Connection, preview: Person) -> bool:
+    """Free the link of a preview that has ended, so that it can be taken again."""
+    person = load_person(db, preview.participant, to_change=True)
+    stopped = person.status in (Status.FAILED_CHECK, Status.WITHDRAWN)
+    if ended := stopped or person.questionnaire is not None:
+        identity = update(identities).filter_by(participant=person.id)
+        db.execute(identity.values(recruiter_id=person.id))
+    return ended
+
+
+def _change_listing(db: Connection, participant: str, visitor: Visitor) -> None:
     """Move somebody from one listing, such as a pilot, to another, which will then pay them."""
     if load_person(db, participant, to_change=True).finished_at:
-        raise Refusal(
-            HTTPStatus.FORBIDDEN,
-            "You have already completed this study under another listing, and can take part only"
-            " once. Please return this submission. This does not count as a rejection.",
-        )
-    db.execute(update(identities).filter_by(participant=participant).values(listing=listing))
+        raise Refusal(HTTPStatus.FORBIDDEN, "refusals.already_finished")
+    identity = update(identities).filter_by(participant=participant)
+    db.execute(identity.values(listing=visitor.listing, session_hash=visitor.session_hash))
 
 
 def closed_to(db: Connection, site: Site, visitor: Visitor) -> Outcome | None:
@@ -84,9 +118,11 @@ def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str
     """Call this, and the checks that allow it, in one exclusive transaction."""
     if visitor.source is Source.HUMAN:
         require_frozen_design(db, site)  # another server may have been started on another file
+        if _starts_in_last_hour(db, visitor.browser_hash) >= MAX_STARTS_AN_HOUR:
+            raise Refusal(HTTPStatus.FORBIDDEN, "refusals.too_many_starts")
     shown = select(consents.c.version).where(consents.c.version == consent.consent_version)
     if not db.scalar(shown):
-        raise Refusal(HTTPStatus.CONFLICT, "The consent form has changed. Please reload the page.")
+        raise Refusal(HTTPStatus.CONFLICT, "refusals.consent_changed")
     curriculum, rotation = visitor.condition or (None, None)
     person = ParticipantRecord(
         id=new_participant_id(),
@@ -108,6 +144,16 @@ def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str
     return person.id
 
 
+def _starts_in_last_hour(db: Connection, browser_hash: str) -> int:
+    person = participants.c
+    return db.execute(
+        select(func.count())
+        .join_from(participants, identities)
+        .where(identities.c.browser_hash == browser_hash)
+        .where(person.source == Source.HUMAN, person.enrolled_at > time() - HOUR)
+    ).scalar_one()
+
+
 def take_check(db: Connection, site: Site, participant: str, attempt: Attempt) -> None:
     """Mark an attempt, and assign a condition on a pass. Call this in an exclusive transaction."""
     settings, person = site.study.settings, load_person(db, participant, to_change=True)
@@ -117,7 +163,7 @@ def take_check(db: Connection, site: Site, participant: str, attempt: Attempt) -
     if len(attempt.choices) != len(questions) or not all(
         0 <= choice < len(q.options) for q, choice in zip(questions, attempt.choices, strict=True)
     ):
-        raise Refusal(HTTPStatus.BAD_REQUEST, "Those answers do not fit. Please reload the page.")
+        raise Refusal(HTTPStatus.BAD_REQUEST, "refusals.check_changed")
 
     attempts = person.check_attempts + 1
     change_person(db, participant, check_attempts=attempts, last_seen_at=time(), page_closed=False)
