@@ -12,11 +12,24 @@ from itertools import islice
 from pathlib import Path
 
 from study.errors import UserError
-from study.files import read_text
+from study.files import open_text
 
 _SEPARATORS = ",;\t"
 _HEADER_WITHIN = 50
 """Lines at the top of a file among which its header is looked for."""
+
+_LONGEST_ROW = 1_000_000
+"""Characters. With this limit, reading a file takes little memory whatever its size."""
+
+_NOT_CSV = {
+    b"PK\x03\x04": "a workbook or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"PAR1": "a Parquet file",
+    b"\x1f\x8b": "a compressed file",
+    b"$FL2": "an SPSS file",
+    b"MATLAB ": "a MATLAB file",
+}
+"""How the other files that people keep tables in begin."""
 
 _BLANKS = {"", "na", "n/a", "nan", "none", "null"}
 """How R, pandas, MATLAB and jsPsych write a missing value."""
@@ -36,20 +49,26 @@ def safe_cell(text: str) -> str:
     return _FORMULA.sub(r"\1'", text)
 
 
+def csv_cell(value: object) -> object:
+    """A value as our CSV files hold it. R reads TRUE and FALSE as logical, and True as text."""
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    return safe_cell(value) if isinstance(value, str) else value
+
+
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """`rows` as lines of CSV, with no text that a spreadsheet would run."""
     text = io.StringIO()
-    cells = ([safe_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(cells)
+    csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
     return text.getvalue()
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table in a file. Iterating gives its rows, without the empty ones."""
+    """A table in a file. Iterating reads its rows one at a time, without the empty ones."""
 
     path: Path
-    content: str
+    max_bytes: int
     separator: str
     header_row: int
     header: list[str]
@@ -62,12 +81,21 @@ class Sheet:
         return [name for index, name in enumerate(self.header) if name and index not in used]
 
     def __iter__(self) -> Iterator["Row"]:
-        lines = islice(_lines(self.content), self.header_row, None)
-        records = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        length = 0
+
+        def lines() -> Iterator[str]:
+            nonlocal length
+            for line in islice(self.lines(), self.header_row, None):
+                if (length := length + len(line)) >= _LONGEST_ROW:
+                    raise csv.Error(f"it is over the limit of {_LONGEST_ROW:,} characters")
+                yield line
+
+        records = csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)
         named = max(index for index, name in enumerate(self.header) if name) + 1
         number = self.header_row
         try:
             for number, cells in enumerate(records, self.header_row + 1):
+                length = 0
                 if not "".join(cells).strip():
                     continue
                 if not named <= len(cells) <= len(self.header):
@@ -82,6 +110,13 @@ class Sheet:
                 f"{self.path}, row {number + 1}: {error}. Look for a stray quotation mark."
             ) from None
 
+    def lines(self) -> Iterator[str]:
+        return _lines(self.path, self.max_bytes)
+
+    def problem(self, number: int, column: str, complaint: str) -> UserError:
+        """`Row.problem` for a row that is no longer in memory."""
+        return next(row for row in self if row.number == number).problem(column, complaint)
+
     @cached_property
     def decimal_mark(self) -> str | None:
         """The mark that the file's unambiguous numbers use, if they agree on one."""
@@ -91,7 +126,7 @@ class Sheet:
                 if len(readings := _readings(row.text(column))) == 1:
                     marks.update(readings)
         if not marks and self.separator == ",":
-            return "." if '"' not in self.content else None
+            return None if any('"' in line for line in self.lines()) else "."
         return marks.pop() if len(marks) == 1 else None
 
 
@@ -140,10 +175,10 @@ def read_sheet(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), *, max_bytes: int
 ) -> Sheet:
     """Find the header that names the `required` columns, in any order, case and punctuation."""
-    content = read_text(path, max_bytes=max_bytes)
+    _refuse_other_formats(path)
     candidates = [
         (number, separator, [cell.strip() for cell in cells])
-        for number, line in enumerate(islice(_lines(content), _HEADER_WITHIN), 1)
+        for number, line in enumerate(islice(_lines(path, max_bytes), _HEADER_WITHIN), 1)
         if line.strip()
         for separator in _SEPARATORS
         for cells in csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
@@ -168,16 +203,28 @@ def read_sheet(
     if twice := [name for name in found if keys.count(_key(name)) > 1]:
         raise UserError(f"{path}, row {number}: two columns are named {twice[0]}. Remove one.")
     columns = {name: keys.index(_key(name)) for name in found}
-    return Sheet(path, content, separator, number, header, columns)
+    return Sheet(path, max_bytes, separator, number, header, columns)
 
 
 def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def _lines(content: str) -> Iterator[str]:
-    """One line at a time, so that a large file is in memory only once."""
-    return (match[0] for match in re.finditer(r".*\n|.+", content))
+def _lines(path: Path, max_bytes: int) -> Iterator[str]:
+    with open_text(path, max_bytes=max_bytes) as file:
+        yield from iter(lambda: file.readline(_LONGEST_ROW), "")
+
+
+def _refuse_other_formats(path: Path) -> None:
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        start = file.read(8)
+    for signature, kind in _NOT_CSV.items():
+        if start.startswith(signature):
+            raise UserError(
+                f'{path} is {kind}, not a CSV file. Save its table as CSV (in Excel, "CSV UTF-8").'
+            )
 
 
 @lru_cache(maxsize=4096)

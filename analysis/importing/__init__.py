@@ -5,13 +5,16 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from analysis.importing.arrivals import Arrival, read_arrivals
-from analysis.importing.rows import OPTIONAL, REQUIRED, YES_NO
+from analysis.importing.arrivals import Arrival, arrivals
+from analysis.importing.rows import OPTIONAL, OTHER_REASON, REQUIRED
+from analysis.importing.sorting import SortedRows, sorted_rows
 from analysis.importing.storing import Fate, store
+from analysis.importing.units import Units, UnitsCheck
 from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
-from study.sheets import read_sheet
+from study.settings.design import Design
+from study.sheets import Sheet, read_sheet
 from study.storage.database import transaction
 from study.storage.sample import exclusion
 from study.storage.tables import Source, Status, participants
@@ -19,54 +22,71 @@ from study.storage.tables import Source, Status, participants
 MAX_BYTES = 500_000_000
 
 
-def import_trials(study: Study, path: Path, progress: Progress = silent) -> str:
+def import_trials(
+    study: Study, path: Path, progress: Progress = silent, *, units: Units | None = None
+) -> str:
     """Add the participants in a CSV file, and say what was added and what was left out."""
-    sheet = read_sheet(path, REQUIRED, OPTIONAL, max_bytes=MAX_BYTES)
-    arrivals, models_rows = read_arrivals(sheet, study.settings.design, progress)
-    if not arrivals:
-        only_models = ": its column learner never says human or simulated" if models_rows else ""
-        raise UserError(f"{path} has no participant's rows below its header{only_models}.")
+    sheet, units = read_sheet(path, REQUIRED, OPTIONAL, max_bytes=MAX_BYTES), units or Units()
+    design, rules = study.settings.design, study.settings.exclusions
+    added: dict[str, int] = {}
+    notes: Counter[str] = Counter()
+    with sorted_rows(sheet, design, units, progress) as rows:
+        _check(rows, design, units, progress)  # first, so that a live server waits for less
+        with transaction(study.engine, exclusive=True) as db:
+            for done, arrival in enumerate(arrivals(rows, design), 1):
+                fate, participant = store(db, sheet, arrival, rules)
+                if fate is Fate.ADDED:
+                    added[participant] = len(arrival.entries)
+                notes.update(_notes(sheet, arrival, fate))
+                progress("Storing participants", done, len(rows.facts))
+            flags = db.execute(select(participants.c.id, exclusion(rules))).all()
 
-    rules, added = study.settings.exclusions, {}
-    fates: Counter[Fate] = Counter()
-    with transaction(study.engine, exclusive=True) as db:
-        for arrival in arrivals:
-            fate, participant = store(db, arrival, rules)
-            fates[fate] += 1
-            if fate is Fate.ADDED:
-                added[participant] = arrival
-        flags = db.execute(select(participants.c.id, exclusion(rules))).all()
-
-    new = list(added.values())
-    notes = {
-        "Simulated, and never pooled with people": sum(
-            arrival.person.source == Source.SIMULATED for arrival in new
-        ),
-        "Unfinished, so not analysed"
-        + ("" if "finished" in sheet.columns else " (fewer trials than is usual in the file)"): sum(
-            arrival.person.status != Status.FINISHED for arrival in new
-        ),
-        **Counter(f"Excluded ({reason})" for who, reason in flags if reason and who in added),
-        "Missed responses, which count as wrong": sum(
-            entry.response is None for arrival in new for entry in arrival.entries
-        ),
-        "Answers that the hit radius scores differently from the file's column correct": sum(
-            map(_rescored, new)
-        ),
-        "Participants who were already in the study": fates[Fate.KNOWN],
-        "Participants left out because they have withdrawn": fates[Fate.WITHDRAWN],
-        "Models' rows, which are ignored": models_rows,
+    notes.update(f"Excluded ({reason})" for who, reason in flags if reason and who in added)
+    ignored = {
+        "Models' rows, which are ignored": rows.models_rows,
         "Columns that are ignored": ", ".join(sheet.other_columns)[:300],
     }
-    count = sum(len(arrival.entries) for arrival in new)
-    who = "participant" if len(new) == 1 else "participants"
-    lines = [f"Added {len(new)} {who}, with {count:,} trials."]
-    return "\n".join(lines + [f"  {note}: {value}" for note, value in notes.items() if value])
+    who = "participant" if len(added) == 1 else "participants"
+    lines = [f"  {note}: {value}" for note, value in {**notes, **ignored}.items() if value]
+    return "\n".join([f"Added {len(added)} {who}, with {sum(added.values()):,} trials.", *lines])
 
 
-def _rescored(arrival: Arrival) -> int:
-    said = (YES_NO.get(entry.row.text("correct").lower()) for entry in arrival.entries)
-    return sum(
-        theirs is not None and theirs != ours["correct"]
-        for theirs, ours in zip(said, arrival.responses, strict=True)
-    )
+def _check(rows: SortedRows, design: Design, units: Units, progress: Progress) -> None:
+    """Refuse what only a whole participant, or the whole file, can show to be wrong."""
+    sheet, everyone = rows.sheet, list(rows.facts.values())
+    if not everyone:
+        cause = ": its column learner never says human or simulated" if rows.models_rows else ""
+        raise UserError(f"{sheet.path} has no participant's rows below its header{cause}.")
+    if len(everyone) > 1 and all(facts.excluded == OTHER_REASON for facts in everyone):
+        raise sheet.problem(
+            min(rows.first_rows.values()),
+            "excluded",
+            "excludes this participant, and every other one is excluded too. For those who should"
+            " count, write false or leave it empty",
+        )
+    check = UnitsCheck(units, everyone[0].arena_radius)
+    for done, arrival in enumerate(arrivals(rows, design), 1):
+        facts = rows.facts[arrival.file_id]
+        for entry in arrival.entries:
+            if entry.response:
+                check.add(entry.response, facts.rotation.location(entry.cell), facts.hit_radius)
+        progress("Checking participants", done, len(everyone))
+    check.refuse_if_another_fits(sheet.path)
+
+
+def _notes(sheet: Sheet, arrival: Arrival, fate: Fate) -> dict[str, int]:
+    """What one participant adds to each count in the summary."""
+    if fate is Fate.KNOWN:
+        return {"Participants who were already in the study": 1}
+    if fate is Fate.WITHDRAWN:
+        return {"Participants left out because they have withdrawn": 1}
+    why = "" if "finished" in sheet.columns else " (fewer trials than is usual in the file)"
+    return {
+        "Simulated, and never pooled with people": int(arrival.person.source == Source.SIMULATED),
+        f"Unfinished, so not analysed{why}": int(arrival.person.status != Status.FINISHED),
+        "Missed responses, which count as wrong": sum(e.response is None for e in arrival.entries),
+        "Answers that the hit radius scores differently from the file's column correct": sum(
+            entry.said_correct not in (None, ours["correct"])
+            for entry, ours in zip(arrival.entries, arrival.responses, strict=True)
+        ),
+    }

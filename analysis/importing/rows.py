@@ -4,15 +4,14 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from analysis.importing.units import Units
 from study.settings.design import MAX_TRIALS, Design
 from study.sheets import Row
 from study.storage.sample import REASONS
 from study.storage.tables import Source
-from study.task.curricula import CURRICULA
 from study.task.grid import Cell, Point, Rotation
 from study.task.schedule import Group, Phase
 
@@ -28,9 +27,10 @@ OPTIONAL = (
 SNAP = 0.05
 """How far a target may lie from a location, which allows for rounding to one decimal."""
 
+OTHER_REASON = "in the imported file"
 _SOURCES = (Source.HUMAN, Source.SIMULATED)
-YES_NO = dict.fromkeys(("true", "t", "yes", "1", "1.0"), True) | dict.fromkeys(
-    ("false", "f", "no", "0", "0.0"), False
+YES_NO = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0", "0.0"), False
 )
 
 
@@ -46,11 +46,10 @@ class Facts(NamedTuple):
     arena_radius: float
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """One trial, and the row that it came from."""
+class Entry(NamedTuple):
+    """One trial, and the number of the row that it came from."""
 
-    row: Row
+    row: int
     trial: int
     round: int
     phase: Phase
@@ -60,6 +59,7 @@ class Entry:
     cell: Cell
     response: Point | None
     rt_ms: float | None
+    said_correct: bool | None
 
 
 def is_a_models(row: Row) -> bool:
@@ -71,13 +71,18 @@ def read_id(row: Row) -> str:
     return re.sub(r"^0*(\d+)([.,]0)?$", r"\1", _name(row, "participant", 200).lower())
 
 
+def facts_as_written(row: Row) -> tuple[str, ...]:
+    """The cells behind `read_facts`. A row that repeats them need not be read again."""
+    return tuple(map(row.text, ("learner", *Facts._fields)))
+
+
 def read_facts(row: Row, design: Design) -> Facts:
     said = {_choice(row, name, _SOURCES) for name in ("source", "learner") if row.text(name)}
     if len(said) > 1:
         raise row.problem("source", f"contradicts the learner, {row.text('learner')!r}")
     return Facts(
         Source(said.pop() if said else Source.HUMAN),
-        _choice(row, "curriculum", CURRICULA),
+        _choice(row, "curriculum", design.definitions),
         Rotation(_choice(row, "rotation", list(Rotation))),
         YES_NO[_choice(row, "finished", YES_NO)] if "finished" in row.sheet.columns else None,
         _exclusion(row),
@@ -86,10 +91,10 @@ def read_facts(row: Row, design: Design) -> Facts:
     )
 
 
-def read_entry(row: Row, facts: Facts) -> Entry:
+def read_entry(row: Row, facts: Facts, units: Units) -> Entry:
     grouped = "group" in row.sheet.columns
     return Entry(
-        row,
+        row.number,
         _count(row, "trial"),
         _count(row, "round"),
         Phase(_choice(row, "phase", list(Phase))),
@@ -97,8 +102,9 @@ def read_entry(row: Row, facts: Facts) -> Entry:
         _name(row, "colour", 60).lower(),
         _name(row, "animal", 60).lower(),
         _cell(row, facts.rotation),
-        _response(row, facts.arena_radius),
+        _response(row, facts.arena_radius, units),
         _within(row, "rt_ms", 0, 1e9),
+        YES_NO.get(row.text("correct").lower()),
     )
 
 
@@ -124,7 +130,7 @@ def _exclusion(row: Row) -> str | None:
     reason = row.text("excluded").lower()
     if row.is_blank("excluded") or YES_NO.get(reason) is False:
         return None
-    return reason if reason in REASONS else "in the imported file"
+    return reason if reason in REASONS else OTHER_REASON
 
 
 def _within(row: Row, column: str, least: float, most: float) -> float | None:
@@ -162,17 +168,18 @@ def _nearest(rotation: Rotation, target: Point) -> tuple[Cell, Point]:
     return cell, rotation.location(cell)
 
 
-def _response(row: Row, arena_radius: float) -> Point | None:
+def _response(row: Row, arena_radius: float, units: Units) -> Point | None:
     x, y = row.decimal("response_x"), row.decimal("response_y")
     if x is None and y is None:
         return None
     advice = "For a missed response, leave both response_x and response_y empty"
     if x is None or y is None:
         raise row.problem("response_x" if x is None else "response_y", f"needs a number. {advice}")
-    if math.hypot(x, y) > 2 * arena_radius:
+    point = units.apply(Point(x, y))
+    if math.hypot(*point) > 2 * arena_radius:
         raise row.problem(
             "response_x" if abs(x) >= abs(y) else "response_y",
             f"is far outside the arena, whose radius is {arena_radius:g}. Give responses in the"
-            f" same units as targets. {advice}",
+            f" same units as targets, or convert them with --scale. {advice}",
         )
-    return Point(x, y)
+    return point

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, insert, select
 from analysis.importing.arrivals import Arrival
 from study.errors import UserError
 from study.settings.screening import Exclusions
+from study.sheets import Sheet
 from study.storage.records import PARTICIPANT_ID, new_participant_id
 from study.storage.sample import exclusion
 from study.storage.tables import Status, identities, participants, responses, trials
@@ -23,7 +24,7 @@ class Fate(Enum):
     WITHDRAWN = auto()
 
 
-def store(db: Connection, arrival: Arrival, rules: Exclusions) -> tuple[Fate, str]:
+def store(db: Connection, sheet: Sheet, arrival: Arrival, rules: Exclusions) -> tuple[Fate, str]:
     """What became of the arrival, and their anonymous id."""
     alias = select(identities.c.participant).where(
         identities.c.recruiter == RECRUITER, identities.c.recruiter_id == arrival.file_id
@@ -38,7 +39,7 @@ def store(db: Connection, arrival: Arrival, rules: Exclusions) -> tuple[Fate, st
         return Fate.ADDED, _add(db, arrival)
     if known.status == Status.WITHDRAWN:
         return Fate.WITHDRAWN, known.id
-    _require_same(db, arrival, known._asdict())
+    _require_same(db, sheet, arrival, known._asdict())
     return Fate.KNOWN, known.id
 
 
@@ -55,7 +56,7 @@ def _add(db: Connection, arrival: Arrival) -> str:
     return who["participant"]
 
 
-def _require_same(db: Connection, arrival: Arrival, known: dict[str, Any]) -> None:
+def _require_same(db: Connection, sheet: Sheet, arrival: Arrival, known: dict[str, Any]) -> None:
     answer = responses.c["response_x", "response_y", "rt_ms"]
     query = select(trials, *answer).join(responses).where(trials.c.participant == known["id"])
     stored = {row.trial: row._asdict() | known for row in db.execute(query)}
@@ -70,16 +71,16 @@ def _require_same(db: Connection, arrival: Arrival, known: dict[str, Any]) -> No
     )
     if set(stored) != {entry.trial for entry in arrival.entries}:
         raise UserError(
-            f"{first.sheet.path}, row {first.number}, column participant: the study already has"
+            f"{sheet.path}, row {first}, column participant: the study already has"
             f" this participant, with {len(stored)} trials to the file's {len(arrival.entries)}."
             f" {advice}."
         )
-    compared = set(first.sheet.columns) - {"participant", "learner", "correct"}
+    compared = set(sheet.columns) - {"participant", "learner", "correct"}
     for entry, *rows in zip(arrival.entries, arrival.trials, arrival.responses, strict=True):
         for column, value in (rows[0] | rows[1] | person).items():
             if column in compared and not _alike(value, was := stored[entry.trial][column]):
                 held = "nothing" if was is None else repr(was)
-                raise entry.row.problem(column, f"differs from the study's {held}. {advice}")
+                raise sheet.problem(entry.row, column, f"differs from the study's {held}. {advice}")
 
 
 def _alike(one: Any, other: Any) -> bool:

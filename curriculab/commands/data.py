@@ -1,5 +1,6 @@
 """Commands that move trials in and out: `export` and `import`."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,11 @@ from curriculab.terminal import (
     progress_bars,
     suggest,
 )
+
+
+class YAxis(StrEnum):
+    UP = "up"
+    DOWN = "down"
 
 
 def export(
@@ -61,6 +67,16 @@ def import_(
     file: Annotated[
         Path, typer.Argument(help="Trials as CSV, or a participant's downloaded answers as JSON.")
     ],
+    y_axis: Annotated[
+        YAxis | None,
+        typer.Option(
+            case_sensitive=False, help="Which way the responses' y points.", show_default="up"
+        ),
+    ] = None,
+    scale: Annotated[
+        float | None,
+        typer.Option(help="Multiply the responses by this, to give arena units.", show_default="1"),
+    ] = None,
     folder: StudyOption = Path(),
 ) -> None:
     """Add people's trials that were collected elsewhere, so that models can be yoked to them.
@@ -76,9 +92,11 @@ def import_(
         print(import_answer_file(study, file))
         return
     from analysis.importing import import_trials
+    from analysis.importing.units import Units
 
+    units = Units(y_axis is YAxis.DOWN if y_axis else None, scale)
     with progress_bars() as progress:
-        summary = import_trials(study, file, progress)
+        summary = import_trials(study, file, progress, units=units)
     print(summary)
     print(f"Next: `{suggest('run network', folder)}`, then `{suggest('report', folder)}`.")
 

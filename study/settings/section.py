@@ -40,11 +40,11 @@ class Section(BaseModel):
         A later setting is left out while it has its default, so adding one invalidates nothing.
         That default must behave as the program did before.
         """
-        first, fields = self.FIRST_SETTINGS.split(), type(self).model_fields
+        kept = {*self.FIRST_SETTINGS.split(), *self.model_dump(exclude_defaults=True)}
         return {
             name: _hashable(getattr(self, name), value)
             for name, value in self.model_dump(mode="json").items()
-            if name in first or getattr(self, name) != fields[name].default
+            if name in kept
         }
 
     @field_validator("*", mode="before")

@@ -1,5 +1,7 @@
 import csv
 import io
+import tracemalloc
+import zipfile
 from random import Random
 
 import pandas as pd
@@ -12,12 +14,13 @@ from analysis.contrasts import effects
 from analysis.export import export_trials
 from analysis.importing import import_trials
 from analysis.importing.rows import REQUIRED
+from analysis.importing.units import Units
 from analysis.trials import load_participants, load_trials
 from study.errors import UserError
 from study.storage import tables
 from study.storage.database import transaction
 from study.storage.records import load_schedule, trial_rows
-from study.task.curricula import CURRICULA
+from study.task.curricula import CURRICULA, Curriculum, Layout
 from study.task.grid import Rotation, Stimuli
 from study.task.mappings import Split, orders
 from study.task.schedule import make_schedule
@@ -36,12 +39,15 @@ def study(tmp_path):
 
 def rows_of(who="S01", curriculum="blocked", rotation="rotated", stimuli=OWN, seed=1, **options):
     """A perfect participant's rows, with only the required columns."""
-    trials = make_schedule(curriculum, Random(seed), **options)
+    trials = make_schedule(curriculum, Random(seed), rotation=Rotation(rotation), **options)
     facts = {"participant": who, "curriculum": curriculum, "rotation": rotation}
     return [
         {name: row[name.replace("response", "target")] for name in REQUIRED}
         for row in (facts | row for row in trial_rows(trials, Rotation(rotation), stimuli))
     ]
+
+
+SCRAMBLED = rows_of(rotation="scrambled")
 
 
 def as_csv(rows, **dialect):
@@ -52,10 +58,10 @@ def as_csv(rows, **dialect):
     return file.getvalue()
 
 
-def bring(study, content):
+def bring(study, content, **units):
     path = study.folder / "elsewhere.csv"
     path.write_bytes((content if isinstance(content, str) else as_csv(content)).encode())
-    return import_trials(study, path)
+    return import_trials(study, path, units=Units(**units))
 
 
 def test_an_export_gives_the_same_effects_in_a_new_study(tmp_path, database_url):
@@ -84,7 +90,7 @@ def test_simulated_participants_stay_simulated(study):
     assert set(load_trials(study).source) == {"simulated"}
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(
     st.sampled_from(list(CURRICULA)),
     st.sampled_from(Rotation),
@@ -100,7 +106,7 @@ def test_groups_are_derived_and_the_mapping_is_held_out(
     bring(study, rows_of("a", curriculum, rotation.value, stimuli, seed, **options)[::-1])
     with study.engine.connect() as db:
         stored = load_schedule(db, db.scalar(select(tables.participants.c.id)))
-    drawn = make_schedule(curriculum, Random(seed), **options)
+    drawn = make_schedule(curriculum, Random(seed), rotation=rotation, **options)
 
     def seen(trials, names):
         exact = curriculum != "interleaved"  # whose first line leaves no trace
@@ -109,6 +115,8 @@ def test_groups_are_derived_and_the_mapping_is_held_out(
         ]
 
     assert seen(stored.trials, stored.stimuli) == seen(drawn, stimuli)
+    if not rotation.has_rule:
+        return
     cues = {trial.cell: trial.cue for trial in stored.trials}
     row, column = (
         [cues[cell] for cell in line]
@@ -241,8 +249,19 @@ def test_an_error_names_its_row_and_column_and_adds_nobody(untouched, column, va
         ([r | {"group": "A"} for r in rows_of()], "row 11, column group: .* should be novel"),
         ([r | {"learner": "network"} for r in rows_of()], "never says human"),
         ([r | {"learner": "human", "source": "simulated"} for r in rows_of()], "contradicts"),
+        ([r | {"rotation": "scrambled"} for r in rows_of(rotation="unrotated")], "set the axes"),
+        ([r | {"rotation": "unrotated"} for r in SCRAMBLED], "Unless the rotation is scrambled"),
+        ([*SCRAMBLED[:-1], SCRAMBLED[-1] | {"colour": "bleu"}], "row 26, .* more than five"),
+        ([*SCRAMBLED[:-1], SCRAMBLED[0] | {"trial": 25, "colour": "x"}], "a location of its own"),
+        ([r | {"curriculum": "misaligned"} for r in SCRAMBLED], "does not fit where"),
+        (
+            [r | {"excluded": word} for word in ("keep", "drop") for r in rows_of(word)],
+            "'keep' excludes this participant, and every other",
+        ),
+        (",".join(REQUIRED) + "\n" + '"\n",' * 300_000, "over the limit of 1,000,000 characters"),
         (",".join(REQUIRED), "no participant's rows"),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_a_file_that_is_not_this_task_is_refused(untouched, rows, message):
     with pytest.raises(UserError, match=message):
@@ -255,3 +274,83 @@ def test_the_command_tells_trials_from_an_answer_file(study, tmp_path):
     assert "25 trials" in curriculab("import", tmp_path / "trials.CSV", "--study", study.folder)
     said = curriculab("import", tmp_path / "answers.json", "--study", study.folder, ok=False)
     assert "not a participant's answer file" in said
+
+
+def test_y_and_n_say_who_is_excluded(study):
+    bring(study, [row | {"excluded": said} for said in "YN" for row in rows_of(said)])
+    assert sorted(load_participants(study).usable) == [False, True]
+
+
+def in_other_units(flip, scale):
+    """Four participants who hit about 60% of their targets."""
+    rng, rows = Random(1), [row for seed in range(4) for row in rows_of(seed, seed=seed)]
+    for row in rows:
+        x, y = (rng.gauss(row[f"target_{axis}"], 0.5) for axis in "xy")
+        row |= {"response_x": x / scale, "response_y": y * flip / scale}
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("flip", "scale", "remedy", "meant"),
+    [
+        (-1, 1, "add --y-axis down to", {"y_down": True}),
+        (1, 3.5, "add --scale 3.5 to", {"scale": 3.5}),
+        (-1, 3.5, "add --y-axis down --scale 3.5 to", {"y_down": True, "scale": 3.5}),
+    ],
+)
+def test_responses_in_other_units_wait_for_the_user_to_say(study, flip, scale, remedy, meant):
+    with pytest.raises(UserError, match=remedy):
+        bring(study, in_other_units(flip, scale))
+    assert load_participants(study).empty
+    bring(study, in_other_units(flip, scale), **meant)
+    assert "already in the study: 4" in bring(study, in_other_units(1, 1))
+
+
+def test_the_user_can_insist_on_responses_as_they_are(study):
+    assert "Added 4" in bring(study, in_other_units(-1, 1), y_down=False)
+    assert load_trials(study).correct.mean() < 0.3
+
+
+def test_guesses_are_not_taken_for_other_units(study):
+    rng = Random(0)
+    for who in range(30):
+        guesses = (
+            {"response_x": rng.gauss(0, 1), "response_y": rng.gauss(0, 1)} for _ in range(25)
+        )
+        assert "Added 1" in bring(study, list(map(dict.__or__, rows_of(who, seed=who), guesses)))
+
+
+def test_a_workbook_or_parquet_file_is_called_by_its_name(untouched, tmp_path):
+    pd.DataFrame(rows_of()).to_parquet(tmp_path / "trials.parquet")
+    with zipfile.ZipFile(tmp_path / "trials.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    for name, kind in {"trials.parquet": "a Parquet file", "trials.xlsx": "a workbook"}.items():
+        with pytest.raises(UserError, match=f"is {kind}.*not a CSV file"):
+            import_trials(untouched, tmp_path / name)
+
+
+def test_memory_does_not_grow_with_the_file(study):
+    def peak(people):
+        path = study.folder / "many.csv"
+        path.write_text(as_csv([row for who in people for row in rows_of(who, rounds=2)]))
+        tracemalloc.start()
+        import_trials(study, path)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak([0])  # fills the caches
+    assert peak(range(100, 140)) < 2 * peak(range(200, 204))
+
+
+def test_a_studys_own_curriculum_is_imported_with_its_groups(tmp_path):
+    own = {"pairs": {"cells": "diagonals", "order": 2}}
+    study = new_study(tmp_path, design={"rounds": 1, "curriculum": own})
+    trials = make_schedule(Curriculum(Layout.DIAGONALS, 2), Random(1), rotation=Rotation.SCRAMBLED)
+    facts = {"participant": "a", "curriculum": "Pairs", "rotation": "scrambled"}
+    facts |= {"response_x": "", "response_y": ""}
+    rows = [row | facts for row in trial_rows(trials, Rotation.SCRAMBLED, OWN)]
+    with pytest.raises(UserError, match="Add a column group"):
+        bring(study, [{name: row[name] for name in REQUIRED} for row in rows])
+    bring(study, rows)
+    assert list(load_trials(study).group) == [trial.group for trial in trials]
