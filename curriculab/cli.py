@@ -63,8 +63,8 @@ def main() -> None:
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
     except Exception as error:
-        from sqlalchemy.exc import OperationalError  # late, so that --help answers at once
+        from sqlalchemy.exc import DatabaseError  # late, so that --help answers at once
 
-        if not isinstance(error, OperationalError):
+        if not isinstance(error, DatabaseError):
             raise
         sys.exit(f"Error: the database failed, and its last step was undone: {error.orig}")

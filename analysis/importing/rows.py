@@ -1,7 +1,6 @@
 """Reading a file of trials, one checked cell at a time."""
 
 import math
-import re
 import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from analysis.importing.units import Units
 from study.settings.design import MAX_TRIALS, Design
 from study.sheets import Row
+from study.storage.records import imported_id
 from study.storage.sample import REASONS
 from study.storage.tables import Source
 from study.task.grid import Cell, Point, Rotation
@@ -67,8 +67,7 @@ def is_a_models(row: Row) -> bool:
 
 
 def read_id(row: Row) -> str:
-    """The participant's id, in a form that survives a spreadsheet: 007, 7 and 7.0 are one."""
-    return re.sub(r"^0*(\d+)([.,]0)?$", r"\1", _name(row, "participant", 200).lower())
+    return imported_id(_name(row, "participant", 200))
 
 
 def facts_as_written(row: Row) -> tuple[str, ...]:

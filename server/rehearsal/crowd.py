@@ -15,7 +15,7 @@ from sqlalchemy import select
 
 from server.app import create_app
 from server.keys import Keys, Purpose
-from server.rehearsal.bot import Line, Visit, visit
+from server.rehearsal.bot import RetryingClient, Visit, visit
 from server.serving import listen, run_server
 from study.errors import UserError
 from study.folder import Study
@@ -47,9 +47,9 @@ def rehearse(study: Study, url: str, crowd: Crowd, progress: Progress = silent) 
         visits: list[Visit] = []
         while not (visits and visits[-1].finished):
             with httpx.Client(base_url=url, timeout=30, verify=certificates) as client:
-                line = Line(client, crowd.faults, rng, stopped)
+                retrying = RetryingClient(client, crowd.faults, rng, stopped)
                 drops_out = rng.random() < crowd.dropout
-                visits.append(visit(line, key, study.settings.comprehension, drops_out, rng))
+                visits.append(visit(retrying, key, study.settings.comprehension, drops_out, rng))
         return visits
 
     everyone: list[Visit] = []

@@ -1,5 +1,6 @@
 """Schedules as rows of the `trials` table, and back."""
 
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,11 @@ PARTICIPANT_ID = r"p[0-9a-f]{12}"
 def new_participant_id() -> str:
     """An anonymous id. The letter stops spreadsheets from reading it as a number."""
     return f"p{secrets.token_hex(6)}"
+
+
+def imported_id(text: str) -> str:
+    """Another lab's id, in a form that survives a spreadsheet: 007, 7 and 7.0 are one."""
+    return re.sub(r"^0*(\d+)([.,]0)?$", r"\1", " ".join(text.lower().split()))
 
 
 @dataclass(frozen=True)
