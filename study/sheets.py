@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from study.errors import UserError
-from study.files import open_text
+from study.files import open_text, require_file
 
 _SEPARATORS = ",;\t"
 _HEADER_WITHIN = 50
@@ -175,6 +175,7 @@ def read_sheet(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), *, max_bytes: int
 ) -> Sheet:
     """Find the header that names the `required` columns, in any order, case and punctuation."""
+    require_file(path, max_bytes=max_bytes)
     _refuse_other_formats(path)
     candidates = [
         (number, separator, [cell.strip() for cell in cells])
@@ -216,8 +217,6 @@ def _lines(path: Path, max_bytes: int) -> Iterator[str]:
 
 
 def _refuse_other_formats(path: Path) -> None:
-    if not path.is_file():
-        return
     with path.open("rb") as file:
         start = file.read(8)
     for signature, kind in _NOT_CSV.items():

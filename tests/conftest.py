@@ -12,6 +12,9 @@ settings.load_profile("seeded")
 # Tests never touch the developer's own database, or their cache of trained networks.
 os.environ.pop("DATABASE_URL", None)
 os.environ["CURRICULAB_CACHE"] = str(Path(__file__).parents[1] / ".test_cache")
+# Nor do they reach Prolific: a test that calls its API must name a stand-in.
+os.environ.pop("PROLIFIC_TOKEN", None)
+os.environ["PROLIFIC_API_URL"] = "no-stand-in:"
 
 
 @pytest.fixture
