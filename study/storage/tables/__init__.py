@@ -6,6 +6,7 @@ deletes every answer to them, a person's or a model's.
 Each class describes a table. Queries use the `Table` beside it, which is quicker than the ORM.
 """
 
+from study.storage.tables.access import ResumedBrowserRecord, resumed_browsers
 from study.storage.tables.answers import ResponseRecord, TrialRecord, responses, trials
 from study.storage.tables.base import Record
 from study.storage.tables.money import IdentityRecord, identities
@@ -43,6 +44,7 @@ __all__ = [
     "PredictionRecord",
     "Record",
     "ResponseRecord",
+    "ResumedBrowserRecord",
     "RunRecord",
     "Source",
     "StateRecord",
@@ -58,6 +60,7 @@ __all__ = [
     "plans",
     "predictions",
     "responses",
+    "resumed_browsers",
     "runs",
     "state",
     "trials",
