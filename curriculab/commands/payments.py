@@ -8,13 +8,25 @@ import typer
 from curriculab.terminal import StudyOption, load
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from server.admin.payments import Bonus
+    from server.admin.reconciliation import Case
     from study.folder import Study
+
+RestoredOption = Annotated[
+    bool, typer.Option("--restored", help="This backup is the live study from now on.")
+]
 
 
 def payments(
     prolific_export: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Instead, compare Prolific's export with the data."),
+        typer.Option(
+            metavar="FILE",
+            help="Instead, compare Prolific's export with the data. Later lists leave out whoever"
+            " it does not hold.",
+        ),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what is owed, and record nothing.")
@@ -22,57 +34,128 @@ def payments(
     reprint: Annotated[
         str | None, typer.Option(metavar="BATCH", help="Write an earlier batch's lists again.")
     ] = None,
-    restored: Annotated[
-        bool, typer.Option("--restored", help="This backup is the live study from now on.")
-    ] = False,
+    restored: RestoredOption = False,
     folder: StudyOption = Path(),
 ) -> None:
     """List the bonuses that are owed, in Prolific's bulk format. Nobody is listed twice."""
-    from server.admin.payments import batches, record_batch, unlisted, write_batch
-    from study.storage.database import snapshot
-
     study = load(folder)
     if prolific_export:
-        _reconcile(study, prolific_export)
-        return
+        _compare(study, prolific_export, dry_run)
+    elif dry_run:
+        _say_what_is_owed(study)
+    elif reprint:
+        warning = "was listed before. If it was paid then, paying it now pays twice."
+        _write(study, reprint, f"Batch {reprint} {warning}")
+    else:
+        _list_what_is_owed(study, restored)
+
+
+def total(study: "Study", due: "Sequence[Bonus]") -> str:
+    amount = sum(bonus.cents for bonus in due) / 100
+    return f"{amount:.2f} {study.settings.payment.currency.upper()} to {people(len(due))}"
+
+
+def people(count: int) -> str:
+    return "1 person" if count == 1 else f"{count} people"
+
+
+def print_findings(cases: "Sequence[Case]", *, only_problems: bool = False) -> None:
+    """Count each finding, and name the people who need the researcher."""
+    from server.admin.reconciliation import Finding, by_finding
+
+    advice = {
+        Finding.PAID_WITHOUT_DATA: "Ask them for the answer file that the task offers.",
+        Finding.WAITING_WITHOUT_DATA: "Ask them to return it, or Prolific pays them in full after"
+        " 21 days.",
+        Finding.DATA_WITHOUT_PAY: "If they are still active, wait. Otherwise approve them on"
+        " Prolific, if it knows them.",
+        Finding.RETURNED_WITH_DATA: "A return can be a withdrawal of consent. Ask them, and run"
+        " `curriculab withdraw ID` if it is. Until then a finisher stays in the analysis.",
+        Finding.UNKNOWN_STATUS: "Look at these on Prolific.",
+        Finding.HIDDEN: "They may have revoked their consent: ask Prolific.",
+    }
+    for finding, found in by_finding(cases).items():
+        if only_problems and not (found and finding in advice):
+            continue
+        print(f"{finding}: {len(found)}")
+        if found and finding in advice:
+            for case in found:
+                print(f"  {case.submission.prolific_id or case.submission.id}  {case.description}")
+            print(f"  {advice[finding]}")
+
+
+def _compare(study: "Study", export: Path, dry_run: bool) -> None:
+    from server.admin.reconciliation import Finding, by_finding, read_export, reconcile, remember
+    from study.storage.database import transaction
+
+    shown = read_export(export)
+    with transaction(study.engine, exclusive=True) as db:
+        cases = reconcile(db, shown)
+        if not dry_run:
+            remember(db, cases)
+    print_findings(cases)
+    if ready := [case.submission.prolific_id for case in by_finding(cases)[Finding.READY]]:
+        print(f"To paste into bulk approval: {','.join(ready)}")
+    print("Next: settle these on Prolific. Then `curriculab payments` lists the bonuses.")
+
+
+def _say_what_is_owed(study: "Study") -> None:
+    from server.admin.payments import batches
+    from study.storage.database import snapshot
+
+    print(f"Owed: {total(study, _explain_omissions(study))}. Nothing was recorded.")
     with snapshot(study.engine) as db:
-        bonuses, earlier = unlisted(db, study.settings.payment), batches(db)
-    due = {participant: cents for participant, cents in bonuses.items() if cents}
-    if (zeros := len(bonuses) - len(due)) and study.settings.payment.max_bonus:
-        print(f"Finishers whose bonus comes to 0.00, and who are not listed: {zeros}")
-    if dry_run:
-        print(f"Owed: {_total(study, due)}. Nothing was recorded.")
-    elif batch := reprint or record_batch(study, restored=restored):
-        for path, bonuses in write_batch(study, batch).items():
-            print(f"Wrote {path}: {_total(study, bonuses)}.")
-        print(
-            f"Batch {batch} was listed before. If it was paid then, paying it now pays twice."
-            if reprint
-            else f"That is batch {batch}. Next: paste each list into its bulk bonus form, once."
+        for batch in batches(db, unwritten=True):
+            print(f"Batch {batch} is owed too: it was cut short, and the next run writes it.")
+
+
+def _list_what_is_owed(study: "Study", restored: bool) -> None:
+    from server.admin.payments import batches, record_batch
+    from study.storage.database import snapshot
+
+    _explain_omissions(study)
+    new = record_batch(study, restored=restored)
+    with snapshot(study.engine) as db:
+        unwritten, earlier = batches(db, unwritten=True), batches(db)
+    for batch in unwritten:
+        which = f"batch {batch}" + (
+            "" if batch == new else ", which an earlier run left unfinished"
         )
-    elif not study.settings.payment.max_bonus:
+        _write(
+            study, batch, f"That is {which}. Next: paste each list into its bulk bonus form, once."
+        )
+    if unwritten:
+        return
+    if not study.settings.payment.max_bonus:
         print("No bonus is owed, as payment.max_bonus in study.toml is 0.")
     else:
         print(f"No new bonus is owed. Earlier batches: {', '.join(earlier) or 'none'}.")
 
 
-def _total(study: "Study", bonuses: dict[str, int]) -> str:
-    amount = sum(bonuses.values()) / 100
-    who = "person" if len(bonuses) == 1 else "people"
-    return f"{amount:.2f} {study.settings.payment.currency.upper()} to {len(bonuses)} {who}"
+def _explain_omissions(study: "Study") -> "list[Bonus]":
+    """Say who is not to be listed, and return the rest."""
+    from server.admin.payments import unclaimed
+    from study.storage.database import snapshot
+
+    with snapshot(study.engine) as db:
+        found = unclaimed(db, study.settings.payment)
+    if study.settings.payment.max_bonus and (zeros := sum(not bonus.cents for bonus in found)):
+        print(f"Finishers whose bonus comes to 0.00, and who are not listed: {zeros}")
+    if held := [bonus for bonus in found if bonus.cents and bonus.held_back]:
+        print(f"Left out, until a newer --prolific-export shows otherwise: {total(study, held)}")
+        for bonus in held:
+            print(f"  {bonus.payee}  {bonus.held_back}")
+    return [bonus for bonus in found if bonus.cents and not bonus.held_back]
 
 
-def _reconcile(study: "Study", export: Path) -> None:
-    from server.admin.reconciliation import Finding, reconcile
+def _write(study: "Study", batch: str, closing: str) -> None:
+    from server.admin.payments import mark_listed, write_batch
 
-    found = reconcile(study, export)
-    for finding, cases in found.items():
-        print(f"{finding}: {len(cases)}")
-        for name, description in cases.items() if finding is not Finding.SETTLED else []:
-            print(f"  {name}  {description}".rstrip())
-    if ready := found[Finding.READY]:
-        print(f"To paste into bulk approval: {','.join(ready)}")
-    print("Next: settle these on Prolific. Look an id up on the dashboard to see what happened.")
+    lists = write_batch(study, batch)
+    for path, due in lists.items():
+        print(f"Wrote {path}: {total(study, due)}.")
+    print(closing, flush=True)
+    mark_listed(study, lists)
 
 
 COMMANDS = (payments,)

@@ -1,91 +1,195 @@
-"""Bonuses: computed from the stored answers, and listed for payment once only."""
+"""Bonuses: who is owed one, the record that stops a second payment, and lists to pay by hand.
+
+Lists and Prolific's API both `claim` a bonus before they act, so neither repeats the other.
+"""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from time import time
 
-from sqlalchemy import Connection, Select, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
+from server.participants.earnings import PAYEES, earnings
+from server.participants.earnings import bonus_cents as bonus_cents
 from server.participants.links import Recruiter
+from server.participants.people import Person
+from server.recruiters.prolific import MAX_BONUSES
 from server.state import BACKED_UP_AT, get_state, set_state
 from study.errors import UserError
 from study.files import replacing
 from study.folder import Study
 from study.settings.recruitment import Payment
 from study.storage.database import snapshot, transaction
-from study.storage.tables import Source, identities, participants
+from study.storage.tables import identities
+from study.storage.tables.money import BonusStage, SubmissionStatus, bonuses
 
-_known = identities.c
+SETTLING_SECONDS = 3600
+"""Prolific pays some minutes after it is asked. Until this has passed, no sign is no evidence."""
+
+UNDECIDED = (
+    SubmissionStatus.ACTIVE,
+    SubmissionStatus.RESERVED,
+    SubmissionStatus.AWAITING_REVIEW,
+    SubmissionStatus.UNKNOWN,
+)
+"""A submission with one of these may yet be paid in full."""
+
+_BY_HAND = bonuses.c.stage.is_(None) | bonuses.c.stage.in_([BonusStage.RECORDED, BonusStage.LISTED])
 
 
-def bonus_cents(payment: Payment, hit_rate: float) -> int:
-    return round(100 * payment.max_bonus * hit_rate)
+@dataclass(frozen=True)
+class Bonus:
+    participant: str
+    payee: str
+    """The id that the recruiter, or else the researcher, knows them by."""
+    cents: int
+    held_back: str | None = None
+    """Why it is not to be paid as things stand."""
 
 
-def unlisted(db: Connection, payment: Payment) -> dict[str, int]:
-    """The bonus in cents of each finisher who has not been listed, with usable data or not."""
-    rows = db.execute(_finishers().where(_known.bonus_batch.is_(None)))
-    return {row.participant: bonus_cents(payment, row.hit_rate) for row in rows}
+def unclaimed(db: Connection, payment: Payment) -> list[Bonus]:
+    """Every bonus that is neither listed nor sent, with usable data or not. Some may be zero."""
+    records = db.execute(PAYEES).all()
+    reconciled = any(record.submission_status for record in records)
+    return [
+        Bonus(record.participant, _payee(record), cents, _held_back(record, reconciled))
+        for record in records
+        if not record.bonus_batch
+        and ((cents := earnings(payment, record).extra_cents) or record.finished_at)
+    ]
+
+
+def require_live(db: Connection, *, restored: bool = False) -> None:
+    """Refuse a backup until it is `restored`, that is, declared to be the live study."""
+    if restored:
+        set_state(db, BACKED_UP_AT, None)
+    if taken := get_state(db, BACKED_UP_AT):
+        raise UserError(
+            f"This is a backup from {taken}, which knows of nothing since, so it could pay people"
+            " twice. Use the live study. If this copy has taken its place, say so with `curriculab"
+            " payments --restored` or `curriculab prolific pay --restored`, and strike out whoever"
+            " you have paid by hand since then."
+        )
+
+
+def claim(db: Connection, due: Sequence[Bonus], stage: BonusStage) -> str:
+    """Record bonuses as a new batch, and return its name. Call this in an exclusive transaction."""
+    names = db.scalars(select(identities.c.bonus_batch).distinct())
+    number = 1 + max(map(_number, filter(None, names)), default=0)
+    batch = f"{number}-{datetime.now(UTC):%Y-%m-%d}"
+    for bonus in due:
+        free = update(identities).filter_by(participant=bonus.participant, bonus_batch=None)
+        if not db.execute(free.values(bonus_cents=bonus.cents, bonus_batch=batch)).rowcount:
+            raise UserError("Another command is paying the same bonuses. Run this again after it.")
+        db.execute(insert(bonuses).values(participant=bonus.participant, stage=stage, at=time()))
+    return batch
+
+
+def release(db: Connection, people: Sequence[str]) -> None:
+    """Undo a claim, once it is certain that nothing was paid."""
+    db.execute(delete(bonuses).where(bonuses.c.participant.in_(people)))
+    claimed = update(identities).where(identities.c.participant.in_(people))
+    db.execute(claimed.values(bonus_cents=None, bonus_batch=None))
+
+
+def advance(db: Connection, people: Sequence[str], stage: BonusStage) -> None:
+    db.execute(update(bonuses).where(bonuses.c.participant.in_(people)).values(stage=stage))
+
+
+def in_doubt(record: Person) -> bool:
+    """Whether Prolific was asked for this bonus, and either did not answer or has not paid."""
+    overdue = record.bonus_stage == BonusStage.ACCEPTED and has_settled(record)
+    return overdue or record.bonus_stage == BonusStage.SENT
+
+
+def has_settled(record: Person) -> bool:
+    return bool(time() > record.bonus_at + SETTLING_SECONDS)
 
 
 def record_batch(study: Study, *, restored: bool = False) -> str | None:
-    """Record all that is owed as listed, and return the batch's name. None if nothing is owed.
-
-    A backup is refused until it is `restored`, that is, declared to be the live study from now on.
-    """
+    """Claim all that is owed for a list, and return the batch's name. None if nothing is owed."""
     with transaction(study.engine, exclusive=True) as db:
-        if restored:
-            set_state(db, BACKED_UP_AT, None)
-        if taken := get_state(db, BACKED_UP_AT):
-            raise UserError(
-                f"This is a backup from {taken}, which knows of no bonus listed since, so it could"
-                " pay people twice. Use the live study. If this copy has taken its place, add"
-                " --restored, and strike out whoever you have paid since then."
-            )
-        bonuses = {who: c for who, c in unlisted(db, study.settings.payment).items() if c}
-        batch = f"{len(batches(db)) + 1}-{datetime.now(UTC):%Y-%m-%d}"
-        for participant, cents in bonuses.items():
-            listed = update(identities).filter_by(participant=participant)
-            db.execute(listed.values(bonus_cents=cents, bonus_batch=batch))
-    return batch if bonuses else None
+        require_live(db, restored=restored)
+        due = [b for b in unclaimed(db, study.settings.payment) if b.cents and not b.held_back]
+        return claim(db, due, BonusStage.RECORDED) if due else None
 
 
-def batches(db: Connection) -> list[str]:
-    names = db.scalars(select(_known.bonus_batch).where(_known.bonus_batch.is_not(None)).distinct())
-    return sorted(names, key=lambda name: int(name.partition("-")[0]))
+def batches(db: Connection, *, unwritten: bool = False) -> list[str]:
+    """The batches to pay by hand, oldest first. One is `unwritten` if its command was cut short."""
+    records = db.execute(
+        PAYEES.where(bonuses.c.stage == BonusStage.RECORDED if unwritten else _BY_HAND)
+    )
+    return sorted({record.bonus_batch for record in records} - {None}, key=_number)
 
 
-def write_batch(study: Study, batch: str) -> dict[Path, dict[str, int]]:
-    """Write a recorded batch as lines of `id,amount`, in a file for each recruiter's listing."""
-    lists: dict[Path, dict[str, int]] = defaultdict(dict)
+def write_batch(study: Study, batch: str) -> dict[Path, list[Bonus]]:
+    """Write a recorded batch as lines of `id,amount`, in a file for each form to paste it into."""
     with snapshot(study.engine) as db:
-        for row in db.execute(_finishers().where(_known.bonus_batch == batch)):
-            name = "-".join(filter(None, ["bonuses", batch, row.recruiter, row.listing]))
-            payee = row.participant if row.recruiter == Recruiter.PLAIN else row.recruiter_id
-            lists[study.folder / "payments" / f"{name}.csv"][payee] = row.bonus_cents
-        if not lists:
+        records = db.execute(PAYEES.where(identities.c.bonus_batch == batch, _BY_HAND)).all()
+        if not records:
             known = ", ".join(batches(db)) or "none"
-            raise UserError(f"There is no batch {batch!r}. The batches so far: {known}.")
+            raise UserError(f"There is no list for batch {batch!r}. The lists so far: {known}.")
+    lists = {study.folder / "payments" / name: due for name, due in _lists(batch, records).items()}
     try:
-        for path, bonuses in lists.items():
+        for path, due in lists.items():
             with replacing(path) as scratch:
                 scratch.touch(mode=0o600)
-                # Prolific reads the amount in pounds or dollars, not in pence or cents.
-                lines = (f"{payee},{cents / 100:.2f}\n" for payee, cents in bonuses.items())
-                scratch.write_text("".join(lines), encoding="utf-8")
+                scratch.write_text(bonus_lines({b.payee: b.cents for b in due}), encoding="utf-8")
     except OSError as error:
         raise UserError(
             f"Batch {batch} is recorded, but its list could not be written: {error}. Fix that,"
-            f" then run `curriculab payments --reprint {batch}`."
+            " then run `curriculab payments` again."
         ) from None
     return lists
 
 
-def _finishers() -> Select[*tuple[Any, ...]]:
-    return (
-        select(identities)
-        .join(participants)
-        .where(participants.c.source == Source.HUMAN, _known.hit_rate.is_not(None))
-        .order_by(participants.c.finished_at)
-    )
+def mark_listed(study: Study, lists: dict[Path, list[Bonus]]) -> None:
+    """Call this once the researcher has been told of the files. Until then they are made again."""
+    with transaction(study.engine) as db:
+        for due in lists.values():
+            advance(db, [bonus.participant for bonus in due], BonusStage.LISTED)
+
+
+def bonus_lines(cents: dict[str, int]) -> str:
+    """Prolific reads each amount in pounds or dollars, not in pence or cents."""
+    return "".join(f"{payee},{amount / 100:.2f}\n" for payee, amount in cents.items())
+
+
+def _lists(batch: str, records: Sequence[Person]) -> dict[str, list[Bonus]]:
+    listings = defaultdict(list)
+    for record in records:
+        bonus = Bonus(record.participant, _payee(record), record.bonus_cents)
+        listings[record.recruiter, record.listing].append(bonus)
+    lists = {}
+    for (recruiter, listing), due in listings.items():
+        size = MAX_BONUSES if recruiter == Recruiter.PROLIFIC else len(due)
+        for start in range(0, len(due), size):
+            part = f"part{1 + start // size}" if len(due) > size else ""
+            name = "-".join(filter(None, ["bonuses", batch, recruiter, listing, part]))
+            lists[f"{name}.csv"] = due[start : start + size]
+    return lists
+
+
+def _held_back(record: Person, reconciled: bool) -> str | None:
+    """One id that is not in a study fails the whole of Prolific's form."""
+    status = record.submission_status
+    if record.recruiter != Recruiter.PROLIFIC or not reconciled:
+        return None
+    if status is None:
+        return "no export or status so far has covered them"
+    if status in (SubmissionStatus.ABSENT, SubmissionStatus.REJECTED):
+        return str(status)
+    if not record.finished_at and status in UNDECIDED:
+        return "withdrew part-way, and has yet to return the study"
+    return None
+
+
+def _payee(record: Person) -> str:
+    return str(record.participant if record.recruiter == Recruiter.PLAIN else record.recruiter_id)
+
+
+def _number(batch: str) -> int:
+    return int(batch.partition("-")[0])

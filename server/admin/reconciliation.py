@@ -1,30 +1,21 @@
 """Comparing Prolific's record of who was paid with the study's record of who gave data."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import Connection, delete, insert
 
+from server.keys import digest
+from server.participants.earnings import PAYEES
 from server.participants.links import VALID_ID, Recruiter
 from server.participants.people import Person
-from study.folder import Study
 from study.sheets import read_sheet
-from study.storage.database import snapshot
-from study.storage.tables import Status, identities, participants
-
-STATUSES = (
-    "APPROVED",
-    "PARTIALLY APPROVED",
-    "AWAITING REVIEW",
-    "SCREENED OUT",
-    "ACTIVE",
-    "RESERVED",
-    "REJECTED",
-    "TIMED OUT",
-    "RETURNED",
-)
-"""Of a person's several submissions, the one that is earliest here stands for them."""
+from study.storage.tables import Status, identities
+from study.storage.tables.money import PAID_STATUSES, SubmissionStatus, submissions
 
 HIDDEN_IDS = ("CONSENT_REVOKED", "DATA_EXPIRED")
 
@@ -33,68 +24,157 @@ class Finding(StrEnum):
     PAID_WITHOUT_DATA = "Paid, without complete data"
     WAITING_WITHOUT_DATA = "Awaiting review, without complete data"
     DATA_WITHOUT_PAY = "Complete data, but no pay"
-    RETURNED = "Returned the study"
+    RETURNED_WITH_DATA = "Returned the study, and their answers are still here"
+    UNKNOWN_STATUS = "A status that says nothing about pay"
     READY = "Complete data, ready to approve"
     SETTLED = "Complete data, and paid"
-    OTHER_LISTING = "From another of your Prolific studies, whose own export covers them"
-    HIDDEN = "Rows whose id Prolific has removed"
+    UNFINISHED = "Under way, or left unpaid without finishing"
+    OTHER_LISTING = "From another of your Prolific studies, which is reconciled by itself"
+    HIDDEN = "Submissions whose participant's id Prolific has removed"
 
 
-def reconcile(study: Study, export: Path) -> dict[Finding, dict[str, str]]:
-    """Under each finding, the Prolific ids that it applies to, each with what happened."""
-    statuses, hidden = _read_export(export)
-    query = select(participants, *identities.c["recruiter_id", "listing"]).join(identities)
-    with snapshot(study.engine) as db:
-        rows = db.execute(query.where(identities.c.recruiter == Recruiter.PROLIFIC))
-        people = {row.recruiter_id.lower(): row for row in rows}
-    # An export covers one listing, so those from another, such as a pilot, are not missing from it.
-    covered = {people[known].listing for known in statuses.keys() & people.keys()}
-    elsewhere = [i for i, p in people.items() if covered and p.listing not in {*covered, ""}]
+@dataclass(frozen=True)
+class Submission:
+    prolific_id: str
+    """The participant's. It is empty where Prolific has removed it."""
+    status: SubmissionStatus
+    id: str = ""
+    """The submission's own, which is the SESSION_ID of its link. An export may lack it."""
 
-    found: dict[Finding, dict[str, str]] = {finding: {} for finding in Finding}
-    found[Finding.HIDDEN] = dict.fromkeys(hidden, "")
-    found[Finding.OTHER_LISTING] = dict.fromkeys(elsewhere, "")
-    for prolific_id in sorted((statuses.keys() | people.keys()) - set(elsewhere)):
-        status, person = statuses.get(prolific_id), people.get(prolific_id)
-        description = f"{(status or 'not in the export').lower()}; {_progress(person)}"
-        if finding := _finding(status, person is not None and person.status == Status.FINISHED):
-            found[finding][prolific_id] = description
-        if status == "RETURNED":
-            found[Finding.RETURNED][prolific_id] = description
+
+@dataclass(frozen=True)
+class Case:
+    """One person, as Prolific and the study each know them."""
+
+    submission: Submission
+    record: Person | None
+    """A row of `PAYEES`, or None if they never consented here."""
+    elsewhere: bool = False
+    """They took part under another listing, so this one owes them nothing."""
+
+    @property
+    def finished(self) -> bool:
+        """Whether they earned this listing's reward. A later withdrawal does not undo that."""
+        return bool(self.record and self.record.finished_at and not self.elsewhere)
+
+    @property
+    def findings(self) -> list[Finding]:
+        status = self.submission.status
+        has_answers = self.record is not None and self.record.answered and not self.elsewhere
+        returned = status is SubmissionStatus.RETURNED and has_answers
+        return [self._about_pay(), *([Finding.RETURNED_WITH_DATA] if returned else [])]
+
+    @property
+    def description(self) -> str:
+        return f"{self.submission.status}; {self._progress()}"
+
+    def _about_pay(self) -> Finding:
+        status = self.submission.status
+        if not self.submission.prolific_id:
+            return Finding.HIDDEN
+        if status is SubmissionStatus.UNKNOWN:
+            return Finding.UNKNOWN_STATUS
+        if status in PAID_STATUSES:
+            return Finding.SETTLED if self.finished else Finding.PAID_WITHOUT_DATA
+        if status is SubmissionStatus.AWAITING_REVIEW:
+            return Finding.READY if self.finished else Finding.WAITING_WITHOUT_DATA
+        if self.elsewhere:
+            return Finding.OTHER_LISTING
+        return Finding.DATA_WITHOUT_PAY if self.finished else Finding.UNFINISHED
+
+    def _progress(self) -> str:
+        if (record := self.record) is None:
+            return "never consented here" if self.submission.prolific_id else "nobody known here"
+        if self.elsewhere:
+            return "took part under another listing"
+        if record.status == Status.WITHDRAWN:
+            return "finished, then withdrew" if record.finished_at else "withdrew"
+        if record.status == Status.FAILED_CHECK:
+            return "failed the comprehension check"
+        return f"answered {record.answered} of {record.trial_count or 'the'} trials"
+
+
+def reconcile(db: Connection, shown: Sequence[Submission], listing: str = "") -> list[Case]:
+    """Match the submissions of one listing with people. An export does not name its `listing`."""
+    records = db.execute(PAYEES.where(identities.c.recruiter == Recruiter.PROLIFIC)).all()
+    people = {record.recruiter_id.lower(): record for record in records}
+    standing = {s.prolific_id.lower(): s for s in _weakest_first(shown, records) if s.prolific_id}
+    sessions = {digest(submission.id) for submission in shown}
+    if not listing:  # the commonest, and of equals the latest
+        named = Counter(p.listing for i, p in reversed(people.items()) if i in standing)
+        listing = next((name for name, _ in named.most_common() if name), "")
+
+    cases = []
+    for prolific_id in sorted(standing.keys() | people.keys()):
+        record = people.get(prolific_id)
+        if record is None:
+            cases.append(Case(standing[prolific_id], None))
+            continue
+        absent = Submission(record.recruiter_id, SubmissionStatus.ABSENT)
+        submission = standing.get(prolific_id, absent)
+        here = record.session_hash in sessions or record.listing in ("", listing.lower())
+        elsewhere = (listing != "" and not here) or _paid_for_another(record, submission)
+        cases.append(Case(submission, record, elsewhere))
+    known = {record.session_hash for record in records}
+    return cases + [Case(s, None) for s in shown if not s.prolific_id and digest(s.id) not in known]
+
+
+def by_finding(cases: Sequence[Case]) -> dict[Finding, list[Case]]:
+    return {finding: [case for case in cases if finding in case.findings] for finding in Finding}
+
+
+def remember(db: Connection, cases: Sequence[Case]) -> None:
+    """Store each person's status, for bonuses and the dashboard. Use an exclusive transaction."""
+    for case in cases:
+        record, submission = case.record, case.submission
+        if record is None or case.elsewhere or record.submission_status == submission.status:
+            continue
+        # An older export, or another listing's, does not undo what a better one has shown.
+        is_absent = submission.status is SubmissionStatus.ABSENT
+        if record.submission_status in PAID_STATUSES or (is_absent and record.submission_status):
+            continue
+        db.execute(delete(submissions).filter_by(participant=record.participant))
+        db.execute(
+            insert(submissions).values(
+                participant=record.participant,
+                id=submission.id and digest(submission.id),
+                status=submission.status,
+            )
+        )
+
+
+def read_status(text: str) -> SubmissionStatus:
+    """Prolific writes TIMED-OUT, AWAITING REVIEW and SCREENED_OUT, and adds new ones at times."""
+    words = re.sub(r"[\s_-]+", " ", text).strip().lower()
+    return next(
+        (status for status in SubmissionStatus if status == words), SubmissionStatus.UNKNOWN
+    )
+
+
+def read_export(path: Path) -> list[Submission]:
+    """The submissions in Prolific's demographic export."""
+    found = []
+    columns = ["Participant id", "Status"]
+    for row in read_sheet(path, columns, ["Submission id"], max_bytes=50_000_000):
+        prolific_id = row.text("Participant id")
+        if row.is_blank("Participant id") or not re.fullmatch(VALID_ID, prolific_id):
+            raise row.problem("Participant id", "is not an id. Download the export again")
+        person = "" if prolific_id.upper() in HIDDEN_IDS else prolific_id
+        own_id = row.text("Submission id").lower()
+        found.append(Submission(person, read_status(row.text("Status")), own_id))
     return found
 
 
-def _finding(status: str | None, has_data: bool) -> Finding | None:
-    if status in ("APPROVED", "PARTIALLY APPROVED"):
-        return Finding.SETTLED if has_data else Finding.PAID_WITHOUT_DATA
-    if status == "AWAITING REVIEW":
-        return Finding.READY if has_data else Finding.WAITING_WITHOUT_DATA
-    return Finding.DATA_WITHOUT_PAY if has_data else None
+def _weakest_first(shown: Sequence[Submission], records: Sequence[Person]) -> Iterator[Submission]:
+    """With any removed id put back, where the submission's own id shows whose it is."""
+    by_session = {record.session_hash: record.recruiter_id for record in records}
+    for submission in sorted(shown, key=lambda s: -list(SubmissionStatus).index(s.status)):
+        prolific_id = submission.prolific_id or by_session.get(digest(submission.id), "")
+        yield replace(submission, prolific_id=prolific_id)
 
 
-def _progress(person: Person | None) -> str:
-    if person is None:
-        return "never consented here"
-    if person.status == Status.WITHDRAWN:
-        return "finished, then withdrew" if person.finished_at else "withdrew"
-    if person.status == Status.FAILED_CHECK:
-        return "failed the comprehension check"
-    return f"answered {person.answered} of {person.trial_count or 'the'} trials"
-
-
-def _read_export(path: Path) -> tuple[dict[str, str], list[str]]:
-    statuses: dict[str, str] = {}
-    hidden = []
-    for row in read_sheet(path, ["Participant id", "Status"], max_bytes=50_000_000):
-        prolific_id = row.text("Participant id")
-        if prolific_id.upper() in HIDDEN_IDS:
-            hidden.append(f"row {row.number}")
-            continue
-        if row.is_blank("Participant id") or not re.fullmatch(VALID_ID, prolific_id):
-            raise row.problem("Participant id", "is not an id. Download the export again")
-        status = re.sub(r"[\s_-]+", " ", row.text("Status")).upper()
-        if status not in STATUSES:
-            raise row.problem("Status", f"is not one of {', '.join(STATUSES)}")
-        before = statuses.get(prolific_id.lower(), status)
-        statuses[prolific_id.lower()] = min(before, status, key=STATUSES.index)
-    return statuses, hidden
+def _paid_for_another(record: Person, submission: Submission) -> bool:
+    """A link with no STUDY_ID does not say which listing somebody took part under."""
+    both_known = record.submission and submission.id
+    differ = both_known and record.submission != digest(submission.id)
+    return bool(differ and record.submission_status in PAID_STATUSES)

@@ -7,6 +7,8 @@ from enum import StrEnum
 from http import HTTPStatus
 
 from server.keys import Purpose, digest
+from server.recruiters import PARAMETERS
+from server.recruiters.prolific.signed_links import require_signature
 from server.refusal import Refusal
 from server.site import Site
 from study.settings.recruitment import Recruitment
@@ -30,14 +32,6 @@ class Recruiter(StrEnum):
 
 
 PLAIN_LINKS = (Recruiter.PLAIN, Recruiter.LABEL)
-
-PARAMETERS = {
-    Recruiter.PROLIFIC: ("PROLIFIC_PID", "SESSION_ID", "STUDY_ID"),
-    Recruiter.CONNECT: ("participantId", "assignmentId", "projectId"),
-    Recruiter.SONA: ("survey_code", None, None),
-    Recruiter.LABEL: ("participant", None, None),
-}
-"""The parameters that hold a person's id, and any ids of their session and of the listing."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +57,24 @@ def preview_query(site: Site, condition: Condition | None = None) -> str:
     return f"?preview={site.keys.make(Purpose.PREVIEW, value)}"
 
 
+def tidy_link(link: dict[str, str]) -> dict[str, str]:
+    """The parameters that were meant, under lower-case names.
+
+    A recruiter may append its own after a second `?`, and a link that was pasted through HTML has
+    `&amp;` between them. Of a parameter that is there twice, the one that was filled in stands.
+    """
+    query = "&".join(f"{name}={value}" for name, value in link.items())
+    tidied: dict[str, str] = {}
+    for pair in re.split(r"[?&](?:amp;)*", f"&{query}", flags=re.IGNORECASE):
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if name and _is_unfilled(tidied.get(name.lower(), "")):
+            tidied[name.lower()] = value
+    return tidied
+
+
 def read_link(site: Site, link: dict[str, str], browser_key: str) -> Visitor:
-    link = {name.lower(): value.strip() for name, value in link.items()}
+    """Call this outside any transaction, as a signed link may have to wait for Prolific's keys."""
+    link = tidy_link(link)
     browser = digest(browser_key)
     if "preview" in link:
         _, *chosen = signed_value(site, Purpose.PREVIEW, link["preview"]).split("~")
@@ -76,11 +86,15 @@ def read_link(site: Site, link: dict[str, str], browser_key: str) -> Visitor:
         return Visitor(Recruiter.REHEARSAL, digest(browser), browser)
 
     recruitment = site.study.settings.recruitment
-    for recruiter, (id_name, *others) in PARAMETERS.items():
-        if id_name.lower() in link:
+    for name, parameters in PARAMETERS.items():
+        if parameters.person.lower() in link:
+            recruiter, table = Recruiter(name), recruitment.prolific
             _require_open_to(recruiter, recruitment)
-            person = _valid_id(id_name, link[id_name.lower()])
-            session, listing = (_optional_id(link, name) for name in others)
+            person = _valid_id(parameters.person, link[parameters.person.lower()])
+            if recruiter is Recruiter.PROLIFIC and table and table.signed_links:
+                require_signature(site, table, link, browser)
+            session = _optional_id(link, parameters.session)
+            listing = _optional_id(link, parameters.listing)
             session_hash = digest(session) if len(session) >= SHORTEST_SESSION else None
             return Visitor(recruiter, person, browser, session_hash, listing.lower())
     _require_open_to(Recruiter.PLAIN, recruitment)
@@ -90,28 +104,23 @@ def read_link(site: Site, link: dict[str, str], browser_key: str) -> Visitor:
 def signed_value(site: Site, purpose: Purpose, key: str) -> str:
     value = site.keys.read(purpose, key)
     if value is None:
-        raise Refusal(
-            HTTPStatus.FORBIDDEN,
-            "This link is incomplete, has expired, or belongs to another study. Ask the researcher"
-            " for a new one.",
-        )
+        raise Refusal(HTTPStatus.FORBIDDEN, "refusals.bad_link")
     return value
 
 
 def _valid_id(parameter: str, value: str) -> str:
     if not re.fullmatch(VALID_ID, value):
-        unfilled = not value or any(mark in value for mark in "{%")
-        cause = "was not filled in" if unfilled else "should be up to 64 letters, digits or hyphens"
-        raise Refusal(
-            HTTPStatus.BAD_REQUEST,
-            f"The id in your link ({parameter}) {cause}. Go back to the site that sent you here,"
-            " and open the study from there. If that fails too, please tell the researcher.",
-        )
+        key = "refusals.id_unfilled" if _is_unfilled(value) else "refusals.id_invalid"
+        raise Refusal(HTTPStatus.BAD_REQUEST, key, parameter=parameter)
     return value
 
 
-def _optional_id(link: dict[str, str], parameter: str | None) -> str:
-    value = link.get(parameter.lower(), "") if parameter else ""
+def _is_unfilled(value: str) -> bool:
+    return not value or any(mark in value for mark in "{%")
+
+
+def _optional_id(link: dict[str, str], parameter: str) -> str:
+    value = link.get(parameter.lower(), "")
     return value if re.fullmatch(VALID_ID, value) else ""
 
 
@@ -119,14 +128,6 @@ def _require_open_to(recruiter: Recruiter, recruitment: Recruitment) -> None:
     if recruiter in recruitment.recruiters or not recruitment.recruiters:
         return
     if recruiter not in PLAIN_LINKS:
-        raise Refusal(
-            HTTPStatus.FORBIDDEN,
-            "This study has no completion code for the site that sent you here, so it could not"
-            " credit you. Please tell the researcher.",
-        )
+        raise Refusal(HTTPStatus.FORBIDDEN, "refusals.other_recruiter")
     if recruitment.plain is None:
-        raise Refusal(
-            HTTPStatus.FORBIDDEN,
-            "Your link lacks the id that this study needs. Go back to the site where you signed"
-            " up, and open the study from there.",
-        )
+        raise Refusal(HTTPStatus.FORBIDDEN, "refusals.id_missing")

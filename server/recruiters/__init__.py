@@ -1,1 +1,27 @@
-"""Where participants come from, and how each recruiter pays them."""
+"""Where participants come from. A recruiter's module has its link, and what its endings hand in."""
+
+from server.recruiters import connect, plain, prolific, sona
+from server.recruiters.contract import HandIn
+from study.settings.recruitment import Outcome, Recruitment
+
+PARAMETERS = {
+    "prolific": prolific.PARAMETERS,
+    "connect": connect.PARAMETERS,
+    "sona": sona.PARAMETERS,
+    "label": plain.PARAMETERS,
+}
+
+
+def hand_in(
+    outcome: Outcome, recruitment: Recruitment, recruiter: str, recruiter_id: str = ""
+) -> HandIn:
+    match recruiter:
+        case "prolific":
+            return prolific.hand_in(recruitment.prolific, outcome)
+        case "connect":
+            return connect.hand_in(recruitment.connect, outcome)
+        case "sona":
+            return sona.hand_in(recruitment.sona, outcome, recruiter_id)
+        case "plain" | "label":
+            return plain.hand_in(recruitment.plain, outcome)
+    return HandIn()  # a preview or a rehearsal

@@ -1,15 +1,25 @@
 """`[recruitment]` and `[payment]`: who may enter, how many, and their completion codes and pay."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from study.settings.section import Section
 
 PLACEHOLDER = "REPLACE_ME"
 
-Code = Annotated[str, Field(pattern=r"^[\w-]{1,64}$", coerce_numbers_to_str=True)]
+
+def _as_typed(value: Any) -> Any:
+    """TOML reads 1234E567 as infinity and 12.50 as 12.5, and the code that was meant is lost."""
+    if isinstance(value, float):
+        raise ValueError('was read as a number. Put the code in "quotes"')
+    return value
+
+
+Code = Annotated[
+    str, Field(pattern=r"^[\w-]{1,64}$", coerce_numbers_to_str=True), BeforeValidator(_as_typed)
+]
 WebAddress = Annotated[str, Field(pattern=r"^https?://\S+$", max_length=2000)]
 
 
@@ -49,17 +59,47 @@ class Codes(Section):
     paused: Code | None = None
     """For people who arrive while enrolment is paused."""
 
+    def code(self, outcome: Outcome) -> str | None:
+        code: str | None = getattr(self, outcome)
+        return code
+
 
 class Prolific(Codes):
-    """Prolific's completion codes. Without a code for an outcome, people are asked to return the
-    study."""
+    """Prolific. `curriculab prolific draft` fills in the codes and study_id. If you set the study
+    up by hand, give `completed` the action "Manually review", and every other code the action
+    "Request a return": with any other, Prolific pays in full after 21 days."""
 
     completed: Code = PLACEHOLDER
     """For people whose every answer is saved."""
 
+    address: Annotated[str, Field(pattern=r"^https?://[^\s?#]+$", max_length=2000)] | None = None
+    """Where participants reach your server, such as "https://example.org/", with no ? part."""
 
-class Connect(Prolific):
-    """CloudResearch Connect's completion codes, one for each outcome."""
+    description: str = Field(default="", max_length=10_000)
+    """The advert, as plain text. If it is empty, `draft` writes a short one in English."""
+
+    study_id: Code | None = None
+    """Prolific's id for the study that the `prolific` commands work on."""
+
+    budget: float | None = Field(default=None, gt=0, le=10_000_000)
+    """The most that this Prolific study may cost, with bonuses, fees and tax. `top-up` needs it."""
+
+    signed_links: bool = False
+    """Let in only links that Prolific has signed. Only some workspaces can sign them."""
+
+    @model_validator(mode="after")
+    def _signatures_name_an_address(self) -> Self:
+        if self.signed_links and not self.address:
+            raise ValueError("signed_links needs address, which each signature is checked against")
+        return self
+
+
+class Connect(Codes):
+    """CloudResearch Connect. Set a code other than `completed` only if your project has one for
+    that outcome."""
+
+    completed: Code = PLACEHOLDER
+    """For people whose every answer is saved."""
 
     redirect: WebAddress | None = None
     """The project's redirect address, followed on completion in place of the code."""
@@ -113,7 +153,21 @@ class Payment(Section):
     """The three-letter code of your recruiter account's currency."""
 
     base: float = Field(default=0, ge=0, le=100)
-    """What the recruiter pays for finishing. Used only to show hourly pay."""
+    """What the recruiter pays for finishing. Prolific calls it the reward."""
 
     max_bonus: float = Field(default=0, ge=0, le=50)
     """The bonus for a perfect score. Each finisher earns this times their share of hits."""
+
+    minutes: int | None = Field(default=None, ge=1, le=600)
+    """The time to advertise, and to judge hourly pay by. Without it, the design's guess is used."""
+
+    pay_withdrawn: bool = True
+    """Somebody who withdraws during the task is paid for the trials that they did, as a bonus."""
+
+    @property
+    def base_cents(self) -> int:
+        return round(100 * self.base)
+
+    @property
+    def max_bonus_cents(self) -> int:
+        return round(100 * self.max_bonus)

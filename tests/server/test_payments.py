@@ -2,14 +2,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from server.admin import payments
 from server.admin.backup import back_up
-from server.admin.payments import record_batch, write_batch
-from server.admin.reconciliation import Finding, reconcile
+from server.admin.payments import mark_listed, record_batch, write_batch
+from server.admin.reconciliation import Finding, by_finding, read_export, reconcile
 from server.keys import Purpose
 from study.errors import UserError
 from study.folder import open_study
+from study.storage.database import snapshot
 from tests.server.actors import Lab
-from tests.studies import curriculab, new_study
+from tests.server.payees import add_finishers, command
+from tests.studies import new_study
 
 MISS = {"x": 3.2, "y": 1.3}
 EXPORT = """\
@@ -26,10 +29,26 @@ s8,late,TIMED-OUT,,52
 
 
 def listed(study):
-    batch = record_batch(study)
-    return (
-        {p.stem.split("-")[-1]: p.read_text() for p in write_batch(study, batch)} if batch else {}
-    )
+    """Make a batch, and return each file's text under the last part of its name."""
+    if not (batch := record_batch(study)):
+        return {}
+    lists = write_batch(study, batch)
+    mark_listed(study, lists)
+    return {path.stem.split("-")[-1]: path.read_text() for path in lists}
+
+
+def export(study, rows, header="Participant id,Status"):
+    path = study.folder / "export.csv"
+    path.write_text(f"{header}\n{rows}\n")
+    return path
+
+
+def findings(study, path):
+    with snapshot(study.engine) as db:
+        found = by_finding(reconcile(db, read_export(path)))
+    return {
+        f: [case.submission.prolific_id for case in cases] for f, cases in found.items() if cases
+    }
 
 
 def test_bonuses_follow_the_score_in_whole_units_and_are_listed_once(open_lab):
@@ -62,13 +81,13 @@ def test_the_command_records_nothing_on_a_dry_run_and_warns_on_a_reprint(tmp_pat
     lab = Lab(new_study(tmp_path, payment={"max_bonus": 2}))
     lab.visitor(PROLIFIC_PID="a").complete()
     lab.visitor(PROLIFIC_PID="b").complete(**MISS)
-    said = curriculab("payments", "--dry-run", cwd=tmp_path)
+    said = command(lab.study, "payments", "--dry-run")
     assert "2.00 GBP to 1 person" in said and "not listed: 1" in said
-    assert "paste each list" in curriculab("payments", cwd=tmp_path)
+    assert "paste each list" in command(lab.study, "payments")
     (path,) = (tmp_path / "payments").iterdir()
     path.unlink()
-    batch = curriculab("payments", cwd=tmp_path).split()[-1].rstrip(".")
-    assert "pays twice" in curriculab("payments", "--reprint", batch, cwd=tmp_path)
+    batch = command(lab.study, "payments").split()[-1].rstrip(".")
+    assert "pays twice" in command(lab.study, "payments", "--reprint", batch)
     assert path.read_text() == "a,2.00\n"
 
 
@@ -83,38 +102,101 @@ def test_prolifics_export_is_compared_with_the_data(study, tmp_path, resaved):
         lab.visitor(PROLIFIC_PID=name).complete()
     lab.visitor(PROLIFIC_PID="partway").start().play(1, 10)
     (tmp_path / "export.csv").write_bytes(resaved.encode())
-    found = reconcile(study, tmp_path / "export.csv")
-    assert len(found.pop(Finding.HIDDEN)) == 1
-    assert {finding: list(ids) for finding, ids in found.items()} == {
+    assert findings(study, tmp_path / "export.csv") == {
         Finding.PAID_WITHOUT_DATA: ["ghost"],
         Finding.WAITING_WITHOUT_DATA: ["partway"],
         Finding.DATA_WITHOUT_PAY: ["late", "returner", "unlisted"],
-        Finding.RETURNED: ["returner"],
+        Finding.RETURNED_WITH_DATA: ["returner"],
         Finding.READY: ["waiting"],
         Finding.SETTLED: ["paid"],
-        Finding.OTHER_LISTING: [],
+        Finding.HIDDEN: [""],
     }
 
 
-@pytest.mark.parametrize(
-    ("row", "complaint"), [("a,PAID", "row 2, column Status"), ("5.1E+23,APPROVED", "not an id")]
-)
-def test_an_export_that_cannot_be_trusted_is_refused(study, tmp_path, row, complaint):
-    (tmp_path / "export.csv").write_text(f"Participant id,Status\n{row}\n")
-    with pytest.raises(UserError, match=complaint):
-        reconcile(study, tmp_path / "export.csv")
+def test_an_export_whose_ids_a_spreadsheet_has_spoiled_is_refused(study):
+    with pytest.raises(UserError, match="not an id"):
+        read_export(export(study, "5.1E+23,APPROVED"))
+
+
+@pytest.mark.parametrize("status", ["UNKNOWN", "ON HOLD", ""])
+def test_a_status_that_we_do_not_know_stops_nothing(study, status):
+    add_finishers(study, ["a", "b"])
+    path = export(study, f"a,{status}\nb,AWAITING REVIEW")
+    assert findings(study, path) == {Finding.UNKNOWN_STATUS: ["a"], Finding.READY: ["b"]}
+    assert "bulk approval: b\n" in command(study, "payments", "--prolific-export", path)
+
+
+def test_a_finisher_who_returned_the_study_may_have_withdrawn_even_with_their_id_removed(study):
+    Lab(study).visitor(PROLIFIC_PID="shy", SESSION_ID="a" * 24).complete()
+    path = export(
+        study, f"{'a' * 24},CONSENT_REVOKED,RETURNED", "Submission id,Participant id,Status"
+    )
+    said = command(study, "payments", "--prolific-export", path)
+    assert "shy  returned; answered 50 of 50" in said and "`curriculab withdraw ID`" in said
+
+
+def test_a_finisher_who_withdrew_is_ready_to_approve(study):
+    Lab(study).visitor(PROLIFIC_PID="a").complete().post("withdraw")
+    assert findings(study, export(study, "a,AWAITING REVIEW")) == {Finding.READY: ["a"]}
 
 
 def test_a_pilot_and_a_main_study_are_listed_and_reconciled_apart(tmp_path):
     lab = Lab(new_study(tmp_path, payment={"max_bonus": 1}))
-    for name, listing in {"a": "pilot", "b": "main", "c": "main", "d": "../x"}.items():
+    listings = {"a": "pilot", "again": "pilot", "b": "main", "c": "main", "d": "../x"}
+    for name, listing in listings.items():
         lab.visitor(PROLIFIC_PID=name, STUDY_ID=listing).complete()
-    lists = {"pilot": "a,1.00\n", "main": "b,1.00\nc,1.00\n", "prolific": "d,1.00\n"}
+    lists = {"pilot": "a,1.00\nagain,1.00\n", "main": "b,1.00\nc,1.00\n", "prolific": "d,1.00\n"}
     assert listed(lab.study) == lists
-    (tmp_path / "export.csv").write_text("Participant id,Status\nb,APPROVED\n")
-    found = reconcile(lab.study, tmp_path / "export.csv")
-    assert list(found[Finding.OTHER_LISTING]) == ["a"]
-    assert list(found[Finding.DATA_WITHOUT_PAY]) == ["c", "d"]
+    assert findings(lab.study, export(lab.study, "again,AWAITING REVIEW\nb,APPROVED")) == {
+        Finding.WAITING_WITHOUT_DATA: ["again"],  # who was paid for the pilot
+        Finding.DATA_WITHOUT_PAY: ["c", "d"],
+        Finding.SETTLED: ["b"],
+        Finding.OTHER_LISTING: ["a"],
+    }
+
+
+def test_lists_leave_out_whoever_the_export_does_not_hold_until_a_later_one_does(tmp_path):
+    study = new_study(tmp_path, payment={"max_bonus": 1})
+    add_finishers(study, ["real", "madeup", "late", "cheat"])
+    add_finishers(study, ["madeup2"], listing="madeup")
+    path = export(study, "real,APPROVED\ncheat,REJECTED")
+    command(study, "payments", "--prolific-export", path, "--dry-run")
+    assert "to 5 people" in command(study, "payments", "--dry-run")
+    command(study, "payments", "--prolific-export", path)
+    said = command(study, "payments")
+    assert "madeup  not in Prolific's records" in said and "cheat  rejected" in said
+    assert [path.read_text() for path in (tmp_path / "payments").iterdir()] == ["real,1.00\n"]
+    path = export(study, "real,APPROVED\nlate,AWAITING REVIEW\ncheat,REJECTED")
+    command(study, "payments", "--prolific-export", path)
+    assert listed(study) == {"prolific": "late,1.00\n"}
+
+
+def test_lists_are_split_at_prolifics_200(tmp_path):
+    study = new_study(tmp_path, payment={"max_bonus": 1})
+    add_finishers(study, [f"id{number}" for number in range(401)])
+    lines = {part: text.splitlines() for part, text in listed(study).items()}
+    assert {part: len(found) for part, found in lines.items()} == {
+        "part1": 200,
+        "part2": 200,
+        "part3": 1,
+    }
+    assert len({line for found in lines.values() for line in found}) == 401
+
+
+def test_after_ctrl_c_between_the_record_and_the_file_the_next_run_writes_it(open_lab, monkeypatch):
+    study = open_lab(payment={"max_bonus": 1}).study
+    add_finishers(study, ["a"])
+
+    def interrupt(_path):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(payments, "replacing", interrupt)
+        command(study, "payments", ok=False)
+    assert "cut short" in command(study, "payments", "--dry-run")
+    assert "left unfinished" in command(study, "payments")
+    assert [path.read_text() for path in (study.folder / "payments").iterdir()] == ["a,1.00\n"]
+    assert "No new bonus is owed" in command(study, "payments")
 
 
 def test_a_backup_lists_nobody_until_it_is_declared_the_live_study(open_lab, tmp_path):
@@ -128,10 +210,13 @@ def test_a_backup_lists_nobody_until_it_is_declared_the_live_study(open_lab, tmp
     assert listed(lab.study) == {"prolific": "a,1.00\n"}
 
 
-def test_a_list_that_cannot_be_written_says_how_to_get_it(tmp_path):
-    Lab(new_study(tmp_path, payment={"max_bonus": 1})).visitor(PROLIFIC_PID="a").complete()
+def test_a_list_that_cannot_be_written_is_written_by_the_next_run(tmp_path):
+    study = new_study(tmp_path, payment={"max_bonus": 1})
+    add_finishers(study, ["a"])
     (tmp_path / "payments").touch()
-    assert "--reprint 1-" in curriculab("payments", cwd=tmp_path, ok=False)
+    assert "could not be written" in command(study, "payments", ok=False)
+    (tmp_path / "payments").unlink()
+    assert "1.00 GBP to 1 person" in command(study, "payments")
 
 
 def test_a_pilots_finisher_gets_no_second_code_and_its_drop_out_moves_on(open_lab):

@@ -1,5 +1,7 @@
 """Who participants are to their recruiter, and what they are paid."""
 
+from enum import StrEnum
+
 from sqlalchemy import Double, Table, UniqueConstraint
 from sqlmodel import Field
 
@@ -23,7 +25,79 @@ class IdentityRecord(Record, table=True):
     """What the bonus is computed from. It outlives a withdrawal, as the pay is still owed."""
     bonus_cents: int | None = None
     bonus_batch: str | None = None
-    """Set once, when the bonus is listed for payment."""
+    """Set once, when the bonus is listed for payment or sent to Prolific."""
+
+
+class SubmissionStatus(StrEnum):
+    """Prolific's statuses. Of a person's several submissions, the earliest here stands for them."""
+
+    APPROVED = "approved"
+    PARTIALLY_APPROVED = "partially approved"
+    UNKNOWN = "unknown"
+    """Prolific's own word, or any status that is new to us."""
+    AWAITING_REVIEW = "awaiting review"
+    SCREENED_OUT = "screened out"
+    ACTIVE = "active"
+    RESERVED = "reserved"
+    REJECTED = "rejected"
+    TIMED_OUT = "timed out"
+    RETURNED = "returned"
+    ABSENT = "not in Prolific's records"
+    """Our word for an id that Prolific does not hold, such as one that was made up."""
+
+
+PAID_STATUSES = (SubmissionStatus.APPROVED, SubmissionStatus.PARTIALLY_APPROVED)
+
+
+class BonusStage(StrEnum):
+    """By hand, a bonus is recorded and then listed. Through the API it takes the other three."""
+
+    RECORDED = "recorded"
+    LISTED = "listed"
+    SENT = "sent"
+    """The request to pay may have reached Prolific, and no answer is known."""
+    ACCEPTED = "accepted"
+    """Prolific has said that it will pay."""
+    PAID = "paid"
+    """Prolific shows it on the submission."""
+
+
+class EarlyExitRecord(Record, table=True):
+    """What the pay of somebody who withdrew before finishing depends on. It outlives their data."""
+
+    __tablename__ = "early_exits"
+
+    participant: str = Field(primary_key=True, foreign_key="participants.id", ondelete="CASCADE")
+    outcome: str
+    """`failed_check` if they had already failed it, or else `withdrawn`."""
+    share_answered: float = Field(sa_type=Double)
+    share_hit: float = Field(sa_type=Double)
+    """Both are shares of the whole schedule."""
+
+
+class SubmissionRecord(Record, table=True):
+    """A participant's submission, as Prolific's API or export last showed it."""
+
+    __tablename__ = "submissions"
+
+    participant: str = Field(primary_key=True, foreign_key="participants.id", ondelete="CASCADE")
+    id: str
+    """A digest of Prolific's id, which would open the run. Empty if an export did not give it."""
+    status: str
+
+
+class BonusRecord(Record, table=True):
+    """How far the bonus in `identities` has got. One that is there and not here was listed."""
+
+    __tablename__ = "bonuses"
+
+    participant: str = Field(primary_key=True, foreign_key="participants.id", ondelete="CASCADE")
+    stage: str
+    at: float = Field(sa_type=Double)
+    """When it was recorded."""
 
 
 identities: Table = Record.metadata.tables["identities"]
+early_exits: Table = Record.metadata.tables["early_exits"]
+submissions: Table = Record.metadata.tables["submissions"]
+bonuses: Table = Record.metadata.tables["bonuses"]
