@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from analysis.inference import mean
+from analysis.inference import accuracy_interval, mean
 from study.errors import UserError
 from study.storage.tables import Source
 from study.task.schedule import Group, Phase
 
 CUES = ("novel", "study")
+GROUPS = (Group.A.value, Group.B.value)
 WHO = ["learner", "source", "participant", "curriculum", "rotation"]
 
 
@@ -45,14 +46,35 @@ def accuracy(trials: pd.DataFrame, by: str | Sequence[str] = ()) -> pd.DataFrame
     return table.assign(accuracy=table["correct"] / table["total"])
 
 
+def accuracy_with_groups(trials: pd.DataFrame) -> pd.DataFrame:
+    """`accuracy`, and rows whose `cues` are A and B for each participant who had probes."""
+    probes = trials[(trials["phase"] == Phase.TEST) & (trials["group"] != Group.NOVEL)]
+    by_group = accuracy(probes, "group").drop(columns="cues").rename(columns={"group": "cues"})
+    table = pd.concat([accuracy(trials), by_group], ignore_index=True)
+    return table.assign(cues=pd.Categorical(table["cues"].astype("str"), [*CUES, *GROUPS]))
+
+
 def mean_accuracy(trials: pd.DataFrame, by: str | Sequence[str] = ()) -> pd.DataFrame:
     """Each learner's accuracy in each condition, averaged over participants, with its interval.
 
     `by=["round"]` gives learning curves, and `by=["group", "round"]` the retention of A and B.
     """
-    each = accuracy(trials, by)
+    return condition_means(accuracy(trials, by))
+
+
+def condition_means(each: pd.DataFrame) -> pd.DataFrame:
+    """Average a table from `accuracy` over the participants of each condition."""
     splits = each.columns.drop([*WHO, "correct", "total", "accuracy"])
-    return means(each, ["learner", "source", "rotation", "curriculum", *splits], "accuracy")
+    table = each.groupby(["learner", "source", "rotation", "curriculum", *splits]).agg(
+        accuracy=("accuracy", "mean"),
+        variance=("accuracy", "var"),
+        n=("accuracy", "size"),
+        answers=("total", "sum"),
+    )
+    low, high = accuracy_interval(*table.to_numpy(dtype=float).T)
+    method = np.where(table["n"] > 1, "korn-graubard", "none")
+    intervals = {"ci_low": low, "ci_high": high, "n": table["n"], "method": method}
+    return table[["accuracy"]].assign(**intervals).reset_index()
 
 
 def means(

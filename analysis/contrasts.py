@@ -1,159 +1,212 @@
-"""Curriculum effects: in each learner, across rotations, and against the participants' own."""
+"""Curriculum effects: in each learner, across rotations, and against the participants' own.
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from enum import StrEnum
+Each function takes a trial table, and the study's settings for its contrasts, hypotheses and
+smallest effect. Without settings it takes the usual contrasts, and no hypotheses.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from analysis.accuracy import accuracy, is_own
-from analysis.geometry import chance
-from analysis.inference import ALPHA, DIFFERENCE, contrast, hedges_g, holm, quasi_binomial
+from analysis.accuracy import GROUPS, accuracy_with_groups, is_own
+from analysis.comparisons import Comparison, all_comparisons, hypothesised
+from analysis.geometry import Floats, chance
+from analysis.inference import contrast, equivalence, hedges_g, holm, quasi_binomial
+from analysis.verdicts import FEWEST, LIMITS, Verdict, obstacle, too_few, verdict  # noqa: F401
+from study.settings import Settings
+from study.settings.analysis import Analysis
 from study.task.curricula import CONTRASTS, CURRICULA
 from study.task.grid import Rotation
+from study.task.schedule import Condition
 
-FEWEST = 5
-"""Participants that each group needs before a contrast is given a verdict."""
-
-SMALL = 20
-"""A smaller group can miss a whole kind of participant, such as the generalisers, and its interval
-is then too narrow. That matters most beside a group twice its size, so those get no verdict."""
-
-NEAR = 0.05
-"""A mean this near to chance is at floor, and one this near to 1 is at ceiling."""
+TableRow = dict[Hashable, Any]
 
 _KEYS = ["learner", "rotation", "cues", "contrast"]
 _TEST = ["estimate", "ci_low", "ci_high", "n", "verdict", "hedges_g", "t", "df", "p", "p_holm"]
 _GROUPS = ["mean_first", "mean_second", "sd_first", "sd_second", "n_first", "n_second"]
 _GLM = ["chi2", "p_chi2"]
-_LAST = ["method", "source"]
-
-TableRow = dict[Hashable, Any]
-
-
-class Verdict(StrEnum):
-    """What a contrast allows one to say. The first that applies is given."""
-
-    TOO_FEW = "too few"
-    FLOOR = "floor"
-    CEILING = "ceiling"
-    POSITIVE = "positive"
-    NEGATIVE = "negative"
-    UNCLEAR = "unclear"
-
-
-CLEAR = (Verdict.POSITIVE, Verdict.NEGATIVE)
-LIMITS = (Verdict.FLOOR, Verdict.CEILING)
+_LAST = ["method", "source", "p_equivalent"]
+_PAIR = ["curriculum_first", "curriculum_second"]
+COLUMNS = [*_KEYS, *_TEST, *_GLM, *_GROUPS, *_LAST, "exploratory", *_PAIR]
 
 
 def named_contrasts(among: Collection[str] = CURRICULA) -> dict[str, tuple[str, str]]:
-    """The contrasts between some curricula, under the names that tables give them."""
     return {"-".join(pair): pair for pair in CONTRASTS if all(name in among for name in pair)}
 
 
 def contrast_label(name: str) -> str:
-    """As in `blocked − interleaved`. A curriculum's own name may hold a hyphen."""
     return " − ".join(named_contrasts()[name])
 
 
-def effects(trials: pd.DataFrame) -> pd.DataFrame:
+def effects(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
     """Each contrast for each learner, rotation and kind of cue: the rows of `effects.csv`.
 
     The estimate is the difference between two groups' means of each participant's accuracy. A
     contrast with an empty group has no row.
     """
-    floor = chance(trials) + NEAR
-    rows = [
-        key
-        | _test_accuracy(groups, DIFFERENCE, floor)
-        | _describe(groups[0]["accuracy"], "first")
-        | _describe(groups[1]["accuracy"], "second")
-        for key, groups in _pairs(accuracy(trials), ["rotation", "cues"])
-    ]
-    return _corrected(rows, [*_KEYS, *_TEST, *_GLM, *_GROUPS, *_LAST])
+    rows = tested_rows(trials, settings, lambda comparison: not comparison.is_interaction)
+    return pd.DataFrame([row for row in rows if math.isfinite(row["estimate"])], columns=COLUMNS)
 
 
-def interactions(trials: pd.DataFrame) -> pd.DataFrame:
-    """Curriculum × rotation: each contrast when unrotated, minus the same one when rotated."""
-    floor, rows = chance(trials) + NEAR, []
-    for key, groups in _pairs(accuracy(trials), ["cues"]):
-        cells = [group[group["rotation"] == rotation] for rotation in Rotation for group in groups]
-        if all(map(len, cells)):
-            rows.append(key | _test_accuracy(cells, (1, -1, -1, 1), floor))
-    return _corrected(rows, ["learner", "cues", "contrast", *_TEST, *_GLM, *_LAST])
+def interactions(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
+    """Curriculum × rotation: each effect in one rotation, minus the same effect in another."""
+    rows = tested_rows(trials, settings, lambda comparison: comparison.is_interaction)
+    table = pd.DataFrame([row for row in rows if math.isfinite(row["estimate"])], columns=COLUMNS)
+    return table.drop(columns=_GROUPS)
 
 
-def differences(trials: pd.DataFrame) -> pd.DataFrame:
+def tested_rows(
+    trials: pd.DataFrame, settings: Settings | None, wanted: Callable[[Comparison], bool]
+) -> list[TableRow]:
+    """A row for each learner and wanted comparison, even if one of its groups is empty.
+
+    A hypothesis is corrected with the other hypotheses alone. Any other row is corrected with all
+    of its kind, so it is the same whatever the hypotheses are.
+    """
+    table, planned, guess = accuracy_with_groups(trials), hypothesised(settings), chance(trials)
+    chosen = [c for c in _comparisons(table, settings) if wanted(c) or c in planned]
+    rows = []
+    for who, groups_of in _learners(table):
+        own = {c: who | _accuracy_row(c, groups_of(c), guess, settings) for c in chosen}
+        _correct_by_kind(own)
+        _correct([own[comparison] for comparison in planned])
+        rows += [row | {"exploratory": c not in planned} for c, row in own.items() if wanted(c)]
+    return rows
+
+
+def differences(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
     """The participants' effect minus each model's, among the participants that it was yoked to.
 
     The contrast is taken of each participant's accuracy minus their own model's, so whatever made
-    a schedule hard for both cancels out.
+    a schedule hard for both cancels out. An interaction has a row only if it is a hypothesis.
     """
-    table, floor = accuracy(trials), chance(trials) + NEAR
+    table, planned, guess = _paired(trials), hypothesised(settings), chance(trials)
+    chosen = [c for c in _comparisons(table, settings) if not c.is_interaction or c in planned]
+    rows: list[TableRow] = []
+    for who, groups_of in _learners(table):
+        own = {
+            c: who | _difference_row(c, groups, guess, settings)
+            for c in chosen
+            if all(map(len, groups := groups_of(c)))
+        }
+        _correct_by_kind(own)
+        rows += own.values()
+    sides = ["participants_effect", "model_effect"]
+    return pd.DataFrame(rows, columns=[*_KEYS, *_TEST, *sides, *_LAST, *_PAIR])
+
+
+def levels(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
+    """Each participant's accuracy minus their model's, averaged over a rotation's curricula.
+
+    A model can have the participants' effects and still be far more or less accurate than they.
+    """
+    rows = []
+    for (learner, source), table in _paired(trials).groupby(["learner", "source"]):
+        own = [
+            {"learner": learner, "source": source, "rotation": rotation, "cues": cues}
+            | _test([group], "gap", [1], settings)
+            | {"obstacle": Verdict.TOO_FEW if too_few([len(group)]) else ""}
+            | {"participants_accuracy": group["own"].mean()}
+            | {"model_accuracy": group["accuracy"].mean()}
+            for (rotation, cues), group in table.groupby(["rotation", "cues"])
+        ]
+        _correct(own)
+        rows += own
+    sides = ["participants_accuracy", "model_accuracy"]
+    return pd.DataFrame(rows, columns=["learner", "rotation", "cues", *_TEST, *sides, *_LAST])
+
+
+def _paired(trials: pd.DataFrame) -> pd.DataFrame:
+    """The models' accuracies, each with its participant's as `own`, and `gap` between the two."""
+    table = accuracy_with_groups(trials)
     own = table.loc[is_own(table), ["participant", "cues", "accuracy"]]
     paired = table[~is_own(table)].merge(own.rename(columns={"accuracy": "own"}))
-    rows = [
-        key
-        | _test([group["own"] - group["accuracy"] for group in groups], DIFFERENCE, (-1, 1))
-        | {"verdict": _limit([g[who] for g in groups for who in ("own", "accuracy")], floor)}
-        | {"participants_effect": groups[0]["own"].mean() - groups[1]["own"].mean()}
-        | {"model_effect": groups[0]["accuracy"].mean() - groups[1]["accuracy"].mean()}
-        for key, groups in _pairs(paired, ["rotation", "cues"])
-    ]
-    return _corrected(rows, [*_KEYS, *_TEST, "participants_effect", "model_effect", *_LAST])
+    return paired.assign(gap=paired["own"] - paired["accuracy"])
 
 
-def _pairs(table: pd.DataFrame, within: list[str]) -> Iterator[tuple[TableRow, list[pd.DataFrame]]]:
-    """Every contrast that has participants on both sides, with those two groups."""
-    keys = ["learner", "source", *within]
-    for key, rows in table.groupby(keys):
-        for name, pair in named_contrasts().items():
-            groups = [rows[rows["curriculum"] == curriculum] for curriculum in pair]
-            if all(map(len, groups)):
-                yield dict(zip(keys, key, strict=True)) | {"contrast": name}, groups
+def _comparisons(table: pd.DataFrame, settings: Settings | None) -> list[Comparison]:
+    present = table.groupby(["curriculum", "rotation"]).size().index
+    conditions = [Condition(curriculum, Rotation(rotation)) for curriculum, rotation in present]
+    return all_comparisons(conditions, list(table["cues"].sort_values().unique()), settings)
 
 
-def _describe(values: pd.Series, side: str) -> TableRow:
-    return {f"mean_{side}": values.mean(), f"sd_{side}": values.std(), f"n_{side}": len(values)}
+def _learners(
+    table: pd.DataFrame,
+) -> Iterator[tuple[TableRow, Callable[[Comparison], list[pd.DataFrame]]]]:
+    """Each learner's columns, and a function that gives its rows in a comparison's groups."""
+    for (learner, source), rows in table.groupby(["learner", "source"]):
+        cells = dict(list(rows.groupby(["cues", "curriculum", "rotation"])))
+
+        def groups_of(comparison: Comparison, cells: Any = cells) -> list[pd.DataFrame]:
+            return [cells.get((comparison.cues, *c), table[:0]) for c in comparison.conditions]
+
+        yield {"learner": learner, "source": source}, groups_of
 
 
-def _test(values: Sequence[pd.Series], weights: Sequence[int], span: tuple[int, int]) -> TableRow:
-    found = contrast(values, weights, span)._asdict()
-    return found | {"n": sum(map(len, values)), "hedges_g": hedges_g(values, weights)}
+def _accuracy_row(
+    comparison: Comparison, groups: list[pd.DataFrame], guess: float, settings: Settings | None
+) -> TableRow:
+    row: TableRow = {**comparison.columns, "n": sum(map(len, groups))}
+    row["obstacle"] = obstacle(_values(groups, "accuracy"), guess).item()
+    if not all(map(len, groups)):
+        return row | dict.fromkeys(["estimate", "p", "p_equivalent"], math.nan)
+    counts = _values(groups, "correct"), _values(groups, "total")
+    row["chi2"], row["p_chi2"] = quasi_binomial(*counts, comparison.weights)
+    if not comparison.is_interaction:
+        for side, group in zip(("first", "second"), groups, strict=True):
+            row[f"mean_{side}"] = group["accuracy"].mean()
+            row[f"sd_{side}"], row[f"n_{side}"] = group["accuracy"].std(), len(group)
+    return row | _test(groups, "accuracy", comparison.weights, settings)
 
 
-def _test_accuracy(groups: list[pd.DataFrame], weights: Sequence[int], floor: float) -> TableRow:
-    values, correct, total = (
-        [g[name] for g in groups] for name in ("accuracy", "correct", "total")
-    )
-    chi2, p = quasi_binomial(correct, total, weights)
-    return _test(values, weights, (0, 1)) | {
-        "chi2": chi2,
-        "p_chi2": p,
-        "verdict": _limit(values, floor),
+def _difference_row(
+    comparison: Comparison, groups: list[pd.DataFrame], guess: float, settings: Settings | None
+) -> TableRow:
+    own, models = _values(groups, "own"), _values(groups, "accuracy")
+    return _test(groups, "gap", comparison.weights, settings) | {
+        **comparison.columns,
+        "obstacle": obstacle(own + models, guess).item(),
+        "participants_effect": np.dot(comparison.weights, [each.mean() for each in own]),
+        "model_effect": np.dot(comparison.weights, [each.mean() for each in models]),
     }
 
 
-def _limit(accuracies: Sequence[pd.Series], floor: float) -> Verdict | None:
-    """What, if anything, keeps these groups from showing an effect."""
-    means = [values.mean() for values in accuracies]
-    least, most = min(map(len, accuracies)), max(map(len, accuracies))
-    if least < FEWEST or (least < SMALL and most >= 2 * least):
-        return Verdict.TOO_FEW
-    if max(means) <= floor:
-        return Verdict.FLOOR
-    return Verdict.CEILING if min(means) >= 1 - NEAR else None
+def _values(groups: list[pd.DataFrame], column: str) -> list[Floats]:
+    return [group[column].to_numpy(dtype=float) for group in groups]
 
 
-def _corrected(rows: list[TableRow], columns: list[str]) -> pd.DataFrame:
+def _test(
+    groups: list[pd.DataFrame], column: str, weights: Sequence[int], settings: Settings | None
+) -> TableRow:
+    values, span = _values(groups, column), (-1, 1) if column == "gap" else (0, 1)
+    smallest = (settings.analysis if settings else Analysis()).smallest_effect
+    answers = int(min(total.min() for total in _values(groups, "total")))
+    return {
+        **contrast(values, weights, span, answers=answers)._asdict(),
+        "p_equivalent": equivalence(values, weights, smallest, span, answers=answers),
+        "hedges_g": hedges_g(values, weights),
+        "n": sum(map(len, values)),
+    }
+
+
+def _correct_by_kind(rows: dict[Comparison, TableRow]) -> None:
+    """Effects and interactions are separate families, and so are those on groups A and B."""
+    families = defaultdict(list)
+    for comparison, row in rows.items():
+        families[comparison.is_interaction, comparison.cues in GROUPS].append(row)
+    for family in families.values():
+        _correct(family)
+
+
+def _correct(family: list[TableRow]) -> None:
     """Add Holm's p and the verdicts that rest on it.
 
-    A family is one learner's rows, so running another model changes nothing about the people.
+    A family lies within one learner, so running another model changes nothing about the people.
     """
-    for learner in {row["learner"] for row in rows}:
-        family = [row for row in rows if row["learner"] == learner]
-        for row, p in zip(family, holm([row["p"] for row in family]), strict=True):
-            sign = Verdict.POSITIVE if row["estimate"] > 0 else Verdict.NEGATIVE
-            verdict = row["verdict"] or (sign if p < ALPHA else Verdict.UNCLEAR)
-            row.update(p_holm=p, verdict=verdict.value)
-    return pd.DataFrame(rows, columns=columns)
+    for row, p in zip(family, holm([row["p"] for row in family]), strict=True):
+        found = verdict(row["obstacle"], row["estimate"], p, row["p_equivalent"])
+        row.update(p_holm=p, verdict=found.item())

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.geometry import Floats, nearest_location, target_index
-from study.task.grid import CELLS, SIZE, Cell
+from study.task.grid import CELLS, ROTATIONS_WITH_A_RULE, SIZE, Cell
 from study.task.schedule import Phase
 
 SeenCells = dict[tuple[str, str], Cell]
@@ -18,8 +18,11 @@ SeenCells = dict[tuple[str, str], Cell]
 def ideal_p_click(own: pd.DataFrame) -> pd.Series:
     """For participants' own rows, the probability of the location nearest each click.
 
-    It is NaN for a participant with a gap in their trials, as the feedback there is unknown.
+    It is NaN where the mapping has no rule, and for a participant with a gap in their trials, as
+    the feedback there is unknown.
     """
+    rows_given = own.index
+    own = own[own["rotation"].isin(ROTATIONS_WITH_A_RULE)]
     own = own.assign(target=target_index(own), click=nearest_location(own)).sort_values("trial")
     colour, animal, phase, target, click = (
         own[column].to_numpy() for column in ("colour", "animal", "phase", "target", "click")
@@ -35,7 +38,7 @@ def ideal_p_click(own: pd.DataFrame) -> pd.Series:
                 seen[colour[row], animal[row]] = CELLS[target[row]]
     numbers = own.groupby("participant")["trial"]
     whole = (numbers.transform("max") == numbers.transform("size")).to_numpy()
-    return pd.Series(np.where(whole & (click >= 0), p, np.nan), own.index)
+    return pd.Series(np.where(whole & (click >= 0), p, np.nan), own.index).reindex(rows_given)
 
 
 def predict(seen: SeenCells, colour: str, animal: str) -> Floats:

@@ -10,6 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 from analysis.accuracy import WHO, measured
 from analysis.geometry import Floats, on_grid
 from analysis.inference import ALPHA
+from study.task.grid import ROTATIONS_WITH_A_RULE
 
 SPREADS = (0.1, 0.15, 0.2, 0.3, 0.4)
 """The standard deviations, in arena units, among which each account's Gaussian is fitted. A wider
@@ -30,11 +31,17 @@ class Strategy(StrEnum):
     BOTH_AXES = "both_axes"
 
 
-def click_errors(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each click on a novel cue, with its target and its error along each feature's own axis."""
+def novel_clicks(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each click on a novel cue, with its target."""
     place = ["target_x", "target_y", "response_x", "response_y", "arena_radius"]
     rows = measured(trials, ["round", "colour_sets_x", *place])
-    rows = rows[(rows["cues"] == "novel") & rows["response_x"].notna()]
+    return rows[(rows["cues"] == "novel") & rows["response_x"].notna()]
+
+
+def click_errors(trials: pd.DataFrame) -> pd.DataFrame:
+    """`novel_clicks`, with their errors along each feature's axis. Scrambled tasks have no axes."""
+    rows = novel_clicks(trials)
+    rows = rows[rows["rotation"].isin(ROTATIONS_WITH_A_RULE)]
     target = on_grid(rows, "target")
     error = on_grid(rows, "response") - target
     swap = ~rows["colour_sets_x"].to_numpy(dtype=bool)
@@ -48,7 +55,7 @@ def click_errors(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def strategies(trials: pd.DataFrame) -> pd.DataFrame:
-    """One row for each learner and participant with enough clicks on novel cues.
+    """One row for each learner and participant with a rule to find, and enough novel clicks.
 
     `strategy` is the account with the best BIC on the second half of the rounds, and a
     `generaliser` is better explained there by both axes than by guessing. `colour_round` and

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.agreement import error_consistency
-from analysis.contrasts import CLEAR, differences, effects, interactions
+from analysis.contrasts import differences, effects, interactions
 from analysis.inference import ALPHA, DIFFERENCE, welch
 from analysis.strategies import strategies
+from analysis.verdicts import CLEAR
 from tests.analysis.planted import (
     CASES,
     NULLS,

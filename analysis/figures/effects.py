@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from analysis.contrasts import CLEAR, Verdict, contrast_label
+from analysis.contrasts import contrast_label
 from analysis.figures.panels import grid, wrapped
 from analysis.figures.style import GREY, INK, styled
 from analysis.page import number
+from analysis.verdicts import CLEAR, Verdict
 
 _REMARK: dict[str, Any] = {
     "color": GREY, "size": 8, "style": "italic", "ha": "center", "va": "center",

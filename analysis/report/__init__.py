@@ -7,7 +7,7 @@ from time import time
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.contrasts import FEWEST, SMALL, contrast_label
+from analysis.contrasts import contrast_label
 from analysis.export.tables import write_csv
 from analysis.figures.curves import learning_curves, retention
 from analysis.figures.effects import effects_side_by_side
@@ -19,6 +19,7 @@ from analysis.report.findings import findings
 from analysis.report.methods import methods
 from analysis.report.results import StudyResults, compute
 from analysis.strategies import click_errors
+from analysis.verdicts import FEWEST, SMALL
 from study.folder import Study
 from study.progress import Progress, silent
 

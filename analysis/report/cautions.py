@@ -1,8 +1,8 @@
 """What a reader must know about thin or incomplete data, before any result."""
 
-from analysis.contrasts import CLEAR, SMALL, Verdict
 from analysis.page import listed, percent
 from analysis.report.results import StudyResults
+from analysis.verdicts import CLEAR, SMALL, Verdict
 
 
 def cautions(results: StudyResults) -> list[str]:

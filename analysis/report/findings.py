@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from analysis.contrasts import CLEAR, LIMITS, TableRow, Verdict, contrast_label, named_contrasts
+from analysis.contrasts import TableRow, contrast_label, named_contrasts
 from analysis.page import counted, listed, percent, points
 from analysis.report.results import StudyResults
+from analysis.verdicts import CLEAR, LIMITS, Verdict
 from study.task.grid import Rotation
 
 _KEYS = ("cues", "rotation", "contrast")
@@ -25,26 +26,26 @@ ScopedSentences = tuple[str, list[Sentence]]
 
 
 @dataclass(frozen=True)
-class Question:
+class FirstQuestion:
     text: str
     answer: str
     details: dict[str, list[ScopedSentences]]
     """By learner."""
 
 
-def findings(results: StudyResults) -> list[Question]:
+def findings(results: StudyResults) -> list[FirstQuestion]:
     return [_participants(results), _models(results), _differences(results)]
 
 
-def _participants(results: StudyResults) -> Question:
+def _participants(results: StudyResults) -> FirstQuestion:
     question = f"Do {results.who} show the curriculum effects?"
     if results.sample.empty:
-        return Question(question, "No usable participant has finished yet.", {})
+        return FirstQuestion(question, "No usable participant has finished yet.", {})
     rows = _rows(results, "effects", results.source)
     if not rows:
-        return Question(question, "There is no pair of curricula to compare.", {})
+        return FirstQuestion(question, "There is no pair of curricula to compare.", {})
     lines = _lines(rows, lambda pair: _effects(results, pair))
-    return Question(question, _participants_answer(rows), {results.source: lines})
+    return FirstQuestion(question, _participants_answer(rows), {results.source: lines})
 
 
 def _participants_answer(rows: list[TableRow]) -> str:
@@ -72,25 +73,29 @@ def _participants_answer(rows: list[TableRow]) -> str:
     return _unjudged(rows) or "No clear effect."
 
 
-def _models(results: StudyResults) -> Question:
+def _models(results: StudyResults) -> FirstQuestion:
     question = "Does each model?"
     if not results.models:
-        return Question(question, "No model has been yoked to these participants yet.", {})
+        return FirstQuestion(question, "No model has been yoked to these participants yet.", {})
     rows = {model: _rows(results, "effects", model) for model in results.models}
     answer = _tally(rows, "shows a clear effect", "show a clear effect")
     if any(Verdict.NEGATIVE in _verdicts(own) for own in rows.values()):
         answer += " Some effects run the other way."
     details = {m: _lines(own, lambda pair: _effects(results, pair)) for m, own in rows.items()}
-    return Question(question, answer, {model: lines for model, lines in details.items() if lines})
+    return FirstQuestion(
+        question, answer, {model: lines for model, lines in details.items() if lines}
+    )
 
 
-def _differences(results: StudyResults) -> Question:
+def _differences(results: StudyResults) -> FirstQuestion:
     question = f"Where do models differ from {results.who}?"
     if not results.models:
-        return Question(question, "There is no model to compare with.", {})
+        return FirstQuestion(question, "There is no model to compare with.", {})
     rows = {model: _rows(results, "differences", model) for model in results.models}
     answer = _tally(rows, "clearly differs from them", "clearly differ from them")
-    return Question(question, answer, {m: _gaps(results, m, own) for m, own in rows.items() if own})
+    return FirstQuestion(
+        question, answer, {m: _gaps(results, m, own) for m, own in rows.items() if own}
+    )
 
 
 def _tally(rows: dict[str, list[TableRow]], does: str, do: str) -> str:

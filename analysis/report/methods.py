@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from importlib.metadata import version
 
-from analysis.contrasts import FEWEST, NEAR, SMALL
 from analysis.flow import LEFT_EARLY
 from analysis.page import counted, date_range, listed, percent
 from analysis.report.results import StudyResults
+from analysis.verdicts import FEWEST, NEAR, SMALL
 from study.settings.design import Design
 from study.storage.tables import Source
 

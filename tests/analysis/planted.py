@@ -10,8 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.geometry import Floats
+from analysis.hypotheses import conclusions
 from analysis.power import power
 from analysis.strategies import Strategy
+from study.settings import Settings
 from study.settings.design import Design
 from study.storage.records import trial_rows
 from study.task.grid import Point, Rotation
@@ -75,6 +77,55 @@ def answer_table(correct: dict[str, NDArray[np.bool]], rounds: int) -> pd.DataFr
     constant = {"source": "simulated", "phase": "test", "group": "novel"}
     first = np.zeros(len(table), dtype=int)
     return table.assign(**_ARENA, **{k: pd.Categorical([v])[first] for k, v in constant.items()})
+
+
+def count_table(**learners):
+    """A trial table from each learner's `{(cues, curriculum, rotation): counts}`.
+
+    The cues are novel, A or B, and each participant's count is out of `TRIALS` test trials.
+    """
+    keys = "learner", "group", "curriculum", "rotation", "participant", "count"
+    cells = pd.DataFrame(
+        [
+            (learner, cues, curriculum, rotation, f"{curriculum} {rotation} {index}", count)
+            for learner, own in learners.items()
+            for (cues, curriculum, rotation), counts in own.items()
+            for index, count in enumerate(counts)
+        ],
+        columns=keys,
+    ).astype(dict.fromkeys(keys[:-1], "category"))
+    table = cells.loc[cells.index.repeat(TRIALS)].reset_index(drop=True)
+    correct = table.index % TRIALS < table.pop("count")
+    return table.assign(**_ARENA, source="human", phase="test", correct=correct)
+
+
+def planned(*hypotheses, **design):
+    """A probed study's settings. A hypothesis is (contrast, rotation, cues, expect)."""
+    keys = "contrast", "rotation", "cues", "expect"
+    usual = {"curricula": ["blocked", "interleaved"], "rotations": ["unrotated", "scrambled"]}
+    return Settings(
+        design=usual | {"probe_study_cues": True} | design,
+        analysis={"hypotheses": [dict(zip(keys, each, strict=True)) for each in hypotheses]},
+    )
+
+
+WITH_MEAN = {
+    "moderate spread": lambda mean: _beta(9 * mean, 9 * (1 - mean)),
+    "guessers and generalisers": lambda mean: all_or_nothing((mean - 0.1) / 0.8),
+    "skewed, near ceiling": lambda mean: _beta(4 * (mean + 0.4), 4 * (0.6 - mean)),
+}
+"""Populations whose means differ by as much as the arguments do."""
+
+
+def equivalence_rate(population, effect, each, studies=1000):
+    """How often a hypothesis is called equivalent to none, if 0.1 is the smallest that matters."""
+    rng, drawn = np.random.default_rng(each), {}
+    for curriculum, mean in ("blocked", 0.4 + effect), ("interleaved", 0.4):
+        truth = WITH_MEAN[population](mean)(rng, studies * each).reshape(studies, each)
+        drawn["novel", (curriculum, "unrotated")] = rng.binomial(TRIALS, truth) / TRIALS
+    # A null is supported whenever the equivalence test passes, which is the most that can be asked.
+    settings = planned(("blocked-interleaved", "unrotated", "novel", "none"))
+    return float(np.mean(conclusions(drawn, settings) == "supported"))
 
 
 def simulated_study(rng: Generator, *, yoked: bool, each: int = 50) -> pd.DataFrame:

@@ -101,7 +101,7 @@ def test_pairing_finds_a_gap_that_differences_between_participants_would_hide():
     gap = table.loc["unrotated", "aligned-misaligned"]
     assert (gap.participants_effect, gap.model_effect) == pytest.approx((0, -4 / 32))
     assert gap.estimate == pytest.approx(4 / 32)
-    assert sorted(table.verdict) == ["positive", "unclear", "unclear", "unclear"]
+    assert sorted(table.verdict) == ["equivalent"] * 3 + ["positive"]
 
 
 def test_a_half_finished_model_is_compared_with_its_own_participants_alone():

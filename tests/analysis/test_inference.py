@@ -6,9 +6,17 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.weightstats import ttost_ind
 
-from analysis.inference import contrast, hedges_g, holm, mean, quasi_binomial
+from analysis.inference import (
+    accuracy_interval,
+    contrast,
+    equivalence,
+    hedges_g,
+    holm,
+    mean,
+    quasi_binomial,
+)
 
 accuracies = st.lists(st.integers(0, 32).map(lambda k: k / 32), min_size=2, max_size=12)
 
@@ -76,8 +84,28 @@ def test_hedges_g_shrinks_cohens_d():
     assert hedges_g([[2, 3, 4], [0, 1, 2]]) == pytest.approx(2 * 0.8)
 
 
-def test_holm_ignores_tests_that_could_not_be_made():
-    p = [0.04, 0.001, 0.6, 0.011, 0.01, 0.7]
-    corrected = holm([math.nan, *p])
-    assert math.isnan(corrected[0])
-    assert corrected[1:] == pytest.approx(multipletests(p, method="holm")[1])
+def test_holm_corrects_each_row_and_ignores_tests_that_could_not_be_made():
+    corrected = holm([[math.nan, 0.04, 0.001], [0.6, 0.011, 0.01]])
+    assert corrected.ravel() == pytest.approx([math.nan, 0.04, 0.002, 0.6, 0.03, 0.03], nan_ok=True)
+
+
+def test_equivalence_is_two_one_sided_welch_tests():
+    a, b = np.random.default_rng(1).uniform(0.4, 0.6, (2, 12))
+    expected = ttost_ind(a, b[:7], -0.1, 0.1, usevar="unequal")[0]
+    assert equivalence([a, b[:7]], (1, -1), 0.1) == pytest.approx(expected)
+
+
+def test_an_interaction_of_infinite_log_odds_has_no_chi_square():
+    """It was given as 0.00, with p = 1.000, however far apart the accuracies were."""
+    groups = [[32] * 4, [3, 9, 5, 12], [32] * 4, [30, 29, 31, 28]]
+    assert math.isnan(quasi_binomial(groups, [32] * 4, (1, -1, -1, 1)).chi2)
+
+
+def test_one_stray_answer_hardly_changes_an_interval():
+    nobody, stray = np.zeros(6), np.array([1 / 16, 0, 0, 0, 0, 0])
+    moments = np.array([(x.mean(), x.var(ddof=1), 6, 96) for x in (nobody, stray)])
+    low, high = accuracy_interval(*moments.T)
+    assert low[0] == 0
+    assert 0.03 < high[0] < high[1] < 0.1
+    lows = [contrast([np.ones(6), x], answers=16).ci_low for x in (nobody, stray)]
+    assert lows[0] == pytest.approx(lows[1], abs=0.03)

@@ -1,0 +1,58 @@
+"""The study file's hypotheses, tested on a trial table or on many simulated studies at once."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from analysis.comparisons import Comparison, hypothesised
+from analysis.contrasts import COLUMNS, tested_rows
+from analysis.geometry import Floats, chance
+from analysis.inference import holm, welch, welch_equivalence
+from analysis.verdicts import Labels, conclusion, obstacle, verdict
+from study.settings import Settings
+from study.task.schedule import Condition
+
+
+def hypotheses(trials: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """A row for each learner and each hypothesis that the design can test.
+
+    `hypothesis` is its number in the study file. After `expect` and `conclusion` come the columns
+    of `effects`. A hypothesis with an empty group is undecided, and has no estimate.
+    """
+    planned = hypothesised(settings)
+    tested = tested_rows(trials, settings, lambda comparison: comparison in planned)
+    rows = [
+        row
+        | {"hypothesis": settings.analysis.hypotheses.index(each) + 1, "expect": each.expect}
+        | {"conclusion": conclusion(each.expect, row["verdict"], row["p_equivalent"]).item()}
+        for each in settings.hypotheses
+        for row in tested
+        if Comparison.of(each, settings).columns.items() <= row.items()
+    ]
+    return pd.DataFrame(rows, columns=["hypothesis", "expect", "conclusion", *COLUMNS])
+
+
+def conclusions(accuracies: Mapping[tuple[str, Condition], Floats], settings: Settings) -> Labels:
+    """What `hypotheses` concludes of many studies, as an array of hypotheses by studies.
+
+    `accuracies[cues, condition]` is an array of studies by participants. The tests, correction and
+    rules are the report's, except that a contrast in which nobody varies at all is undecided.
+    """
+    design, smallest = settings.design, settings.analysis.smallest_effect
+    guess = chance(pd.DataFrame([design.model_dump(include={"hit_radius", "arena_radius"})]))
+    planned, tests = hypothesised(settings), []
+    for comparison in planned:
+        groups = [accuracies[comparison.cues, condition] for condition in comparison.conditions]
+        estimate, error, df, p = welch(groups, comparison.weights)
+        p_equivalent = welch_equivalence(estimate, error, df, smallest)
+        tests.append((obstacle(groups, guess), estimate, p, p_equivalent))
+    obstacles, estimates, p_values, p_equivalents = map(np.array, zip(*tests, strict=True))
+    verdicts = verdict(obstacles, estimates, holm(p_values.T).T, p_equivalents)
+    rows = [planned.index(Comparison.of(each, settings)) for each in settings.hypotheses]
+    return np.array(
+        [
+            conclusion(each.expect, verdicts[row], p_equivalents[row])
+            for each, row in zip(settings.hypotheses, rows, strict=True)
+        ]
+    )

@@ -1,0 +1,87 @@
+"""What a test allows one to say. Each rule takes one study's values, or arrays of many studies'."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from analysis.geometry import Floats
+from analysis.inference import ALPHA
+
+FEWEST = 5
+"""Participants that each group needs before a contrast is given a verdict."""
+
+SMALL = 20
+"""A smaller group can miss a whole kind of participant, such as the generalisers, and its interval
+is then too narrow. That matters most beside a group twice its size, so those get no verdict."""
+
+NEAR = 0.05
+"""A mean this near to chance is at floor, and one this near to 1 is at ceiling."""
+
+Labels = NDArray[np.str_]
+
+
+class Verdict(StrEnum):
+    """What a contrast shows, whatever was expected. The first that applies is given."""
+
+    TOO_FEW = "too few"
+    FLOOR = "floor"
+    CEILING = "ceiling"
+    POSITIVE = "positive"
+    NEGATIVE = "negative"
+    EQUIVALENT = "equivalent"
+    UNCLEAR = "unclear"
+
+
+CLEAR = (Verdict.POSITIVE, Verdict.NEGATIVE)
+LIMITS = (Verdict.FLOOR, Verdict.CEILING)
+UNJUDGED = (Verdict.TOO_FEW, *LIMITS)
+
+
+class Conclusion(StrEnum):
+    """What a verdict means for a hypothesis."""
+
+    SUPPORTED = "supported"
+    CONTRADICTED = "contradicted"
+    EQUIVALENT = "equivalent to none"
+    UNDECIDED = "undecided"
+
+
+def too_few(sizes: Sequence[int]) -> bool:
+    return min(sizes) < FEWEST or (min(sizes) < SMALL and max(sizes) >= 2 * min(sizes))
+
+
+def obstacle(groups: Sequence[Floats], chance: float) -> Labels:
+    """The verdict that keeps these groups from showing an effect, or "" if none does.
+
+    Each group holds participants' accuracies along its last axis.
+    """
+    if too_few([group.shape[-1] for group in groups]):
+        return np.full(groups[0].shape[:-1], Verdict.TOO_FEW.value)
+    means = np.array([group.mean(axis=-1) for group in groups])
+    at_limit = [means.max(axis=0) <= chance + NEAR, means.min(axis=0) >= 1 - NEAR]
+    return np.select(at_limit, [limit.value for limit in LIMITS], "")
+
+
+def verdict(
+    obstacles: ArrayLike, estimate: ArrayLike, p_holm: ArrayLike, p_equivalent: ArrayLike
+) -> Labels:
+    clear = np.less(p_holm, ALPHA)
+    tested = np.select(
+        [clear & np.greater(estimate, 0), clear, np.less(p_equivalent, ALPHA)],
+        [Verdict.POSITIVE.value, Verdict.NEGATIVE.value, Verdict.EQUIVALENT.value],
+        Verdict.UNCLEAR.value,
+    )
+    return np.where(np.asarray(obstacles) == "", tested, obstacles)
+
+
+def conclusion(expect: str, verdicts: ArrayLike, p_equivalent: ArrayLike) -> Labels:
+    """`expect` is positive, negative or none. An effect too small to matter supports none."""
+    found = np.asarray(verdicts, dtype=str)
+    negligible = np.less(p_equivalent, ALPHA) & ~np.isin(found, UNJUDGED)
+    return np.select(
+        [negligible if expect == "none" else found == expect, np.isin(found, CLEAR), negligible],
+        [Conclusion.SUPPORTED.value, Conclusion.CONTRADICTED.value, Conclusion.EQUIVALENT.value],
+        Conclusion.UNDECIDED.value,
+    )
