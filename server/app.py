@@ -13,6 +13,7 @@ from server.admin.launch_check import weak_secrets
 from server.api import routes
 from server.dashboard import views as dashboard
 from server.participants.group_commit import GroupCommit
+from server.participants.wording import store_wording
 from server.refusal import Refusal
 from server.site import load_site
 from study.errors import UserError
@@ -28,6 +29,7 @@ def create_app(study: Study) -> Flask:
         claim_database(db, site)
         require_frozen_design(db, site)
         store_design_and_consent(db, site)
+        store_wording(db, site)
 
     app = Flask(__name__, static_folder=None)
     app.config.update(SITE=site, MAX_CONTENT_LENGTH=headers.MAX_BODY_BYTES)

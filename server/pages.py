@@ -3,13 +3,15 @@
 from flask import Blueprint, Response, abort, send_from_directory
 from sqlalchemy import select
 
+from server.api.page import task_page
 from server.site import TASK_PAGES, current_site
 from study.storage.tables import state
 
 blueprint = Blueprint("pages", __name__)
+blueprint.add_url_rule("/", view_func=task_page)
+blueprint.add_url_rule("/index.html", view_func=task_page)
 
 
-@blueprint.get("/", defaults={"name": "index.html"})
 @blueprint.get("/<path:name>")
 def task(name: str) -> Response:
     return send_from_directory(TASK_PAGES, name)

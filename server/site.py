@@ -7,6 +7,7 @@ from flask import current_app
 from markdown_it import MarkdownIt
 
 from server.keys import Keys
+from server.words import Words, load_words
 from study.errors import UserError
 from study.files import read_text
 from study.fingerprint import fingerprint
@@ -25,6 +26,7 @@ class Site:
     consent_version: str
     consent_html: str
     debrief_html: str
+    words: Words
     silhouettes: tuple[str, ...]
     """An SVG for each of the design's animals."""
     design_id: str
@@ -45,6 +47,7 @@ def load_site(study: Study) -> Site:
         fingerprint(consent),
         markdown.render(consent),
         markdown.render(study.text("debrief")),
+        load_words(study),
         tuple(silhouettes.values()),
         f"{fingerprint(design.hashable())}-{fingerprint(own)}",
     )

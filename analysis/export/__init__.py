@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from analysis.export.psych101 import write_transcripts
 from analysis.export.psychds import write_dataset
+from analysis.export.questionnaire import read_replies
 from analysis.export.tables import write_csv, write_parquet
 from analysis.trials import pick_source, read_participants, read_trials
 from study.errors import UserError
@@ -40,11 +39,11 @@ def export_trials(
         trials = read_trials(
             db, people, probabilities=probabilities, replies=free_text, progress=progress
         )
+        replies = read_replies(db, people) if free_text else None
     who = "people" if source is Source.HUMAN else "simulated participants"
     if trials.empty:
         nobody = "No simulated participant" if simulated else "Nobody"
         raise UserError(f"{nobody} has answered a trial yet, so there is nothing to export.")
-    replies = _questionnaire(people) if free_text else None
 
     count = trials["participant"].nunique()
     written = f"{len(trials):,} rows from {count:,} {who} and any yoked models to {out}"
@@ -58,7 +57,7 @@ def export_trials(
         write(trials, out)
         if replies is not None:
             beside = out.with_stem(f"{out.stem}-questionnaire")
-            write(replies, beside)
+            write(replies.table, beside)
             written += f", and their questionnaires to {beside}"
     unusable = count - people["usable"].sum()
     caution = f" The report omits {unusable:,} of the {count:,}: see `finished` and `excluded`."
@@ -79,12 +78,3 @@ def _checked_format(out: Path, asked: str | None) -> str:
     if format_ not in implied:  # a workbook, say, or the study's own database
         raise UserError(f"{out} is not named like a {format_} export. {example}")
     return format_
-
-
-def _questionnaire(people: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        (person["participant"], person["source"], question, reply)
-        for person in people.dropna(subset="questionnaire").to_dict("records")
-        for question, reply in person["questionnaire"].items()
-    ]
-    return pd.DataFrame(rows, columns=["participant", "source", "question", "reply"], dtype="str")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from analysis.export import questionnaire
 from analysis.export.tables import write_csv
 from analysis.trials import COLUMNS, PROBABILITY_COLUMNS, REPLY_COLUMN
 from study.errors import UserError
@@ -16,22 +17,22 @@ DESCRIPTION = "dataset_description.json"
 TRIALS = "data/task-trials_data.csv"
 QUESTIONNAIRE = "data/task-questionnaire_data.csv"
 
-_MEANINGS = COLUMNS | PROBABILITY_COLUMNS | REPLY_COLUMN | {"question": "A closing question."}
+_MEANINGS = COLUMNS | PROBABILITY_COLUMNS | REPLY_COLUMN | questionnaire.COLUMNS
 
 
 def write_dataset(
-    title: str, trials: pd.DataFrame, replies: pd.DataFrame | None, folder: Path
+    title: str, trials: pd.DataFrame, replies: questionnaire.Replies | None, folder: Path
 ) -> None:
     ours = (folder / TRIALS).exists()
     if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not ours):
         raise UserError(f"{folder} already holds something else. Name a new or empty folder.")
     write_csv(trials, folder / TRIALS)
     columns = list(trials)
-    if replies is None or replies.empty:
+    if replies is None or replies.table.empty:
         (folder / QUESTIONNAIRE).unlink(missing_ok=True)
     else:
-        write_csv(replies, folder / QUESTIONNAIRE)
-        columns += list(replies)
+        write_csv(replies.table, folder / QUESTIONNAIRE)
+        columns += list(replies.table)
     meanings = {column: _MEANINGS[str(column)] for column in columns}
 
     simulated = (trials["source"] == Source.SIMULATED).any()
@@ -54,4 +55,6 @@ def write_dataset(
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
     rows = "".join(f"| `{column}` | {meaning} |\n" for column, meaning in meanings.items())
     codebook = f"# Codebook\n\n{summary}\n\n| column | meaning |\n|---|---|\n{rows}"
+    if replies and replies.items:
+        codebook += questionnaire.codebook_section(replies.items)
     (folder / "codebook.md").write_text(codebook, encoding="utf-8")

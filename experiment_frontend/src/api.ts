@@ -2,8 +2,10 @@
 
 import type {
   Attempt,
+  Closing,
   Consent,
   Link,
+  Outcome,
   Participation,
   Saved,
   TrialAnswer,
@@ -23,14 +25,21 @@ export class Refusal extends Error {
   }
 }
 
+/** The server answered that it cannot work just now, as when its disk is full. */
+export class Unavailable extends Error {}
+
 export const api = {
   arrive: (link: Link) => post<Welcome>("arrive", { link }),
+  turnedAway: (link: Link, outcome: Outcome) => post("turned-away", { link, outcome }),
   enrol: (consent: Consent) => post<Welcome>("enrol", consent),
   check: (token: string, attempt: Attempt) => post<Participation>("check", attempt, token),
   answers: (token: string, answers: TrialAnswer[]) => post<Saved>("answers", { answers }, token),
   errors: (token: string, text: string) => post("errors", { message: storable(text, 1000) }, token),
-  finish: (token: string, replies: string[]) =>
-    post<Participation>("finish", { replies: replies.map((text) => storable(text, 5000)) }, token),
+  finish(token: string, closing: Closing): Promise<Participation> {
+    const replies = closing.replies.map((text) => storable(text, 5000));
+    return post("finish", { ...closing, replies }, token);
+  },
+  seen: (token: string) => post("seen", {}, token),
   leave: (token: string) => post("leave", {}, token),
   withdraw: (token: string) => post<Participation>("withdraw", {}, token),
 
@@ -71,7 +80,7 @@ async function post<T>(name: string, body: object, token = ""): Promise<T> {
       ...(token && { Authorization: `Bearer ${token}` }),
     },
     body: JSON.stringify(body),
-    keepalive: name === "answers" || name === "leave", // these outlive a closing tab
+    keepalive: ["answers", "leave", "seen"].includes(name), // these outlive a closing tab
   });
   return response.json();
 }
@@ -84,7 +93,8 @@ async function request(address: string, options: RequestInit): Promise<Response>
     const { error } = await response.json();
     if (typeof error === "string") throw new Refusal(response.status, error);
   }
-  throw new Error(`${address} answered ${response.status}`);
+  const message = `${address} answered ${response.status}`;
+  throw response.status >= 500 ? new Unavailable(message) : new Error(message);
 }
 
 /** Text cut to length, without the NULs and half characters that no database takes. */

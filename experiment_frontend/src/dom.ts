@@ -1,6 +1,6 @@
 /** Building elements. Strings become text, never markup. */
 
-export type Child = Node | string | false | null;
+export type Child = Node | string | false | null | undefined;
 
 export function el<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
@@ -25,13 +25,26 @@ export function button(label: string, kind: "primary" | "quiet" = "primary"): HT
   return el("button", { type: "button", class: `button ${kind}` }, label);
 }
 
-/** The first of these buttons to be pressed. The tail of a double click is not a press. */
+/** The first of these buttons to be pressed. */
 export function pressed(...buttons: HTMLButtonElement[]): Promise<HTMLButtonElement> {
   return new Promise((resolve) => {
-    for (const one of buttons) {
-      one.addEventListener("click", (event) => event.detail <= 1 && resolve(one));
-    }
+    for (const one of buttons) one.addEventListener("click", () => resolve(one));
   });
+}
+
+/** A held key or the rest of a double click, meant for one page, must not dismiss the next. */
+export function ignoreRepeatedPresses(): void {
+  const ignore = (event: Event) => {
+    if (!(event.target instanceof Element && event.target.closest(".button"))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("click", (event) => event.detail > 1 && ignore(event), true);
+  addEventListener(
+    "keydown",
+    (event) => event.repeat && ["Enter", " "].includes(event.key) && ignore(event),
+    true,
+  );
 }
 
 /** The consent or debrief text: the only HTML that the server sends, and it is sanitised there. */

@@ -36,6 +36,11 @@ export interface TrialAnswer {
   pixel_ratio: number;
 }
 
+export interface Closing {
+  replies: string[];
+  questionnaire_version: string;
+}
+
 export interface AnswerFile {
   format: "curriculab-answers-1";
   token: string;
@@ -52,6 +57,9 @@ export interface Ending {
   message: string;
   code: string | null;
   redirect: string | null;
+  finished: boolean;
+  found: number | null;
+  bonus_cents: number;
 }
 
 export interface CheckQuestion {
@@ -59,19 +67,31 @@ export interface CheckQuestion {
   options: string[];
 }
 
+export interface ShownItem {
+  prompt: string;
+  type: "text" | "choice" | "scale" | "number";
+  required: boolean;
+  options: string[];
+  min: number | null;
+  max: number | null;
+  labels: string[];
+}
+
 export interface StudyInfo {
-  title: string;
-  contact: string;
+  words: Record<string, string>;
   consent_html: string;
   consent_version: string;
   min_width: number;
   min_height: number;
   check: CheckQuestion[];
   check_attempts: number;
-  questionnaire: string[];
-  pays_bonus: boolean;
+  questionnaire: ShownItem[];
+  questionnaire_version: string;
+  currency: string;
+  max_bonus_cents: number;
   animals: Record<string, string>;
   colours: Record<string, string>;
+  names: Record<string, string>;
   trial_count: number;
   arena_radius: number;
   hit_radius: number;
@@ -95,10 +115,13 @@ export interface Participation {
   schedule: string;
   token: string;
   source: "human" | "simulated" | "preview";
+  condition: string | null;
   stage: "check" | "task" | "closing" | "ended";
   check_attempts: number;
   trials: ShownTrial[];
   next_trial: number;
+  found: number[];
+  pays_part: boolean;
   ending: Ending | null;
   debrief_html: string | null;
 }

@@ -2,13 +2,14 @@
 
 import HtmlButtonResponsePlugin from "@jspsych/plugin-html-button-response";
 import { initJsPsych } from "jspsych";
-import { div, el, p } from "./dom";
+import { button, div, el, p } from "./dom";
 import type { Participation, ShownTrial, StudyInfo } from "./messages";
 import type { Progress } from "./pages/frame";
 import { TreasureHuntPlugin, type TrialData } from "./plugin";
-import { isHit } from "./plugin/scene";
+import { cueOf, isHit } from "./plugin/scene";
 import type { Saving } from "./saving";
 import type { Journal } from "./saving/journal";
+import { say } from "./words";
 
 export interface Game {
   study: StudyInfo;
@@ -45,9 +46,7 @@ function hunt(shown: ShownTrial, game: Game) {
     });
   return {
     type: TreasureHuntPlugin,
-    label: `${shown.colour} ${shown.animal}`,
-    silhouette: study.animals[shown.animal],
-    ink: study.colours[shown.colour],
+    ...cueOf(study, shown.colour, shown.animal),
     target: shown.target && { x: shown.target[0], y: shown.target[1] },
     arena_radius: study.arena_radius,
     hit_radius: study.hit_radius,
@@ -63,28 +62,30 @@ function hunt(shown: ShownTrial, game: Game) {
 
 function takeBreak(next: ShownTrial, game: Game) {
   const { trials } = game.run;
-  const [done, rounds] = [next.round - 1, trials[trials.length - 1].round];
+  const [round, rounds] = [next.round - 1, trials[trials.length - 1].round];
   const stimulus = () =>
     div(
       "",
       div("emblem"),
-      el("h1", {}, "Time for a breather"),
-      p(`That was round ${done} of ${rounds}. Stretch, and rest your eyes for a minute.`),
-      el("p", { class: "tally" }, `Treasures found so far: ${treasuresFound(game)}`),
-      el("p", { class: "aside" }, "Finds from secret digs come on top of these."),
+      el("h1", {}, say("breaks.heading")),
+      p(say("breaks.text", { round, rounds })),
+      el("p", { class: "tally" }, say("breaks.found", { found: treasuresFound(game) })),
+      el("p", { class: "aside" }, say("breaks.secret")),
     ).outerHTML;
   return {
     type: HtmlButtonResponsePlugin,
     stimulus,
-    choices: ["Keep digging"],
-    button_html: (label: string) => `<button class="button primary">${label}</button>`,
+    choices: [say("breaks.resume")],
+    button_html: (label: string) => button(label).outerHTML,
     css_classes: ["card", "notice"],
     on_load: () => document.querySelector<HTMLElement>(".game button")?.focus(),
   };
 }
 
+/** On study trials: those that the server knows of, and those answered here since. */
 function treasuresFound({ run, saving, study }: Game): number {
   return run.trials.filter(({ trial, target }) => {
+    if (run.found.includes(trial)) return true;
     const answer = saving.journal.get(trial);
     return answer && target && isHit(answer, { x: target[0], y: target[1] }, study);
   }).length;

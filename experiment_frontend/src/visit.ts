@@ -2,16 +2,19 @@
 
 import { api, Refusal } from "./api";
 import { el } from "./dom";
-import type { Link, Participation, StudyInfo } from "./messages";
+import type { Ending, Link, Participation, StudyInfo } from "./messages";
+import { askCheck } from "./pages/check";
 import { askConsent } from "./pages/consent";
 import { checkWindow, deviceReport } from "./pages/device";
-import { askCheck, askQuestionnaire } from "./pages/forms";
+import { showEnding } from "./pages/ending";
 import type { Frame, Progress } from "./pages/frame";
 import { askReady, showInstructions } from "./pages/instructions";
-import { retry, showEnding, showStop } from "./pages/notices";
-import { offerWithdrawal } from "./pages/withdrawal";
+import { retry, showStop } from "./pages/notices";
+import { askQuestionnaire } from "./pages/questionnaire";
+import { offerWithdrawal, payTerms } from "./pages/withdrawal";
 import { Saving } from "./saving";
 import { playTrials, unanswered } from "./timeline";
+import { say, useWords } from "./words";
 
 const ANSWERS_MISSING = 409;
 const UNUSABLE = 415;
@@ -20,16 +23,25 @@ const MAX_ERROR_REPORTS = 10;
 export async function visit(frame: Frame, link: Link): Promise<void> {
   const screen = frame.newScreen();
   let welcome = await retry(screen, () => api.arrive(link));
-  frame.showTitle(welcome.study.title);
-  const study = await retry(screen, () => withPictures(welcome.study));
+  useWords(welcome.study.words);
+  const animals = await retry(screen, () => loadPictures(welcome.study));
+  let study = { ...welcome.study, animals };
+  const turnAway = (ending: Ending) => {
+    api.turnedAway(link, ending.outcome).catch(() => {}); // only a count depends on it
+    showEnding(screen, study, ending);
+  };
 
   if (!welcome.run && !welcome.closed) {
-    if (!(await checkWindow(screen, study))) {
-      return showEnding(screen, study, study.unsuitable_device);
+    if (!(await checkWindow(screen, study, { consented: false }))) {
+      return turnAway(study.unsuitable_device);
     }
-    if (!(await askConsent(screen, study))) return showEnding(screen, study, study.declined);
+    if (!(await askConsent(screen, study))) return turnAway(study.declined);
     const consent = { link, consent_version: study.consent_version, device: deviceReport() };
     welcome = await retry(screen, () => api.enrol(consent));
+    // The server may have been restarted meanwhile, and it has recorded the words that it has now.
+    useWords(welcome.study.words);
+    const { check, questionnaire, questionnaire_version } = welcome.study;
+    study = { ...study, check, questionnaire, questionnaire_version };
   }
   if (welcome.run) await new Stages(frame, link, study, welcome.run).start();
   else if (welcome.closed) showEnding(screen, study, welcome.closed);
@@ -52,20 +64,26 @@ class Stages {
   }
 
   async start(): Promise<void> {
-    this.frame.showSource(this.run.source);
+    const underWay = this.run.stage !== "ended";
+    this.frame.showParticipant(this.run);
     sendErrors(this.run);
-    if (this.run.stage !== "ended") this.holdPlace();
+    if (underWay) this.holdPlace();
     if (this.run.ending?.outcome !== "withdrawn") {
-      offerWithdrawal(this.frame, this.run).then((ended) =>
-        this.end(this.frame.newScreen(), ended),
+      const terms = () => payTerms(this.run, this.saving.allSaved);
+      offerWithdrawal(this.frame, this.run.token, terms).then((ended) =>
+        this.end(this.frame.newScreen(), ended, underWay),
       );
     }
-    while (this.run.stage !== "ended") this.run = await this[this.run.stage]();
-    this.end(this.screen, this.run);
+    while (this.run.stage !== "ended") {
+      this.run = await this[this.run.stage]();
+      this.frame.showParticipant(this.run);
+    }
+    this.end(this.screen, this.run, underWay);
   }
 
   private async check(): Promise<Participation> {
     const { screen, study, run } = this;
+    await checkWindow(screen, study, { consented: true });
     if (run.check_attempts === 0) await showInstructions(screen, study);
     const choices = study.check.length ? await askCheck(screen, study, run.check_attempts) : [];
     const attempt = { attempt: run.check_attempts + 1, choices };
@@ -79,6 +97,7 @@ class Stages {
     saving.resendFrom(run.next_trial);
     const left = unanswered(run, saving.journal).length;
     if (left > 0) {
+      await checkWindow(screen, study, { consented: true });
       await askReady(screen, study, left);
       const showProgress = (now: Progress | null) => screen.isConnected && frame.showProgress(now);
       await playTrials(screen, { study, run, saving, showProgress });
@@ -88,11 +107,12 @@ class Stages {
 
   private async closing(): Promise<Participation> {
     const { screen, study, run } = this;
-    this.replies ??= study.questionnaire.length ? await askQuestionnaire(screen, study) : [];
-    const replies = this.replies;
-    await this.saving.finish(screen, study);
+    const { questionnaire: items, questionnaire_version } = study;
+    this.replies ??= items.length ? await askQuestionnaire(screen, items, this.saving.journal) : [];
+    const closing = { replies: this.replies, questionnaire_version };
+    await this.saving.finish(screen);
     try {
-      return await retry(screen, () => api.finish(run.token, replies));
+      return await retry(screen, () => api.finish(run.token, closing));
     } catch (error) {
       if (!(error instanceof Refusal && error.status === ANSWERS_MISSING)) throw error;
       // The server has lost answers that it once held, as after a restored backup. We have them.
@@ -102,9 +122,13 @@ class Stages {
     }
   }
 
-  private end(screen: HTMLElement, { ending, debrief_html }: Participation): void {
+  /** Somebody who comes back to their ending is not sent away from it again. */
+  private end(screen: HTMLElement, run: Participation, automatic: boolean): void {
     this.saving.discard();
-    if (ending) showEnding(screen, this.study, ending, debrief_html);
+    if (!run.ending) return;
+    const options = { debriefHtml: run.debrief_html, automatic, preview: run.source === "preview" };
+    showEnding(screen, this.study, run.ending, options);
+    if (screen.isConnected) retry(el("div"), () => api.seen(run.token)).catch(() => {});
   }
 
   /**
@@ -121,25 +145,25 @@ class Stages {
       this.frame.showAction();
       showStop(
         this.frame.newScreen(),
-        "The study is open in another tab",
-        "Carry on there. Your answers so far are kept, and each turn is played only once.",
-        "Carry on here instead",
+        say("stopped.other_tab_heading"),
+        say("stopped.other_tab"),
+        say("stopped.take_over"),
       );
     };
   }
 }
 
-/** The study with its silhouettes in memory, so that every cue can be drawn offline. */
-async function withPictures(study: StudyInfo): Promise<StudyInfo> {
+/** The silhouettes in memory, so that every cue can be drawn offline. */
+async function loadPictures(study: StudyInfo): Promise<Record<string, string>> {
   const pictures = Object.entries(study.animals).map(async ([animal, address]) => {
     const src = await api.picture(address);
     // A broken picture would make its cues invisible, and nothing else would notice.
-    const problem = `The picture of the ${animal} cannot be drawn. Please tell the researcher.`;
+    const problem = say("stopped.picture", { animal: study.names[animal] });
     const decoding = el("img", { src }).decode();
     await decoding.catch(() => Promise.reject(new Refusal(UNUSABLE, problem)));
     return [animal, src];
   });
-  return { ...study, animals: Object.fromEntries(await Promise.all(pictures)) };
+  return Object.fromEntries(await Promise.all(pictures));
 }
 
 /** Tell the dashboard of uncaught errors. */

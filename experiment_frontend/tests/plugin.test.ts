@@ -68,8 +68,8 @@ test("the answer is handed over before the location appears, for feedback_ms", a
 });
 
 test.each([
-  [66, "You found it!"],
-  [67, "It was over there"],
+  [66, "trial.hit"],
+  [67, "trial.miss"],
 ])("a click %i pixels from the location is told: %s", async (pixels, caption) => {
   await start({ target: { x: 0, y: 0 } });
   await wait(500);

@@ -2,17 +2,20 @@
 
 Every request is a JSON POST to an address relative to the task's page:
 
-    api/arrive    Arrival      -> Welcome        on every page load
-    api/enrol     Consent      -> Welcome        on consent
-    api/check     Attempt      -> Participation  the comprehension check; a pass assigns a condition
-    api/answers   Answers      -> Saved          acknowledged only once on disk
-    api/errors    BrowserError -> {}
-    api/leave     {}           -> {}             when the page closes, so that the place reopens
-    api/finish    Closing      -> Participation  409 while any trial's answer is missing
-    api/withdraw  {}           -> Participation
+    api/arrive       Arrival      -> Welcome        on every page load
+    api/turned-away  TurnedAway   -> {}             adds one to an anonymous count
+    api/enrol        Consent      -> Welcome        on consent
+    api/check        Attempt      -> Participation  a pass assigns a condition
+    api/answers      Answers      -> Saved          acknowledged only once on disk
+    api/errors       BrowserError -> {}
+    api/leave        {}           -> {}             when the page closes, so the place reopens
+    api/finish       Closing      -> Participation  409 while any trial's answer is missing
+    api/seen         {}           -> {}             once the ending is on the screen
+    api/withdraw     {}           -> Participation
 
-All but the first two carry `Authorization: Bearer <token>`. Any may be sent again safely. A
+All but the first three carry `Authorization: Bearer <token>`. Any may be sent again safely. A
 refusal is a 4xx with `{"error": text for the participant}`; answers after a withdrawal get 410.
+After a 5xx, the browser keeps what it has and tries again.
 """
 
 from typing import Annotated, Literal
@@ -20,6 +23,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from study.settings.design import MAX_TRIALS
+from study.settings.questionnaire import MAX_ITEMS
 from study.settings.recruitment import Outcome
 
 MAX_BATCH = 100
@@ -46,6 +50,11 @@ def first_problem(error: ValidationError) -> str:
 
 class Arrival(Message):
     link: Link
+
+
+class TurnedAway(Message):
+    link: Link
+    outcome: Literal["declined", "unsuitable_device"]
 
 
 class DeviceReport(Message):
@@ -85,9 +94,6 @@ class TrialAnswer(Message):
     pixel_ratio: float = Field(gt=0, le=100)
 
 
-Answer = TrialAnswer
-
-
 class Answers(Message):
     answers: list[TrialAnswer] = Field(min_length=1, max_length=MAX_BATCH)
 
@@ -97,8 +103,10 @@ class BrowserError(Message):
 
 
 class Closing(Message):
-    replies: list[Annotated[str, Field(max_length=5000), Printable]] = Field(max_length=20)
-    """One for each of `StudyInfo.questionnaire`, blank where skipped."""
+    replies: list[Annotated[str, Field(max_length=5000), Printable]] = Field(max_length=MAX_ITEMS)
+    """For each of `StudyInfo.questionnaire`: its text, number or option's index, or a blank."""
+    questionnaire_version: Annotated[str, Field(max_length=64)] | None = None
+    """As in `StudyInfo`, so that replies are never stored under other questions."""
 
 
 class AnswerFile(Message):
@@ -119,6 +127,11 @@ class Ending(Message):
     code: str | None = None
     redirect: str | None = None
     """Where to hand the code in."""
+    finished: bool = False
+    """Whether they answered every trial, even if they then withdrew."""
+    found: int | None = None
+    """A finisher's hits, on study and test trials together."""
+    bonus_cents: int = 0
 
 
 class CheckQuestion(Message):
@@ -126,9 +139,21 @@ class CheckQuestion(Message):
     options: list[str]
 
 
+class ShownItem(Message):
+    """A `study.settings.questionnaire.Item`, in the participant's language."""
+
+    prompt: str
+    type: str
+    required: bool
+    options: list[str]
+    min: float | None
+    max: float | None
+    labels: list[str]
+
+
 class StudyInfo(Message):
-    title: str
-    contact: str
+    words: dict[str, str]
+    """By their keys in words.toml."""
     consent_html: str
     consent_version: str
     min_width: int
@@ -136,12 +161,16 @@ class StudyInfo(Message):
     check: list[CheckQuestion]
     """May be empty: the attempt is then sent with no choices."""
     check_attempts: int
-    questionnaire: list[str]
-    pays_bonus: bool
+    questionnaire: list[ShownItem]
+    questionnaire_version: str
+    currency: str
+    max_bonus_cents: int
     animals: dict[str, str]
     """Each animal's name, and the relative address of its silhouette."""
     colours: dict[str, str]
     """Each colour's name, and its #rrggbb."""
+    names: dict[str, str]
+    """What a screen reader calls each animal and colour."""
     trial_count: int
     arena_radius: float
     hit_radius: float
@@ -169,6 +198,8 @@ class Participation(Message):
     token: str
     """It changes with `schedule`."""
     source: Literal["human", "simulated", "preview"]
+    condition: str | None
+    """In words, for a preview only."""
     stage: Stage
     """What to show: instructions and the check, trials, the questionnaire, or the ending."""
     check_attempts: int
@@ -176,6 +207,10 @@ class Participation(Message):
     """The whole schedule, in the `task` stage."""
     next_trial: int
     """The first trial whose answer the server lacks."""
+    found: list[int]
+    """The study trials that they have hit. Hits on test trials would give locations away."""
+    pays_part: bool
+    """Whether withdrawing during the task would be paid for the trials done."""
     ending: Ending | None
     """In the `ended` stage."""
     debrief_html: str | None

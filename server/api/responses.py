@@ -1,15 +1,24 @@
-"""All that a browser is told: never its condition, a test trial's location, or a score."""
+"""All that a participant's browser is told: never their condition or a test trial's location."""
 
 from sqlalchemy import Connection, select
 
-from server.api.messages import CheckQuestion, Ending, Participation, ShownTrial, Stage, StudyInfo
+from server.api.messages import (
+    CheckQuestion,
+    Participation,
+    ShownItem,
+    ShownTrial,
+    Stage,
+    StudyInfo,
+)
 from server.keys import Ticket
-from server.participants.links import Recruiter
+from server.participants.earnings import pays_part
 from server.participants.people import Person, load_person
-from server.recruiters.endings import MESSAGES, YOUR_ID, ending
+from server.recruiters.endings import participant_ending, visitor_ending
 from server.site import Site
+from server.words import Words
+from study.settings.questionnaire import Item
 from study.settings.recruitment import Outcome
-from study.storage.tables import Status, identities, responses, trials
+from study.storage.tables import Source, Status, identities, responses, trials
 from study.task.schedule import Phase
 
 STAGES: dict[str, Stage] = {
@@ -21,50 +30,76 @@ STAGES: dict[str, Stage] = {
 
 def study_info(site: Site, recruiter: str) -> StudyInfo:
     settings, design = site.study.settings, site.study.settings.design
-    questions = settings.comprehension.questions
+    shown = site.words.translate
     return StudyInfo(
-        title=settings.title,
-        contact=settings.contact,
+        words=site.words.texts,
         consent_html=site.consent_html,
         consent_version=site.consent_version,
         min_width=settings.device.min_width,
         min_height=settings.device.min_height,
-        check=[CheckQuestion(prompt=q.prompt, options=list(q.options)) for q in questions],
+        check=[
+            CheckQuestion(prompt=shown(question.prompt), options=[*map(shown, question.options)])
+            for question in settings.comprehension.questions
+        ],
         check_attempts=settings.comprehension.attempts,
-        questionnaire=list(settings.questionnaire.questions),
-        pays_bonus=settings.payment.max_bonus > 0,
+        questionnaire=[_shown_item(item, site.words) for item in settings.questionnaire.questions],
+        questionnaire_version=settings.questionnaire.version,
+        currency=settings.payment.currency,
+        max_bonus_cents=settings.payment.max_bonus_cents,
         animals={animal: f"animals/{i}.svg" for i, animal in enumerate(design.animals)},
         colours=dict(zip(design.colours, design.inks, strict=True)),
+        names={name: shown(name) for name in design.colours + design.animals},
         trial_count=design.trial_count,
         arena_radius=design.arena_radius,
         hit_radius=design.hit_radius,
         feedback_ms=design.feedback_ms,
         gap_ms=design.gap_ms,
-        declined=ending(Outcome.DECLINED, settings.recruitment, recruiter),
-        unsuitable_device=ending(Outcome.UNSUITABLE_DEVICE, settings.recruitment, recruiter),
+        declined=visitor_ending(site, Outcome.DECLINED, recruiter),
+        unsuitable_device=visitor_ending(site, Outcome.UNSUITABLE_DEVICE, recruiter),
     )
 
 
 def participation_of(db: Connection, site: Site, participant: str) -> Participation:
     person = load_person(db, participant)
-    stage = STAGES.get(person.status, "ended")
-    if stage == "closing" and person.questionnaire is not None:
-        stage = "ended"
-    answered = set(
-        db.scalars(select(responses.c.trial).where(responses.c.participant == participant))
-    )
-    ended = _ending(db, site, person) if stage == "ended" else None
+    stage = stage_of(person)
+    recruiter = db.scalar(select(identities.c.recruiter).filter_by(participant=participant))
+    answered = db.execute(
+        select(responses.c.trial, responses.c.correct, trials.c.phase)
+        .select_from(responses.join(trials))
+        .where(responses.c.participant == participant)
+    ).all()
+    ended = participant_ending(db, site, person) if stage == "ended" else None
+    named = person.source == Source.PREVIEW and person.curriculum
     return Participation(
         participant=participant,
         schedule=person.schedule,
         token=site.keys.make_ticket(Ticket(participant, person.schedule)),
         source=person.source,
+        condition=f"{person.curriculum}, {person.rotation}" if named else None,
         stage=stage,
         check_attempts=person.check_attempts,
         trials=_shown_trials(db, site, participant) if stage == "task" else [],
-        next_trial=min(set(range(1, len(answered) + 2)) - answered),
+        next_trial=min(set(range(1, len(answered) + 2)) - {row.trial for row in answered}),
+        found=sorted(row.trial for row in answered if row.correct and row.phase == Phase.STUDY),
+        pays_part=pays_part(site.study.settings.payment, recruiter or ""),
         ending=ended,
         debrief_html=site.debrief_html if ended and ended.outcome is Outcome.COMPLETED else None,
+    )
+
+
+def stage_of(person: Person) -> Stage:
+    return "ended" if person.questionnaire is not None else STAGES.get(person.status, "ended")
+
+
+def _shown_item(item: Item, words: Words) -> ShownItem:
+    return ShownItem(
+        prompt=words.translate(item.prompt),
+        type=item.type,
+        required=item.required,
+        options=[*map(words.translate, item.options)],
+        min=item.min,
+        max=item.max,
+        labels=[*map(words.translate, item.labels)],
     )
 
 
@@ -84,15 +119,3 @@ def _shown_trials(db: Connection, site: Site, participant: str) -> list[ShownTri
         )
         for before, row in zip([rows[0], *rows], rows, strict=False)
     ]
-
-
-def _ending(db: Connection, site: Site, person: Person) -> Ending:
-    known = db.execute(select(identities).where(identities.c.participant == person.id)).one()
-    outcome = Outcome.COMPLETED if person.finished_at else Outcome(person.status)
-    ended = ending(outcome, site.study.settings.recruitment, known.recruiter, known.recruiter_id)
-    if known.recruiter == Recruiter.PLAIN and person.status == Status.FINISHED:
-        ended = ended.model_copy(update={"message": ended.message + YOUR_ID.format(person.id)})
-    if person.finished_at and person.status == Status.WITHDRAWN:  # they keep their pay
-        withdrawn = {"outcome": Outcome.WITHDRAWN, "message": MESSAGES[Outcome.WITHDRAWN]}
-        return ended.model_copy(update=withdrawn)
-    return ended

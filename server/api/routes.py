@@ -5,19 +5,22 @@ import secrets
 from http import HTTPStatus
 from typing import TypeVar
 
-from flask import Blueprint, Response, current_app, request
+from flask import Blueprint, Response, current_app, g, request
+from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from server.api import messages
-from server.api.responses import participation_of, study_info
+from server.api.responses import participation_of, stage_of, study_info
+from server.dashboard.turned_away import REFUSED, count_turned_away
 from server.headers import set_cookie
-from server.keys import Purpose, Ticket
+from server.keys import Ticket
 from server.participants import enrolment, withdrawal
-from server.participants.answers import save_closing
-from server.participants.links import read_link, signed_value
+from server.participants.closing import save_closing
+from server.participants.links import read_link, tidy_link
 from server.participants.people import change_person, load_person, log_event
-from server.recruiters.endings import ending
+from server.participants.wording import note_wording
+from server.recruiters.endings import visitor_ending
 from server.refusal import Refusal
 from server.site import Site, current_site
 from study.settings.recruitment import Outcome
@@ -32,40 +35,55 @@ M = TypeVar("M", bound=messages.Message)
 blueprint = Blueprint("api", __name__, url_prefix="/api")
 
 
+@blueprint.errorhandler(Refusal)
+def refuse(refusal: Refusal) -> ResponseReturnValue:
+    if request.endpoint in ("api.arrive", "api.enrol") and not _is_researchers(g.get("link", {})):
+        count_turned_away(REFUSED)
+    return {"error": refusal.in_words(current_site().words)}, refusal.status
+
+
 @blueprint.post("/arrive")
 def arrive() -> Response:
-    site, link = current_site(), _body(messages.Arrival).link
+    site, link = current_site(), tidy_link(_body(messages.Arrival).link)
+    g.link = link
     browser_key = request.cookies.get(BROWSER_COOKIE) or secrets.token_urlsafe(24)
-    with transaction(site.study.engine) as db:
-        if "resume" in link:
-            participant = signed_value(site, Purpose.RESUMING, link["resume"])
-            enrolment.note_return(db, participant)
-            response = _welcome(db, "", participant)
-        else:
-            visitor = read_link(site, link, browser_key)
+    if "resume" in link:
+        with transaction(site.study.engine) as db:
+            welcome = _welcome(db, "", enrolment.resume(db, site, link["resume"], browser_key))
+    else:
+        visitor = read_link(site, link, browser_key)
+        with transaction(site.study.engine) as db:
             if known := enrolment.recognise(db, visitor):
                 enrolment.note_return(db, known)
             closed = None if known else enrolment.closed_to(db, site, visitor)
-            response = _welcome(db, visitor.recruiter, known, closed)
+            welcome = _welcome(db, visitor.recruiter, known, closed)
+    response = _count_and_reply(welcome)
     set_cookie(response, BROWSER_COOKIE, browser_key, BROWSER_COOKIE_SECONDS)
     return response
+
+
+@blueprint.post("/turned-away")
+def turned_away() -> Response:
+    report = _body(messages.TurnedAway)
+    if not _is_researchers(tidy_link(report.link)):
+        count_turned_away(report.outcome)
+    return _reply(messages.Message())
 
 
 @blueprint.post("/enrol")
 def enrol() -> Response:
     site, consent = current_site(), _body(messages.Consent)
+    g.link = tidy_link(consent.link)
     if not (browser_key := request.cookies.get(BROWSER_COOKIE)):
-        raise Refusal(
-            HTTPStatus.BAD_REQUEST,
-            "This study needs a cookie to keep your place. Allow cookies, then reload the page.",
-        )
+        raise Refusal(HTTPStatus.BAD_REQUEST, "refusals.needs_cookie")
     visitor = read_link(site, consent.link, browser_key)
     with transaction(site.study.engine, exclusive=True) as db:
         participant = enrolment.recognise(db, visitor)
         closed = None if participant else enrolment.closed_to(db, site, visitor)
         if not participant and not closed:
             participant = enrolment.enrol(db, site, visitor, consent)
-        return _welcome(db, visitor.recruiter, participant, closed)
+        welcome = _welcome(db, visitor.recruiter, participant, closed)
+    return _count_and_reply(welcome)
 
 
 @blueprint.post("/check")
@@ -105,8 +123,17 @@ def leave() -> Response:
 def finish() -> Response:
     site, participant, closing = current_site(), _ticket().participant, _body(messages.Closing)
     with transaction(site.study.engine) as db:
-        save_closing(db, site.study.settings.questionnaire, participant, closing)
+        save_closing(db, site, participant, closing)
     return _participation(site, participant)
+
+
+@blueprint.post("/seen")
+def seen() -> Response:
+    participant = _ticket().participant
+    with transaction(current_site().study.engine) as db:
+        if stage_of(load_person(db, participant, to_change=True)) == "ended":
+            change_person(db, participant, saw_ending=True)
+    return _reply(messages.Message())
 
 
 @blueprint.post("/withdraw")
@@ -119,26 +146,43 @@ def withdraw() -> Response:
 def _ticket() -> Ticket:
     token = request.headers.get("Authorization", "").removeprefix("Bearer ")
     if not (ticket := current_site().keys.read_ticket(token)):
-        raise Refusal(HTTPStatus.UNAUTHORIZED, "The server does not know you. Please reload.")
+        raise Refusal(HTTPStatus.UNAUTHORIZED, "refusals.bad_token")
     return ticket
 
 
 def _body(kind: type[M]) -> M:
     if not request.is_json:  # which another site's form cannot send
-        raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Requests must be JSON.")
+        raise Refusal(
+            HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "refusals.unreadable", detail="It must be JSON."
+        )
     try:
         return kind.model_validate_json(request.get_data())
     except ValidationError as error:
-        raise Refusal(HTTPStatus.BAD_REQUEST, messages.first_problem(error)) from None
+        detail = messages.first_problem(error)
+        raise Refusal(HTTPStatus.BAD_REQUEST, "refusals.unreadable", detail=detail) from None
+
+
+def _is_researchers(link: dict[str, str]) -> bool:
+    return "preview" in link or "rehearsal" in link
 
 
 def _welcome(
     db: Connection, recruiter: str, participant: str | None, closed: Outcome | None = None
-) -> Response:
+) -> messages.Welcome:
+    """What a page starts from. For somebody under way, this notes the words that it will show."""
     site = current_site()
     run = participation_of(db, site, participant) if participant else None
-    ended = ending(closed, site.study.settings.recruitment, recruiter) if closed else None
-    return _reply(messages.Welcome(study=study_info(site, recruiter), run=run, closed=ended))
+    if run and run.stage != "ended":
+        note_wording(db, site, load_person(db, run.participant, to_change=True))
+        change_person(db, run.participant, saw_ending=False)
+    ended = visitor_ending(site, closed, recruiter) if closed else None
+    return messages.Welcome(study=study_info(site, recruiter), run=run, closed=ended)
+
+
+def _count_and_reply(welcome: messages.Welcome) -> Response:
+    if welcome.closed:
+        count_turned_away(welcome.closed.outcome)
+    return _reply(welcome)
 
 
 def _participation(site: Site, participant: str) -> Response:

@@ -8,11 +8,10 @@ from time import time
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from server.api.messages import Closing, TrialAnswer
+from server.api.messages import TrialAnswer
 from server.keys import Ticket
-from server.participants.people import change_person, load_person, unknown_participant
+from server.participants.people import change_person, unknown_participant
 from server.refusal import Refusal
-from study.settings.screening import Questionnaire
 from study.storage.sample import exclusion_measures
 from study.storage.tables import Status, identities, participants, responses, trials
 from study.task.grid import Point, is_correct
@@ -41,17 +40,14 @@ def save_answers(db: Connection, ticket: Ticket, answers: Sequence[TrialAnswer])
     if person is None:
         raise unknown_participant()
     if person.status == Status.WITHDRAWN:
-        raise Refusal(HTTPStatus.GONE, "Nothing is stored for a participant who has withdrawn.")
+        raise Refusal(HTTPStatus.GONE, "refusals.withdrawn")
     if person.schedule != ticket.schedule:
-        raise Refusal(
-            HTTPStatus.CONFLICT,
-            "These answers are to trials that the server no longer has. Please reload the page.",
-        )
+        raise Refusal(HTTPStatus.CONFLICT, "refusals.trials_changed")
     for answer in answers:
         if answer.trial > person.trial_count:
-            raise Refusal(HTTPStatus.BAD_REQUEST, f"The schedule has no trial {answer.trial}.")
+            raise Refusal(HTTPStatus.BAD_REQUEST, "refusals.no_such_trial", trial=answer.trial)
         if math.hypot(answer.x, answer.y) > person.arena_radius + EDGE_TOLERANCE:
-            raise Refusal(HTTPStatus.BAD_REQUEST, f"Trial {answer.trial} is outside the arena.")
+            raise Refusal(HTTPStatus.BAD_REQUEST, "refusals.outside_arena", trial=answer.trial)
 
     numbers = [answer.trial for answer in answers]
     span = {"who": participant, "first": min(numbers, default=0), "last": max(numbers, default=0)}
@@ -73,19 +69,6 @@ def save_answers(db: Connection, ticket: Ticket, answers: Sequence[TrialAnswer])
         if answered == person.trial_count:
             _finish(db, participant)
     return len(rows)
-
-
-def save_closing(db: Connection, asked: Questionnaire, participant: str, closing: Closing) -> None:
-    """Store the questionnaire, which releases the completion code."""
-    person = load_person(db, participant, to_change=True)
-    if person.status == Status.WITHDRAWN or person.questionnaire is not None:
-        return
-    if person.status != Status.FINISHED:
-        raise Refusal(HTTPStatus.CONFLICT, "Some of your answers have not reached the server yet.")
-    if len(closing.replies) != len(asked.questions):
-        raise Refusal(HTTPStatus.BAD_REQUEST, "The questions have changed. Please reload the page.")
-    replies = dict(zip(asked.questions, closing.replies, strict=True))
-    change_person(db, participant, questionnaire=replies, last_seen_at=time())
 
 
 def _finish(db: Connection, participant: str) -> None:

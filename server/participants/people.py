@@ -26,7 +26,7 @@ def load_person(db: Connection, participant: str, *, to_change: bool = False) ->
 
 
 def unknown_participant() -> Refusal:
-    return Refusal(HTTPStatus.NOT_FOUND, "This study has no record of that participant.")
+    return Refusal(HTTPStatus.NOT_FOUND, "refusals.no_record")
 
 
 def change_person(db: Connection, participant: str, **values: Any) -> None:

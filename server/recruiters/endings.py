@@ -1,42 +1,55 @@
-"""What a visitor is told when their visit ends, and the code or address that gets them paid."""
+"""The wording of a visit's ending. `hand_in` and `earnings` decide its code and pay."""
 
-from urllib.parse import urlencode, urljoin
+from sqlalchemy import Connection, select
 
 from server.api.messages import Ending
-from server.participants.links import PLAIN_LINKS, Recruiter
-from study.settings.recruitment import Codes, Connect, Outcome, Plain, Recruitment, Sona
-
-PROLIFIC_COMPLETION = "https://app.prolific.com/submissions/complete"
-
-MESSAGES = {
-    Outcome.COMPLETED: "All your answers are saved. Thank you for taking part.",
-    Outcome.DECLINED: "You chose not to take part. Nothing about you was stored.",
-    Outcome.UNSUITABLE_DEVICE: "This study needs a larger screen, such as a laptop's or tablet's.",
-    Outcome.FAILED_CHECK: "Some answers did not match the instructions, so the study ends here.",
-    Outcome.WITHDRAWN: "You have withdrawn, and your answers have been erased.",
-    Outcome.FULL: "Sorry, every place in this study is taken at the moment.",
-    Outcome.PAUSED: "Sorry, this study is not taking new participants at the moment.",
-}
-RETURN = " Please return your submission. This does not count as a rejection."
-YOUR_ID = " Your participant id is {}: keep it, for any bonus or to have your data erased."
+from server.participants.earnings import earnings_of
+from server.participants.links import Recruiter
+from server.participants.people import Person
+from server.recruiters import hand_in
+from server.recruiters.contract import HandIn
+from server.site import Site
+from study.settings.recruitment import Outcome
+from study.storage.tables import Status, identities
 
 
-def ending(
-    outcome: Outcome, recruitment: Recruitment, recruiter: str, recruiter_id: str = ""
-) -> Ending:
-    message, code, redirect = MESSAGES[outcome], None, None
-    table = recruitment.plain if recruiter in PLAIN_LINKS else recruitment.recruiters.get(recruiter)
-    completed = outcome is Outcome.COMPLETED
-    if isinstance(table, Codes):
-        code = table.model_dump().get(outcome)
-        if isinstance(table, Connect | Plain):
-            if completed and table.redirect:
-                code, redirect = None, table.redirect
-        elif code:
-            redirect = f"{PROLIFIC_COMPLETION}?{urlencode({'cc': code})}"
-    elif isinstance(table, Sona) and completed:
-        credit = table.model_dump(exclude={"site"}) | {"survey_code": recruiter_id}
-        redirect = urljoin(table.site, f"/webstudy_credit.aspx?{urlencode(credit)}")
-    if recruiter in (Recruiter.PROLIFIC, Recruiter.CONNECT) and not code and not completed:
-        message += RETURN
-    return Ending(outcome=outcome, message=message, code=code, redirect=redirect)
+def visitor_ending(site: Site, outcome: Outcome, recruiter: str) -> Ending:
+    """For somebody who never enrolled."""
+    handed = hand_in(outcome, site.study.settings.recruitment, recruiter)
+    message = " ".join(map(site.words.say, [f"outcomes.{outcome}", *_what_to_do(handed)]))
+    return Ending(outcome=outcome, message=message, code=handed.code, redirect=handed.redirect)
+
+
+def participant_ending(db: Connection, site: Site, person: Person) -> Ending:
+    """Somebody who withdraws after finishing, or after failing the check, keeps that code."""
+    settings = site.study.settings
+    known = db.execute(select(identities).where(identities.c.participant == person.id)).one()
+    earned = earnings_of(db, settings.payment, person.id)
+    assert earned.outcome, "only somebody whose part is over has an ending"
+    handed = hand_in(earned.outcome, settings.recruitment, known.recruiter, known.recruiter_id)
+    finished, withdrew = earned.outcome is Outcome.COMPLETED, person.status == Status.WITHDRAWN
+    outcome = Outcome.WITHDRAWN if withdrew else earned.outcome
+
+    keys = [f"outcomes.{outcome}"]
+    if withdrew and finished:
+        keys.append("ending.keeps_pay")
+    if earned.outcome is Outcome.WITHDRAWN and not earned.extra_cents:
+        keys.append("ending.no_pay")
+    keys += _what_to_do(handed)
+    if known.recruiter == Recruiter.PLAIN and (finished or earned.extra_cents):
+        keys.append("ending.keep_id")
+    scored = earned.hit_rate is not None and not withdrew
+    return Ending(
+        outcome=outcome,
+        message=" ".join(site.words.say(key, id=person.id) for key in keys),
+        code=handed.code,
+        redirect=handed.redirect,
+        finished=finished,
+        found=round((earned.hit_rate or 0) * person.trial_count) if scored else None,
+        bonus_cents=earned.extra_cents,
+    )
+
+
+def _what_to_do(handed: HandIn) -> list[str]:
+    steps = {"ending.must_return": handed.must_return, "ending.credit": handed.grants_credit}
+    return [key for key, needed in steps.items() if needed]

@@ -95,7 +95,8 @@ def visit(
     if drops_out:
         client.send("leave")
     else:
-        client.send("finish", replies=[""] * len(info.questionnaire))
+        client.send("finish", replies=[_reply(item) for item in info.questionnaire])
+        client.send("seen")
         record.finished = True
     return record
 
@@ -116,3 +117,13 @@ def _answer(mind: Mind, trial: messages.ShownTrial) -> messages.TrialAnswer:
         viewport_height=DEVICE.height,
         pixel_ratio=DEVICE.pixel_ratio,
     )
+
+
+def _reply(item: messages.ShownItem) -> str:
+    """Nothing unless it is required, and then the first answer that fits."""
+    if not item.required:
+        return ""
+    if item.type == "text":
+        return "simulated"
+    bound = next((end for end in (item.min, item.max) if end is not None), 0.0)
+    return repr(bound).removesuffix(".0")

@@ -10,8 +10,9 @@ from study.settings.design import Design
 from study.settings.language import Language
 from study.settings.learners import LearnerSettings
 from study.settings.network import Network
+from study.settings.questionnaire import Questionnaire
 from study.settings.recruitment import Payment, Recruitment
-from study.settings.screening import Comprehension, Device, Exclusions, Questionnaire
+from study.settings.screening import Comprehension, Device, Exclusions
 from study.settings.section import Section
 from study.task.curricula import contrast_name
 

@@ -1,4 +1,4 @@
-"""The checks before the task, the questions after it, and the rules that exclude data."""
+"""The checks before the task, and the rules that exclude data."""
 
 from typing import Annotated, Self
 
@@ -71,16 +71,6 @@ class Comprehension(Section):
         max_length=20,
     )
     """Every question must be answered correctly in one try. Write questions = [] for no check."""
-
-
-class Questionnaire(Section):
-    """Free-text questions after the last trial. Participants may leave any blank."""
-
-    questions: Annotated[tuple[Text, ...], Field(max_length=20), Distinct] = (
-        "How did you decide where to click? Describe any strategy that you used.",
-        "Did you take notes, get help, or have technical trouble? This does not affect your pay.",
-    )
-    """Write questions = [] for no questionnaire."""
 
 
 class Exclusions(Section):

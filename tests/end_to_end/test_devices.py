@@ -51,6 +51,7 @@ def firefox():
     options.binary_location = require(program, "needs Firefox")
     options.add_argument("-headless")
     options.set_preference("network.dns.disabled", True)  # so that it cannot call home
+    options.set_preference("network.proxy.type", 0)
     service = webdriver.FirefoxService(require(shutil.which("geckodriver"), "needs geckodriver"))
     with webdriver.Firefox(options, service) as driver:
         yield driver

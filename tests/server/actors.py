@@ -117,5 +117,13 @@ class Participant:
         self.run = self.post("finish", {"replies": list(replies)})
         return self
 
+    def see_ending(self):
+        self.post("seen")
+        return self
+
+    def withdraw(self):
+        self.run = self.post("withdraw")
+        return self
+
     def complete(self, **changes):
         return self.start().play(**changes).finish()

@@ -1,16 +1,17 @@
 import { button, div, pressed, prose, showCard } from "../dom";
 import type { StudyInfo } from "../messages";
+import { say } from "../words";
 import { parade } from "./instructions";
 import { contactLine } from "./notices";
 
 export async function askConsent(screen: HTMLElement, study: StudyInfo): Promise<boolean> {
-  const [agree, decline] = [button("I agree to take part"), button("No, thank you", "quiet")];
+  const [agree, decline] = [button(say("consent.agree")), button(say("consent.decline"), "quiet")];
   showCard(
     screen,
     "consent",
     parade(study),
     prose(study.consent_html),
-    contactLine(study),
+    contactLine(),
     div("buttons", decline, agree),
   );
   return (await pressed(agree, decline)) === agree;

@@ -6,80 +6,86 @@
 import crab from "../../styles/art/crab.svg";
 import { button, type Child, div, el, p, pressed, showCard } from "../dom";
 import type { StudyInfo } from "../messages";
-import { drawCue, Island, type Point } from "../plugin/scene";
+import { cueOf, drawCue, Island, type Point } from "../plugin/scene";
+import { money, say } from "../words";
 
-const CRAB = { label: "a crab, as an example", silhouette: crab, ink: "#b07cd8" };
-const EXAMPLE = { arena_radius: 1, hit_radius: 0.27 };
+const CRAB = { silhouette: crab, ink: "#b07cd8" };
+const EXAMPLE = { arena_radius: 1, hit_radius: 0.4 };
 
 export async function showInstructions(screen: HTMLElement, study: StudyInfo): Promise<void> {
-  const next = button("Continue");
-  showCard(screen, "wide", el("h1", {}, "How to play"), instructions(study), div("buttons", next));
+  const next = button(say("instructions.next"));
+  const announced = say("check.announced", { tries: study.check_attempts });
+  showCard(
+    screen,
+    "wide",
+    el("h1", {}, say("instructions.heading")),
+    instructions(study),
+    study.check.length > 0 &&
+      el("p", { class: "aside lead" }, `${announced} ${say("check.failing")}`),
+    div("buttons forward", next),
+  );
   await pressed(next);
 }
 
 /** Before the first trial of each visit, so that no cue appears before its participant is ready. */
-export async function askReady(screen: HTMLElement, study: StudyInfo, left: number): Promise<void> {
-  const resuming = left < study.trial_count;
-  const start = button(resuming ? "Keep digging" : "Start digging");
+export async function askReady(
+  screen: HTMLElement,
+  study: StudyInfo,
+  turns: number,
+): Promise<void> {
+  const resuming = turns < study.trial_count;
+  const start = button(say(resuming ? "ready.resume" : "ready.start"));
   showCard(
     screen,
     resuming ? "wide" : "notice",
     !resuming && parade(study),
-    el("h1", {}, resuming ? "Welcome back" : "Ready?"),
-    resuming
-      ? el("p", { class: "lead" }, `You carry on where you stopped. Turns left: ${left}.`)
-      : p(
-          `There are ${left} turns. At first you can only guess, so watch where the chests appear.`,
-        ),
+    el("h1", {}, say(resuming ? "ready.back_heading" : "ready.heading")),
+    el("p", { class: "lead" }, say(resuming ? "ready.back" : "ready.text", { turns })),
     resuming && instructions(study),
-    div("buttons", start),
+    div("buttons forward", start),
   );
   await pressed(start);
 }
 
 export function instructions(study: StudyInfo): HTMLElement {
-  const treasure = { x: 0.2, y: 0.48 };
+  const example = drawCue({ ...CRAB, label: say("instructions.example") });
+  const amount = money(study.max_bonus_cents, study.currency);
+  const bonus = say("instructions.bonus", { amount, turns: study.trial_count });
   return div(
     "instructions",
     el(
       "ol",
       { class: "steps" },
       step(
-        div("picture", div("signpost", drawCue(CRAB))),
-        "An animal appears",
-        "Each animal, in each colour, has buried a treasure on the island. When the same animal " +
-          "comes back in the same colour, its treasure is in the same place.",
+        div("picture", div("signpost", example)),
+        say("instructions.cue_heading"),
+        say("instructions.cue"),
       ),
       step(
-        div("picture hit", island({ x: 0.12, y: 0.4 }, treasure)),
-        "Dig for its treasure",
-        "Click or tap where you think the treasure is. Then a chest shows the true spot. If that " +
-          "is inside your hole, you found it!",
+        div("picture hit", island({ x: -0.02, y: 0.22 }, { x: 0.24, y: 0.42 })),
+        say("instructions.dig_heading"),
+        say("instructions.dig"),
       ),
       step(
         div("picture night", island({ x: -0.45, y: -0.18 })),
-        "Some digs are secret",
-        "After dark you are not shown where the treasure was. Some of these treasures you will " +
-          "never have seen, but your best guess still counts.",
+        say("instructions.test_heading"),
+        say("instructions.test"),
       ),
     ),
     el(
       "p",
       { class: "aside" },
-      study.pays_bonus && el("strong", {}, "Every treasure adds to your bonus, secret ones too. "),
-      "Please play from memory, without notes or help. No mouse? Use the arrow keys and Enter.",
+      study.max_bonus_cents > 0 && el("strong", {}, `${bonus} `),
+      say("instructions.fair_play"),
     ),
   );
 }
 
 /** Each animal once and each colour once, for decoration. */
 export function parade(study: StudyInfo): HTMLElement {
-  const colours = Object.entries(study.colours);
-  const cues = Object.entries(study.animals).map(([animal, silhouette], index) => {
-    const [colour, ink] = colours[index];
-    return drawCue({ label: `${colour} ${animal}`, silhouette, ink });
-  });
-  return div("parade", ...cues);
+  const colours = Object.keys(study.colours);
+  const cues = Object.keys(study.animals).map((animal, i) => cueOf(study, colours[i], animal));
+  return div("parade", ...cues.map(drawCue));
 }
 
 function step(picture: Child, heading: string, text: string): HTMLElement {

@@ -1,26 +1,45 @@
 import { api, Refusal } from "../api";
 import { button, div, el, p } from "../dom";
 import type { Participation } from "../messages";
+import { say } from "../words";
 import type { Frame } from "./frame";
+import { contactLine } from "./notices";
 
-/** Puts a Withdraw button in the frame. Resolves once the server has erased the run. */
-export function offerWithdrawal(frame: Frame, run: Participation): Promise<Participation> {
-  const open = button("Withdraw", "quiet");
-  const [stay, erase] = [button("Stay in the study"), button("Withdraw and erase", "quiet")];
-  const problem = el("p", { class: "problem", role: "alert" });
+/** The keys of what withdrawing now would mean for pay. Their answers may all be saved by now. */
+export function payTerms(run: Participation, allSaved: boolean): string[] {
+  if (run.ending) return run.ending.finished ? ["withdrawal.keeps_pay"] : [];
+  if (run.stage === "closing" && allSaved) return ["withdrawal.keeps_pay"];
+  const partPay = run.pays_part && run.stage !== "check";
+  return [partPay ? "withdrawal.part_pay" : "withdrawal.no_pay", "withdrawal.finish_first"];
+}
+
+/** Puts a Withdraw button in the frame. Resolves once the server has erased their answers. */
+export function offerWithdrawal(
+  frame: Frame,
+  token: string,
+  terms: () => string[],
+): Promise<Participation> {
+  const open = button(say("withdrawal.open"), "quiet");
+  const stay = button(say("withdrawal.stay"));
+  const erase = button(say("withdrawal.erase"), "quiet");
+  const [pay, problem] = [div(""), el("p", { class: "problem", role: "alert" })];
   const dialog = el(
     "dialog",
-    { class: "card notice", "aria-label": "Withdraw from the study?" },
-    el("h1", {}, "Withdraw from the study?"),
-    p("Your answers will be erased, and you will not be able to start again."),
+    { class: "card notice", "aria-label": say("withdrawal.heading") },
+    el("h1", {}, say("withdrawal.heading")),
+    p(say("withdrawal.text")),
+    pay,
     problem,
     div("buttons", erase, stay),
+    contactLine(),
   );
   document.body.append(dialog);
   frame.showAction(open);
   stay.autofocus = true;
   stay.onclick = () => dialog.close();
+  dialog.onclose = () => frame.focusScreen();
   open.onclick = () => {
+    pay.replaceChildren(...terms().map((key) => p(say(key))));
     problem.textContent = "";
     dialog.showModal();
   };
@@ -29,14 +48,11 @@ export function offerWithdrawal(frame: Frame, run: Participation): Promise<Parti
     erase.onclick = async () => {
       erase.disabled = stay.disabled = true;
       try {
-        resolve(await api.withdraw(run.token));
+        resolve(await api.withdraw(token));
         dialog.remove();
         frame.showAction();
       } catch (error) {
-        problem.textContent =
-          error instanceof Refusal
-            ? error.message
-            : "We could not reach the study to confirm this. Check your connection and try again.";
+        problem.textContent = error instanceof Refusal ? error.message : say("withdrawal.offline");
       }
       erase.disabled = stay.disabled = false;
     };

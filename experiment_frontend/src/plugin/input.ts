@@ -75,14 +75,18 @@ export function listenForDig(scene: Scene, earliest: number): Promise<Dig> {
     };
 
     const onKey = (event: KeyboardEvent) => {
+      // Keys work wherever the focus has strayed, unless a dialog or another page covers the trial.
+      if (!scene.element.isConnected || document.querySelector("dialog[open]")) return;
       const arrow = ARROWS[event.key];
+      const onButton = event.target instanceof HTMLButtonElement;
       if (arrow) {
+        scene.arena.focus({ preventScroll: true });
         const from = keyAim ?? { x: 0, y: 0 };
         const to = { x: from.x + arrow.x * KEY_STEP, y: from.y + arrow.y * KEY_STEP };
         keyAim = scene.contains(to) ? to : from;
         scene.aim(keyAim);
         event.preventDefault();
-      } else if (["Enter", " "].includes(event.key) && keyAim && !event.repeat) {
+      } else if (["Enter", " "].includes(event.key) && keyAim && !event.repeat && !onButton) {
         dig(keyAim, "keyboard", event.timeStamp);
         event.preventDefault();
       }
@@ -90,7 +94,7 @@ export function listenForDig(scene: Scene, earliest: number): Promise<Dig> {
 
     scene.element.addEventListener("pointerdown", onPress, options);
     scene.element.addEventListener("pointermove", onMove, options);
-    scene.arena.addEventListener("keydown", onKey, options);
+    addEventListener("keydown", onKey, options);
   });
 }
 

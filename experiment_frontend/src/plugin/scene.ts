@@ -4,6 +4,8 @@
  */
 
 import { div, el } from "../dom";
+import type { StudyInfo } from "../messages";
+import { say } from "../words";
 
 /** In arena units: the origin is the centre, and y points up. */
 export interface Point {
@@ -23,14 +25,17 @@ export interface Cue {
 }
 
 const SPARKS = 7;
-const WORDS = {
-  study: { heading: "Treasure hunt", prompt: "Where is my treasure?", dug: "" },
-  test: { heading: "Secret dig", prompt: "Make your best guess", dug: "Guess noted" },
-};
+/** The widest that the chest's circle is drawn, as a share of the arena's width. */
+const WIDEST_TREASURE = 0.2;
 
 /** For feedback only. The score that counts is the server's. */
 export function isHit(response: Point, target: Point, geometry: Geometry): boolean {
   return Math.hypot(response.x - target.x, response.y - target.y) <= geometry.hit_radius;
+}
+
+export function cueOf(study: StudyInfo, colour: string, animal: string): Cue {
+  const label = say("trial.cue", { colour: study.names[colour], animal: study.names[animal] });
+  return { label, silhouette: study.animals[animal], ink: study.colours[colour] };
 }
 
 export function drawCue(cue: Cue): HTMLElement {
@@ -40,16 +45,19 @@ export function drawCue(cue: Cue): HTMLElement {
   return el("div", { class: "cue", role: "img", "aria-label": cue.label }, shape);
 }
 
-/** An island, and the marks that can be put on it. */
+/**
+ * An island, and the marks that can be put on it. The radii of the hole and of the chest's circle
+ * add up to the hit radius, so the two touch on a hit, and never on a miss.
+ */
 export class Island {
   readonly arena = div("arena");
   private sand = this.arena.appendChild(div("sand"));
 
   constructor(readonly geometry: Geometry) {
-    this.arena.style.setProperty(
-      "--hit",
-      `${(100 * geometry.hit_radius) / geometry.arena_radius}%`,
-    );
+    const reach = geometry.hit_radius / geometry.arena_radius;
+    const treasure = Math.min(reach / 2, WIDEST_TREASURE);
+    this.arena.style.setProperty("--treasure", `${100 * treasure}%`);
+    this.arena.style.setProperty("--hole", `${100 * (reach - treasure)}%`);
   }
 
   /** Holes and rings stop at the shore. Treasure stands above it. */
@@ -73,13 +81,17 @@ export class Scene extends Island {
     private phase: "study" | "test",
   ) {
     super(geometry);
-    const heading = el("p", { class: "phase" }, WORDS[phase].heading);
+    const heading = el(
+      "p",
+      { class: "phase" },
+      say(phase === "study" ? "trial.study_heading" : "trial.test_heading"),
+    );
     this.element = div("scene", div("signpost", heading, drawCue(cue), this.caption), this.arena);
     this.element.dataset.state = "gap";
     this.element.addEventListener("contextmenu", (event) => event.preventDefault());
     this.arena.tabIndex = 0;
     this.arena.setAttribute("role", "application");
-    this.arena.setAttribute("aria-label", "The island. Aim with the arrow keys, dig with Enter.");
+    this.arena.setAttribute("aria-label", say("trial.arena"));
   }
 
   pointAt({ clientX, clientY }: MouseEvent): Point {
@@ -97,7 +109,9 @@ export class Scene extends Island {
 
   showCue(): void {
     this.element.dataset.state = "cue";
-    this.caption.textContent = WORDS[this.phase].prompt;
+    this.caption.textContent = say(
+      this.phase === "study" ? "trial.study_prompt" : "trial.test_prompt",
+    );
   }
 
   acceptAnswers(): void {
@@ -110,19 +124,19 @@ export class Scene extends Island {
   }
 
   remindOfArena(): void {
-    this.caption.textContent = "Dig on the island";
+    this.caption.textContent = say("trial.outside");
   }
 
   showResponse(point: Point): void {
     this.element.dataset.state = "answered";
-    this.caption.textContent = WORDS[this.phase].dug;
+    this.caption.textContent = this.phase === "test" ? say("trial.noted") : "";
     this.aim();
     this.mark("hole", point);
   }
 
   showLocation(target: Point, hit: boolean): void {
     this.element.classList.add(hit ? "hit" : "miss");
-    this.caption.textContent = hit ? "You found it!" : "It was over there";
+    this.caption.textContent = say(hit ? "trial.hit" : "trial.miss");
     const treasure = this.mark("treasure", target);
     for (let spark = 0; hit && spark < SPARKS; spark++) {
       treasure.appendChild(div("spark")).style.setProperty("--turn", `${spark / SPARKS}turn`);

@@ -1,10 +1,11 @@
-/** A run's journal and queue together, and what the participant is told when saving fails. */
+/** A participant's journal and queue together, and what the participant is told when saving fails. */
 
 import { api } from "../api";
 import { button, el, p } from "../dom";
-import type { AnswerFile, Participation, StudyInfo, TrialAnswer } from "../messages";
+import type { AnswerFile, Participation, TrialAnswer } from "../messages";
 import type { Frame } from "../pages/frame";
 import { contactLine, showWaiting } from "../pages/notices";
+import { say } from "../words";
 import { Journal } from "./journal";
 import { AnswerQueue } from "./queue";
 
@@ -31,6 +32,10 @@ export class Saving {
     addEventListener("beforeunload", (event) => this.queue.behind && event.preventDefault());
   }
 
+  get allSaved(): boolean {
+    return this.queue.empty;
+  }
+
   save(answer: TrialAnswer): void {
     this.queue.add(this.journal.add(answer));
   }
@@ -41,23 +46,23 @@ export class Saving {
   }
 
   /** Wait, on a page that says why, until the server holds every answer. */
-  async finish(screen: HTMLElement, study: StudyInfo): Promise<void> {
+  async finish(screen: HTMLElement): Promise<void> {
     this.showUnsaved = () =>
       showWaiting(
         screen,
-        "Your answers are not saved yet",
-        p("Please check your connection and keep this page open. We keep trying."),
-        p("If this lasts, download your answers and send the file to the researcher."),
-        p(this.downloadButton("Download my answers")),
-        contactLine(study),
+        say("saving.failing_heading"),
+        p(say("waiting.offline")),
+        p(say("saving.failing")),
+        p(this.downloadButton(say("saving.download"))),
+        contactLine(),
       );
     if (this.failing) this.showUnsaved();
-    else showWaiting(screen, "Saving your answers", p("Please keep this page open."));
+    else showWaiting(screen, say("saving.heading"), p(say("saving.text")));
     await this.queue.drained();
     this.showUnsaved = () => {};
   }
 
-  /** The run is over: leave nothing on what may be a shared computer. */
+  /** Their part is over: leave nothing on what may be a shared computer. */
   discard(): void {
     this.queue.drop();
     this.journal.erase();
@@ -68,8 +73,11 @@ export class Saving {
     if (failing === this.failing) return;
     this.failing = failing;
     if (failing) {
-      const text = "Your answers are not reaching us. Carry on: we keep trying.";
-      this.frame.showWarning(el("span", {}, text), this.downloadButton("Download a copy"));
+      const text = say("saving.warning");
+      this.frame.showWarning(
+        el("span", {}, text),
+        this.downloadButton(say("saving.download_copy")),
+      );
       this.showUnsaved();
     } else {
       this.frame.showWarning();

@@ -1,4 +1,4 @@
-/** Every answer of a run, kept in this browser until the run ends. */
+/** A participant's answers and unsent questionnaire, kept in this browser until they have ended. */
 
 import type { TrialAnswer } from "../messages";
 
@@ -37,6 +37,18 @@ export class Journal {
     });
     this.answers.set(first.trial, first);
     return first;
+  }
+
+  readDraft(): Record<string, string> {
+    let draft = {};
+    ifStorageWorks(() => {
+      draft = { ...JSON.parse(localStorage[`${this.owner}questionnaire`]) };
+    });
+    return draft;
+  }
+
+  writeDraft(draft: Record<string, string>): void {
+    ifStorageWorks(() => localStorage.setItem(`${this.owner}questionnaire`, JSON.stringify(draft)));
   }
 
   erase(): void {

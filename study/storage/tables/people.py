@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, Double, Table
 from sqlmodel import Field
 
+from study.settings.questionnaire import Reply
 from study.storage.tables.base import Record
 
 
@@ -40,6 +41,19 @@ class ConsentRecord(Record, table=True):
     text: str
 
 
+class WordingRecord(Record, table=True):
+    """All that a server showed participants, apart from the consent text."""
+
+    __tablename__ = "wordings"
+
+    version: str = Field(primary_key=True)
+    words: dict[str, dict[str, str]] = Field(sa_type=JSON)
+    """`texts` by their keys in words.toml, and `translations` of the study file's texts."""
+    questionnaire: dict[str, Any] = Field(sa_type=JSON)
+    """The `[questionnaire]` table."""
+    debrief_html: str
+
+
 class ParticipantRecord(Record, table=True):
     __tablename__ = "participants"
 
@@ -51,7 +65,12 @@ class ParticipantRecord(Record, table=True):
     consent: str | None = Field(default=None, foreign_key="consents.version")
     check_attempts: int = 0
     device: dict[str, Any] | None = Field(default=None, sa_type=JSON)
-    questionnaire: dict[str, str] | None = Field(default=None, sa_type=JSON)
+    wordings: list[str] | None = Field(default=None, sa_type=JSON)
+    """The versions that they were shown, in order. They answered the last one's questionnaire."""
+    questionnaire: dict[str, Reply] | None = Field(default=None, sa_type=JSON)
+    """Their replies, by prompt."""
+    saw_ending: bool | None = None
+    """Whether their browser reported drawing the page with their code. None where it is unknown."""
 
     # Set together with the schedule.
     schedule: str = ""
@@ -98,5 +117,6 @@ class EventRecord(Record, table=True):
 
 designs: Table = Record.metadata.tables["designs"]
 consents: Table = Record.metadata.tables["consents"]
+wordings: Table = Record.metadata.tables["wordings"]
 participants: Table = Record.metadata.tables["participants"]
 events: Table = Record.metadata.tables["events"]

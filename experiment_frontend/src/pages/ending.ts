@@ -1,0 +1,73 @@
+/** The last page. What gets the participant paid comes first, above the debrief. */
+
+import { button, type Child, div, el, p, prose, showCard } from "../dom";
+import type { Ending, StudyInfo } from "../messages";
+import { money, say } from "../words";
+import { contactLine } from "./notices";
+
+const PAUSE_SECONDS = { least: 10, most: 60 };
+const CHARACTERS_READ_A_SECOND = 20;
+
+export interface EndingOptions {
+  debriefHtml?: string | null;
+  /** Whether a finisher is taken to their recruiter without a click. */
+  automatic?: boolean;
+  preview?: boolean;
+}
+
+export function showEnding(
+  screen: HTMLElement,
+  study: StudyInfo,
+  ending: Ending,
+  { debriefHtml, automatic, preview }: EndingOptions = {},
+): void {
+  const { outcome, message, code, redirect, finished, found, bonus_cents } = ending;
+  const debrief = debriefHtml ? div("debrief", prose(debriefHtml)) : null;
+  const handIn = say(finished ? "ending.hand_in" : "ending.go_back");
+  const link = redirect ? el("a", { class: "button primary", href: redirect }, handIn) : null;
+  showCard(
+    screen,
+    "notice ending",
+    outcome === "completed" && div("emblem"),
+    el("h1", {}, say(`outcomes.${outcome}_heading`)),
+    p(message),
+    code && p(`${say("ending.code")} `, el("code", { translate: "no" }, code)),
+    link && div("buttons", link),
+    link && automatic && finished && countdown(link, debrief?.textContent?.length ?? 0),
+    preview && div("buttons", reloadButton()),
+    div(
+      "tally",
+      found !== null && p(say("ending.score", { found, turns: study.trial_count })),
+      bonus_cents > 0 && p(say("ending.bonus", { amount: money(bonus_cents, study.currency) })),
+    ),
+    debrief,
+    contactLine(),
+  );
+}
+
+/** Follows the link after time enough to read the debrief. Opening a dialog also cancels it. */
+function countdown(link: HTMLAnchorElement, characters: number): Child {
+  const reading = Math.round(characters / CHARACTERS_READ_A_SECOND);
+  let seconds = Math.min(PAUSE_SECONDS.least + reading, PAUSE_SECONDS.most);
+  const text = el("span", {}, say("ending.countdown", { seconds }));
+  const stay = button(say("ending.stay"), "quiet");
+  const line = el("p", { class: "countdown aside", role: "timer" }, text, stay);
+  const cancel = () => {
+    clearInterval(timer);
+    line.remove();
+  };
+  const timer = setInterval(() => {
+    if (!line.isConnected || document.querySelector("dialog[open]")) return cancel();
+    text.textContent = say("ending.countdown", { seconds: --seconds });
+    if (seconds === 0) link.click();
+  }, 1000);
+  stay.onclick = link.onclick = cancel;
+  return line;
+}
+
+/** The server forgets a preview that has ended, so loading the page starts it again. */
+function reloadButton(): HTMLButtonElement {
+  const again = button(say("page.preview_again"));
+  again.onclick = () => location.reload();
+  return again;
+}
