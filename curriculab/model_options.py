@@ -1,5 +1,6 @@
 """Options that the commands which run models share."""
 
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,8 @@ import typer
 
 if TYPE_CHECKING:
     from model_runner.jobs import Pool
+    from model_runner.learner import Learner, Options
+    from model_runner.yoking import YokingResult
     from study.settings import Settings
 
 
@@ -22,6 +25,31 @@ class Preset(StrEnum):
 
 
 SeedOption = Annotated[int, typer.Option(min=0, help="The network's seed.")]
+ModelsArgument = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="MODEL...",
+        help="network, network-frozen, network-scratch, exemplar, additive, rule,"
+        " hf:NAME_OR_FOLDER, openai:NAME, FILE.py:Class, or a name from [learners].",
+    ),
+]
+OneSeedOption = Annotated[
+    int | None,
+    typer.Option(
+        "--seed",
+        min=0,
+        help="Give every participant this one network. It also seeds other models' draws.",
+        show_default="one of ten networks for each participant",
+    ),
+]
+LimitOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        metavar="N",
+        help="Only N participants, spread over the conditions. Every model gets the same N.",
+    ),
+]
 DeviceOption = Annotated[
     str, typer.Option(help="cpu, cuda, cuda:N or mps. auto takes a GPU if there is one.")
 ]
@@ -38,7 +66,7 @@ ClusterOption = Annotated[
 WorkersOption = Annotated[
     int | None,
     typer.Option(
-        min=1, help="Local processes.", show_default="one a core for networks, otherwise 1"
+        min=1, help="Local processes.", show_default="one a core for networks and fits, otherwise 1"
     ),
 ]
 FormatOption = Annotated[
@@ -65,6 +93,15 @@ def chosen_settings(folder: Path | None, preset: Preset | None) -> "Settings":
     return settings.model_copy(update={"network": Network(preset=preset.value)})
 
 
+def chosen_learners(names: Sequence[str], options: "Options") -> Iterator["Learner"]:
+    """Each learner in turn. A misspelt last name does not wait for the first model's run."""
+    from model_runner.registry import load_learner, resolve
+
+    for name in names:
+        resolve(name, options)
+    return (load_learner(name, options) for name in dict.fromkeys(names))
+
+
 def chosen_pool(
     cluster: Cluster, workers: int | None, device: str, folder: Path
 ) -> tuple["Pool | None", str]:
@@ -80,3 +117,12 @@ def chosen_pool(
 def mention_invalid(count: int) -> None:
     if count:
         print(f"{count} of the answers were not two numbers, and count as wrong.")
+
+
+def print_stored(done: "YokingResult", name: str, verb: str) -> None:
+    who = f"{done.added} {done.source} participant{'' if done.added == 1 else 's'}"
+    before = f" ({done.done_before} done before)" if done.done_before else ""
+    print(f"{done.label}: {verb} to {who}{before}.")
+    mention_invalid(done.invalid)
+    if done.label != name:
+        print(f"It is labelled {done.label} because {name} has a run with other settings or code.")

@@ -10,6 +10,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -24,6 +25,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, TypeVar
 
+from model_runner.user_code import ModelError
 from study.errors import UserError
 
 Job = TypeVar("Job")
@@ -69,6 +71,13 @@ class Local:
                 ) from None
             finally:
                 held.close()
+
+
+def cores() -> int:
+    """The processes to use for work that needs little memory. OMP_NUM_THREADS caps it."""
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cap = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(usable, int(cap))) if cap.isdecimal() else usable
 
 
 def _keep_current_folder_off_the_path() -> None:
@@ -141,6 +150,8 @@ class Slurm:
                 if task.paths.result_pickle.exists():
                     with suppress(UncompletedJobError):
                         result = task.result()
+                if isinstance(result, ModelError):  # no other job's answers are worth having
+                    raise result
                 if isinstance(result, UserError):
                     failures.append(result)
                 else:

@@ -5,20 +5,32 @@ participant was not shown, so neither can reach a model.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
-from inspect import cleandoc
+from inspect import cleandoc, getmembers_static
 from pathlib import Path
 from platform import python_version
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from model_runner import user_code
+from model_runner.parameters import Parameter
+from model_runner.probabilities import Array, as_probabilities, check_range, sample, seeded
 from study.errors import UserError
 from study.progress import Progress
 from study.settings import Settings
-from study.task.grid import CELLS, Cue, Numbers, Rotation, Stimuli
+from study.task.grid import CELLS, Cue, Numbers, Point, Rotation, Stimuli
 from study.task.schedule import Phase, Trial
+
+__all__ = ["Answer", "Array", "Cue", "Learner", "OnlineLearner", "Options", "Parameter", "Script"]
+"""What a model's author needs, all from this one module."""
+
+Values = Mapping[str, float]
+"""A value for each of some parameters, by name."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,8 @@ class Script:
     """The 25 places to report probabilities for, in an order that is the same for any mapping."""
     key: str
     """The participant's or episode's id, for a learner that needs a seed for each."""
+    points: tuple[Point, ...] = ()
+    """Where each of `locations` lies in the arena, whose unit is the grid's spacing."""
 
 
 @dataclass(frozen=True)
@@ -64,19 +78,29 @@ class Options:
     """What a learner is built from."""
 
     settings: Settings = field(default_factory=Settings)
-    seed: int = 1
+    seed: int | None = 1
+    """With None, each participant gets one of the population of networks."""
     device: str = "auto"
     prompt_format: str | None = None
     """Overrides the study file's choice."""
     folder: Path = Path()
     """The study's folder, or the output folder where there is no study."""
+    parameters: Values = field(default_factory=dict)
+    """Values in place of the parameters' defaults."""
+    fixed: tuple[str, ...] = ()
+    """The parameters that `fit` leaves at their values."""
+    label: str | None = None
+    """The name that the study file gave the learner."""
 
 
 class Learner(ABC):
-    """A model that answers scripts. Subclass it, and implement `answer`:
+    """A model that answers whole scripts. For most models, `OnlineLearner` is simpler.
 
-    def answer(self, scripts):
-        return [[Answer((2, 2)) for step in s.steps if step.asked] for s in scripts]
+    Subclass it, and implement `answer`. To be fitted, it declares `Parameter`s and gives
+    probabilities.
+
+        def answer(self, scripts):
+            return [[Answer((2, 2)) for step in s.steps if step.asked] for s in scripts]
     """
 
     batch_size = 1
@@ -85,57 +109,204 @@ class Learner(ABC):
     workers = 1
     """Local processes that answer at once. More suits a learner that can use only one core."""
 
+    draws = 1
+    """For a learner that learns by chance: the passes that its probabilities are a mean over."""
+
+    first_draw = 0
+    """A simulated participant starts elsewhere, so that no fit knows their random numbers."""
+
     def __init__(self, name: str, options: Options) -> None:
         self.name = name
         self.options = options
+        vars(self).update({**self.defaults(), **options.parameters})
 
     @abstractmethod
     def answer(self, scripts: Sequence[Script]) -> list[list[Answer]]:
         """For each script, an answer to each asked step that rests on earlier steps alone."""
 
     @property
+    def label(self) -> str:
+        """The learner's name in tables and figures."""
+        return self.options.label or self.name
+
+    @property
     def description(self) -> str:
         """A few sentences for a methods section. By default, the docstring's first paragraph."""
-        return " ".join(cleandoc(type(self).__doc__ or "").partition("\n\n")[0].split())
+        summary = cleandoc(type(self).__doc__ or "").partition("\n\n")[0]
+        return " ".join(summary.split())
 
     def prepare(self, progress: Progress) -> None:  # noqa: B027
         """Do any slow set-up that deserves a progress bar, such as training."""
 
     def identity(self) -> dict[str, Any]:
-        """Whatever decides the answers, as JSON. A change to it starts a new run."""
-        return {"seed": self.options.seed}
+        """Whatever decides the answers besides source and parameters, as JSON."""
+        return {"seed": self._seed}
+
+    def details(self, script: Script) -> dict[str, Any]:
+        """What to record for one participant, as JSON, such as which network answered."""
+        return {}
 
     def check(self, scripts: Iterable[Script]) -> None:  # noqa: B027
         """Raise `UserError` now if any of these scripts is bound to fail later."""
 
     def dry_run(self, scripts: Iterable[Script]) -> str:
         """Say what answering these scripts would involve, without doing it."""
-        raise UserError(f"{self.name} has no prompts to show. Run it without --dry-run.")
+        raise UserError(f"{self.label} has no prompts to show. Run it without --dry-run.")
+
+    @classmethod
+    def parameters(cls) -> dict[str, Parameter]:
+        """The parameters that the class declares or inherits, by name."""
+        return dict(getmembers_static(cls, lambda member: isinstance(member, Parameter)))
+
+    def defaults(self) -> dict[str, float]:
+        """The parameters' values where `[learners.NAME]` sets none."""
+        return {name: parameter.default for name, parameter in self.parameters().items()}
+
+    def parameter_values(self) -> dict[str, float]:
+        return {name: float(getattr(self, name)) for name in self.parameters()}
+
+    def with_values(self, **values: Any) -> Self:
+        """A shallow copy with other values for some attributes, for use in this process."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self) | values)
+        return copy
+
+    def sweep(self, script: Script, candidates: Sequence[Values]) -> Array:
+        """The probabilities under each candidate's values, as [candidate, asked step, location].
+
+        This makes a pass for each. Override it where candidates can share one.
+        """
+        passes = (self.with_values(**values).answer([script])[0] for values in candidates)
+        return np.array([[answer.probabilities for answer in answers] for answers in passes])
+
+    def generators(self, script: Script) -> list[np.random.Generator]:
+        """Random numbers for each draw: this participant's own, and the same at any parameters."""
+        draws = range(self.first_draw, self.first_draw + self.draws)
+        return [seeded(script.key, self._seed, draw) for draw in draws]
+
+    @property
+    def _seed(self) -> int:
+        return 1 if self.options.seed is None else self.options.seed
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A learner travels to another process as its name and options, never as its weights."""
-        return _rebuild, (type(self), self.name, self.options)
+        kind = None if self.name in user_code.loaded_kinds else type(self)
+        return _rebuild, (kind, self.name, self.options)
+
+
+class OnlineLearner(Learner):
+    """A model that meets one trial at a time, and is shown feedback only after it has answered.
+
+    Subclass it, declare any `Parameter`s, and implement `start`, `predict` and `observe`. Its
+    answer is drawn from its probabilities. docs/own-models.md has an example.
+    """
+
+    locations: Array
+    """The 25 locations as rows of x and y, in arena units, shuffled for each participant."""
+
+    rng: np.random.Generator
+    """Seeded for the participant. A learner that uses it is averaged over `draws` passes."""
+
+    draws = 16
+    batch_size = 8
+
+    broadcasts = False
+    """Whether the code also works when each parameter is a column of n values, and `predict` then
+    gives n rows. `fit` can then try hundreds of values in one pass."""
+
+    def start(self) -> None:
+        """Forget everything: a new participant begins."""
+
+    @abstractmethod
+    def predict(self, cue: Cue) -> ArrayLike:
+        """A probability for each of the 25 `self.locations`."""
+
+    @abstractmethod
+    def observe(self, cue: Cue, location: int) -> None:
+        """Learn that the cue's reward was at `self.locations[location]`."""
+
+    def answer(self, scripts: Sequence[Script]) -> list[list[Answer]]:
+        answers = []
+        for script in scripts:
+            first, mean = self._first_draw_and_mean(script, {}, shape=())
+            chosen = sample(first, seeded(script.key, self._seed, "answers"))
+            pairs = zip(chosen, mean.tolist(), strict=True)
+            answers.append([Answer(script.locations[at], tuple(row)) for at, row in pairs])
+        return answers
+
+    def sweep(self, script: Script, candidates: Sequence[Values]) -> Array:
+        if not self.broadcasts:
+            return np.array([self._first_draw_and_mean(script, c, ())[1] for c in candidates])
+        columns = {name: np.array([[c[name]] for c in candidates]) for name in candidates[0]}
+        return self._first_draw_and_mean(script, columns, (len(candidates),))[1]
+
+    def _first_draw_and_mean(
+        self, script: Script, values: Mapping[str, Any], shape: tuple[int, ...]
+    ) -> tuple[Array, Array]:
+        rng, *others = self.generators(script)
+        untouched = rng.bit_generator.state
+        first = self.with_values(**values, rng=rng)._follow(script, shape)
+        if rng.bit_generator.state == untouched:
+            return first, first
+        rest = (self.with_values(**values, rng=rng)._follow(script, shape) for rng in others)
+        return first, sum(rest, first) / self.draws
+
+    def _follow(self, script: Script, shape: tuple[int, ...]) -> Array:
+        """One pass, as [*shape, asked step, location].
+
+        The locations are shuffled, because their usual order gives away the grid's axes.
+        """
+        order = seeded(script.key, "locations").permutation(len(CELLS))
+        self.locations = np.array(script.points)[order]
+        index = {script.locations[usual]: shuffled for shuffled, usual in enumerate(order)}
+        given = np.empty((sum(step.asked for step in script.steps), *shape, len(CELLS)))
+        rows = iter(given)
+        self.start()
+        for step in script.steps:
+            if step.asked:
+                row = next(rows)
+                row[:] = as_probabilities(self.predict(step.cue), row.shape, self.predict)
+            if step.feedback is not None:
+                self.observe(step.cue, index[step.feedback])
+        check_range(given, self.predict, may_sum_below_1=False)
+        return np.moveaxis(given[..., np.argsort(order)], 0, -2)
 
 
 _rebuilt: dict[str, Learner] = {}
 
 
-def _rebuild(kind: type[Learner], name: str, options: Options) -> Learner:
+def _rebuild(kind: type[Learner] | None, name: str, options: Options) -> Learner:
     """A worker keeps its learner from job to job, so that a model is loaded only once."""
-    if name not in _rebuilt or _rebuilt[name].options != options:
-        _rebuilt[name] = kind(name, options)
-    return _rebuilt[name]
+    label = options.label or name
+    if label not in _rebuilt or _rebuilt[label].options != options:
+        _rebuilt[label] = (kind or user_code.load_class(name, options.folder))(name, options)
+    return _rebuilt[label]
+
+
+def full_identity(learner: Learner) -> dict[str, Any]:
+    """Everything that decides the learner's answers. A change to it starts a new run."""
+    added = {
+        "kind": learner.name if learner.label != learner.name else None,
+        "parameters": learner.parameter_values(),
+        "source": user_code.source_hashes(type(learner), learner.options.folder),
+    }
+    return learner.identity() | {key: value for key, value in added.items() if value}
+
+
+def require_identity(learner: Learner, identity: dict[str, Any]) -> None:
+    """A job works only with the model that was recorded where the command was started."""
+    if not identity.items() <= full_identity(learner).items():
+        raise UserError(
+            f"{learner.label} is not the same model in a job as where the command was started."
+            " Give every machine the same files and CURRICULAB_CACHE, and run it again."
+        )
 
 
 def answer_as(
     learner: Learner, identity: dict[str, Any], scripts: Sequence[Script]
 ) -> list[list[Answer]]:
     """Answer any number of scripts, provided that this is still the model that was recorded."""
-    if learner.identity() != identity:
-        raise UserError(
-            f"{learner.name} is not the same model in a job as where the command was started."
-            " Give every machine the same files and CURRICULAB_CACHE, and run it again."
-        )
+    require_identity(learner, identity)
     starts = range(0, len(scripts), learner.batch_size)
     return [a for at in starts for a in learner.answer(scripts[at : at + learner.batch_size])]
 
@@ -161,4 +332,5 @@ def make_script(
         else Step(trial.cue, None)
         for trial in trials
     )
-    return Script(steps, stimuli, tuple(rotation.numbers(cell) for cell in CELLS), key)
+    locations = tuple(rotation.numbers(cell) for cell in CELLS)
+    return Script(steps, stimuli, locations, key, tuple(map(rotation.point, locations)))

@@ -1,18 +1,23 @@
 """Yoked runs in the database: who is still to be done, and storing a model's answers."""
 
+import json
 import struct
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
-from sqlalchemy import Connection, Engine, Select, exists, insert, select
+from sqlalchemy import Connection, Engine, Select, delete, exists, insert, select
 
-from model_runner.learner import Answer, Script, make_script, versions
+from model_runner.learner import Answer, Learner, Script, full_identity, make_script, versions
+from model_runner.user_code import reporting_errors
 from study.fingerprint import fingerprint
+from study.settings.screening import Exclusions
 from study.storage.database import snapshot, transaction
 from study.storage.records import StoredSchedule, load_schedule
+from study.storage.sample import usable
 from study.storage.tables import Source, Status, model_answers, participants, runs, yokings
 from study.task.grid import CELLS, is_correct
 from study.task.schedule import Trial
@@ -25,10 +30,29 @@ class Run:
     name: str
     identity: dict[str, Any]
     description: str = ""
+    fitted: bool = False
+
+    @classmethod
+    def of(cls, learner: Learner) -> Self:
+        with reporting_errors(type(learner)):
+            json.dumps(identity := full_identity(learner), sort_keys=True, allow_nan=False)
+            values = ", ".join(f"{k} = {v:g}" for k, v in learner.parameter_values().items())
+            settings = f" Its parameters were {values}." if values else ""
+            return cls(learner.label, identity, (learner.description + settings).strip())
 
     @property
     def fingerprint(self) -> str:
         return fingerprint([self.name, self.identity])
+
+
+@dataclass(frozen=True)
+class Yoking:
+    """What a run stores for one participant."""
+
+    participant: str
+    answers: list[Answer]
+    details: dict[str, Any]
+    parameters: dict[str, float] | None = None
 
 
 def finishers(engine: Engine, source: Source, missing_from: Run | None = None) -> list[str]:
@@ -38,6 +62,19 @@ def finishers(engine: Engine, source: Source, missing_from: Run | None = None) -
         return list(db.scalars(query.where(participants.c.source == source)))
 
 
+def spread_over_conditions(engine: Engine, source: Source, rules: Exclusions) -> list[str]:
+    """The finishers, taken from each condition in turn, with the excluded ones last."""
+    person = participants.c
+    query = _finishers().add_columns(~usable(rules), person.rotation, person.curriculum)
+    taken: Counter[tuple[Any, ...]] = Counter()
+    turns = {}
+    with snapshot(engine) as db:
+        for participant, excluded, *condition in db.execute(query.where(person.source == source)):
+            taken[group := (excluded, *condition)] += 1
+            turns[participant] = excluded, taken[group], condition
+    return sorted(turns, key=turns.__getitem__)
+
+
 def label(engine: Engine, run: Run) -> str | None:
     """The run's name in tables and figures, once it has one."""
     with snapshot(engine) as db:
@@ -45,42 +82,60 @@ def label(engine: Engine, run: Run) -> str | None:
     return found
 
 
+def load_schedules(db: Connection, ids: Sequence[str]) -> list[StoredSchedule]:
+    """The participants' schedules, leaving out anyone who has withdrawn in the meantime."""
+    present = db.scalars(_finishers().where(participants.c.id.in_(ids))).all()
+    return [load_schedule(db, participant) for participant in present]
+
+
 def load_scripts(engine: Engine, ids: Sequence[str]) -> list[Script]:
-    """The participants' scripts, leaving out anyone who has withdrawn in the meantime."""
     with snapshot(engine) as db:
-        present = db.scalars(_finishers().where(participants.c.id.in_(ids))).all()
-        return [_script(load_schedule(db, participant)) for participant in present]
+        return list(map(script_of, load_schedules(db, ids)))
 
 
-def store(engine: Engine, run: Run, answers: dict[str, list[Answer]]) -> int:
-    """Score and save participants' answers, and say how many participants were added.
+def store(engine: Engine, run: Run, yoking: Yoking) -> bool:
+    """Score and save one participant's answers, and say whether they were added.
 
     Anyone who withdrew while the model was answering, or whom another process has done in the
-    meantime, is passed over. Each has a short transaction, so that a live server never waits long.
+    meantime, is passed over. The transaction is short, so that a live server never waits long.
     """
-    added = 0
-    for participant, given in answers.items():
-        wanted = _not_yoked(run).where(participants.c.id == participant)
+    wanted = _not_yoked(run).where(participants.c.id == yoking.participant)
+    with transaction(engine, exclusive=True) as db:
+        if db.scalar(wanted.with_for_update(of=participants)) is None:
+            return False
+        schedule = load_schedule(db, yoking.participant)
+        key = {"run": _run_id(db, run), "participant": yoking.participant}
+        record = {
+            "trials_hash": _trials_hash(schedule),
+            "versions": versions(),
+            "details": yoking.details or None,
+            "parameters": yoking.parameters,
+            "finished_at": time.time(),
+        }
+        db.execute(insert(yokings), key | record)
+        pairs = zip(schedule.trials, yoking.answers, strict=True)
+        db.execute(insert(model_answers), [key | _scored(schedule, *pair) for pair in pairs])
+    return True
+
+
+def discard(engine: Engine, run: Run, ids: Sequence[str]) -> None:
+    """Delete a run's answers for these participants. A run left with none gives up its label."""
+    for participant in ids:
         with transaction(engine, exclusive=True) as db:
-            if db.scalar(wanted.with_for_update(of=participants)) is None:
-                continue
-            schedule = load_schedule(db, participant)
-            key = {"run": _run_id(db, run), "participant": participant}
-            yoking = {"trials_hash": _trials_hash(schedule), "finished_at": time.time()}
-            db.execute(insert(yokings), key | yoking | {"versions": versions()})
-            pairs = zip(schedule.trials, given, strict=True)
-            db.execute(insert(model_answers), [key | _scored(schedule, *pair) for pair in pairs])
-        added += 1
-    return added
+            run_id = _run_id(db, run)
+            for table in model_answers, yokings:
+                db.execute(delete(table).filter_by(run=run_id, participant=participant))
+            unused = ~exists().where(yokings.c.run == run_id)
+            db.execute(delete(runs).where(runs.c.id == run_id, unused))
 
 
-def _script(schedule: StoredSchedule) -> Script:
+def script_of(schedule: StoredSchedule) -> Script:
     return make_script(schedule.trials, schedule.rotation, schedule.stimuli, schedule.participant)
 
 
 def _trials_hash(schedule: StoredSchedule) -> str:
     """A hash of what the model was given: each cue's words, and any feedback, in order."""
-    steps = _script(schedule).steps
+    steps = script_of(schedule).steps
     return fingerprint([[*schedule.stimuli.words(step.cue), step.feedback] for step in steps])
 
 
@@ -103,7 +158,8 @@ def _run_id(db: Connection, run: Run) -> int:
         labels = (f"{run.name}#{number}" if number > 1 else run.name for number in count(1))
         free = next(label for label in labels if label not in taken)
         row = {"learner": free, "fingerprint": run.fingerprint, "created_at": time.time()}
-        db.execute(insert(runs).values(identity=run.identity, description=run.description, **row))
+        about = {"identity": run.identity, "description": run.description, "fitted": run.fitted}
+        db.execute(insert(runs), row | about)
     return int(db.execute(find).scalar_one())
 
 

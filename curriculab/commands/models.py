@@ -1,9 +1,6 @@
 """`run`: yoke models to the participants."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from curriculab.model_options import (
     Cluster,
@@ -11,10 +8,13 @@ from curriculab.model_options import (
     DeviceOption,
     DryRunOption,
     FormatOption,
-    SeedOption,
+    LimitOption,
+    ModelsArgument,
+    OneSeedOption,
     WorkersOption,
+    chosen_learners,
     chosen_pool,
-    mention_invalid,
+    print_stored,
 )
 from curriculab.terminal import (
     SimulatedOption,
@@ -26,14 +26,9 @@ from curriculab.terminal import (
 
 
 def run(
-    models: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="MODEL",
-            help="network, network-frozen, network-scratch, hf:NAME_OR_FOLDER or openai:NAME.",
-        ),
-    ],
-    seed: SeedOption = 1,
+    models: ModelsArgument,
+    limit: LimitOption = None,
+    seed: OneSeedOption = 1,
     device: DeviceOption = "auto",
     cluster: ClusterOption = Cluster.LOCAL,
     workers: WorkersOption = None,
@@ -45,27 +40,19 @@ def run(
     """Give models each finished participant's own trials. Running again does only what is new."""
     from model_runner import yoking
     from model_runner.learner import Options
-    from model_runner.registry import learner_class, make_learner
     from study.storage.tables import Source
 
     study = load(folder)
-    for name in models:
-        learner_class(name)  # a misspelt last name should not wait for the first model's run
     pool, device = chosen_pool(cluster, workers, device, study.folder)
     options = Options(study.settings, seed, device, prompt_format, study.folder)
     source = Source.SIMULATED if simulated else None
-    for name in dict.fromkeys(models):
+    for learner in chosen_learners(models, options):
         if dry_run:
-            print(yoking.dry_run(study, make_learner(name, options), source))
+            print(yoking.dry_run(study, learner, source, limit))
             continue
         with progress_bars() as progress:
-            done = yoking.yoke(study, make_learner(name, options), source, progress, pool)
-        who = f"{done.added} {done.source} participant{'' if done.added == 1 else 's'}"
-        before = f" ({done.done_before} done before)" if done.done_before else ""
-        print(f"{done.label}: yoked to {who}{before}.")
-        mention_invalid(done.invalid)
-        if done.label != name:
-            print(f"It is labelled {done.label} because {name} has a run with other settings.")
+            done = yoking.yoke(study, learner, source, progress, pool, limit)
+        print_stored(done, learner.label, "yoked")
     if not dry_run:
         print(f"Next: `{suggest('report --simulated' if simulated else 'report', folder)}`.")
 

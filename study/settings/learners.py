@@ -1,6 +1,9 @@
 """`[learners.NAME]`: a model with its parameters set, under a name of the study's own."""
 
-from pydantic import ConfigDict, Field
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, ConfigDict, Field, StrictFloat
 
 from study.settings.section import Section
 
@@ -9,7 +12,25 @@ class LearnerSettings(Section):
     """A model that commands can take by this name. Every other key sets one of its parameters."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, float]
+    __pydantic_extra__: dict[str, StrictFloat]
 
     kind: str = Field(min_length=1, max_length=1000)
     """Anything that `curriculab run` takes, such as network or models.py:Lookup."""
+
+    fixed: tuple[str, ...] = Field(default=(), max_length=100)
+    """The parameters that `fit` and `recover` leave at their values. They estimate all others."""
+
+    @property
+    def values(self) -> dict[str, float]:
+        return dict(self.__pydantic_extra__)
+
+
+def _names_a_learner(name: str) -> str:
+    if not re.fullmatch(r"\w[\w. -]{0,79}", name):
+        raise ValueError("should be up to 80 letters, digits, hyphens, points and spaces")
+    if name.lower() in ("human", "simulated", "preview") or name.endswith("-fitted"):
+        raise ValueError("is how tables name participants or a fitted model. Choose another name")
+    return name
+
+
+LearnerName = Annotated[str, AfterValidator(_names_a_learner)]

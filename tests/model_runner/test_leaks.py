@@ -1,23 +1,56 @@
 """Nothing from a later trial, and no novel cue's location, reaches any learner.
 
-Each test edits a stored participant's twin in the database, and yokes the learner to both.
+A participant's twins are edited in the database, and the learner answers the scripts read from it.
 """
 
-import struct
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import update
 
+from model_runner.checks import checked_answers, prepare
 from model_runner.learner import Options
 from model_runner.registry import LEARNERS, make_learner
-from model_runner.yoking import yoke
-from study.storage.database import snapshot, transaction
-from study.storage.tables import model_answers, trials
+from model_runner.runs import load_scripts
+from study.progress import silent
+from study.storage.database import transaction
+from study.storage.tables import trials
+from study.task.grid import Rotation
 from tests.studies import add_participant, new_study
 
 CUT = 7
 """A study trial of the first round, whose cue is met for the first time."""
+
+
+def moved(where):
+    """Move the trials' cells one step along both axes."""
+    cells = {"cell_x": (trials.c.cell_x + 1) % 5, "cell_y": (trials.c.cell_y + 1) % 5}
+    return update(trials).where(where).values(cells)
+
+
+EDITS = {
+    "nothing": update(trials).values(round=trials.c.round),
+    "later trials": moved(trials.c.trial > CUT).values(colour="red", phase="study"),
+    "feedback from the cut on": moved(trials.c.trial >= CUT),
+    "novel locations": moved(trials.c.group == "novel"),
+}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return new_study(tmp_path_factory.mktemp("leaks") / "study")
+
+
+@pytest.fixture(scope="module", params=Rotation)
+def scripts(request, study):
+    """The twins' scripts, into the second round. One key gives all the same network and draws."""
+    twins = [add_participant(study, "interleaved", request.param, seed=3) for _ in EDITS]
+    with transaction(study.engine) as db:
+        for edit, twin in zip(EDITS.values(), twins, strict=True):
+            db.execute(edit.where(trials.c.participant == twin))
+    read = [load_scripts(study.engine, [twin])[0] for twin in twins]
+    return [replace(s, key="twin", steps=s.steps[:28]) for s in read]
 
 
 @contextmanager
@@ -34,65 +67,33 @@ def ready(kind, folder):
         yield f"hf:{tiny_model(folder / 'model')}" if kind == "hf:" else f"{kind}stand-in"
 
 
-@pytest.fixture(scope="module", params=LEARNERS)
-def answers(request, tmp_path_factory):
-    """One learner's answers for the original participant and for each edited twin."""
-    folder = tmp_path_factory.mktemp("leaks")
-    study = new_study(folder / "study")
-    twins = {edit: add_participant(study, "interleaved", seed=3) for edit in EDITS}
-    with transaction(study.engine) as db:
-        for edit, participant in twins.items():
-            db.execute(EDITS[edit].where(trials.c.participant == participant))
-
-    with ready(request.param, folder) as name:
-        yoke(study, make_learner(name, Options(study.settings, device="cpu", folder=study.folder)))
-    return {edit: stored(study, participant) for edit, participant in twins.items()}
-
-
-def moved(where):
-    """Turn the trials' locations by a quarter, and mirror them."""
-    turned = {"target_x": -trials.c.target_y, "target_y": -trials.c.target_x}
-    return update(trials).where(where).values(turned)
-
-
-EDITS = {
-    "nothing": update(trials).values(round=trials.c.round),
-    "later trials": moved(trials.c.trial > CUT).values(colour="red", phase="study"),
-    "feedback from the cut on": moved(trials.c.trial >= CUT),
-    "novel locations": moved(trials.c.group == "novel"),
-}
-
-
-def stored(study, participant):
-    mine = select(model_answers).where(model_answers.c.participant == participant)
-    with snapshot(study.engine) as db:
-        rows = db.execute(mine.order_by(model_answers.c.trial)).all()
-    assert len(rows) == 50
-    return rows
+@pytest.fixture(scope="module")
+def learners(study):
+    with ExitStack() as stack:
+        options = Options(study.settings, device="cpu", folder=study.folder)
+        names = {kind: stack.enter_context(ready(kind, study.folder)) for kind in LEARNERS}
+        made = {kind: make_learner(name, options) for kind, name in names.items()}
+        made["forgetful"] = make_learner("network", replace(options, parameters={"storing": 0.5}))
+        made["forgetful"].draws = 2
+        yield made
 
 
 def same(first, second):
     """Sums are regrouped when a batch's shape changes, so probabilities get a little room."""
     return all(
-        (a.response_x, a.response_y, a.text) == (b.response_x, b.response_y, b.text)
-        and chances(a) == pytest.approx(chances(b), rel=1e-3, abs=1e-12)
+        (a.numbers, a.text) == (b.numbers, b.text)
+        and (a.probabilities or ()) == pytest.approx(b.probabilities or (), rel=1e-3, abs=1e-9)
         for a, b in zip(first, second, strict=True)
     )
 
 
-def chances(row):
-    return struct.unpack("<25f", row.probabilities) if row.probabilities else ()
-
-
-def test_changing_later_trials_changes_no_earlier_answer(answers):
-    assert same(answers["nothing"][:CUT], answers["later trials"][:CUT])
-    assert not same(answers["nothing"][CUT:], answers["later trials"][CUT:])
-
-
-def test_a_trial_is_answered_before_its_feedback_is_seen(answers):
-    assert same(answers["nothing"][:CUT], answers["feedback from the cut on"][:CUT])
-    assert not same(answers["nothing"][CUT:], answers["feedback from the cut on"][CUT:])
-
-
-def test_changing_novel_locations_changes_no_answer(answers):
-    assert same(answers["nothing"], answers["novel locations"])
+@pytest.mark.parametrize("kind", [*LEARNERS, "forgetful"])
+def test_no_answer_rests_on_what_was_not_yet_shown(kind, learners, scripts):
+    prepare(learners[kind], silent)
+    answers = dict(zip(EDITS, checked_answers(learners[kind], scripts), strict=True))
+    usual = answers["nothing"]
+    assert len(usual) == len(answers["novel locations"]) == 28
+    assert same(usual, answers["novel locations"])
+    for edit in "later trials", "feedback from the cut on":
+        assert same(usual[:CUT], answers[edit][:CUT]), edit
+        assert not same(usual[CUT:], answers[edit][CUT:]), edit

@@ -16,6 +16,7 @@ from study.folder import open_study
 from study.storage import tables
 from study.storage.database import snapshot, transaction
 from study.storage.tables import Source
+from study.task.grid import Rotation
 from tests.studies import add_participant
 
 
@@ -29,9 +30,13 @@ class Memoriser(Learner):
         self.meanwhile, self.met = meanwhile, []
 
     def answer(self, scripts):
-        self.meanwhile(scripts)
-        self.met += [script.key for script in scripts]
         return [list(self.follow(script)) for script in scripts]
+
+    def details(self, script):
+        """Called once for each participant who has been answered, and not by the leak check."""
+        self.meanwhile([script])
+        self.met.append(script.key)
+        return {"trials": len(script.steps)}
 
     def follow(self, script):
         known = {}
@@ -55,7 +60,7 @@ def erase(study, participant):
         db.execute(update(tables.participants).filter_by(id=participant).values(status="withdrawn"))
 
 
-@pytest.mark.parametrize("rotation", ["unrotated", "rotated"])
+@pytest.mark.parametrize("rotation", list(Rotation))
 def test_answers_are_scored_as_points_in_the_arena(study, rotation):
     add_participant(study, rotation=rotation)
     done = yoke(study, Memoriser())
@@ -109,7 +114,7 @@ def test_other_settings_get_their_own_label_and_keep_it(study):
         yoke(study, Memoriser(options=replace(Options(), seed=s))).label for s in (1, 2, 1, 2)
     ]
     assert labels == ["memoriser", "memoriser#2"] * 2
-    assert [run.identity for run in rows(study, tables.runs)] == [{"seed": 1}, {"seed": 2}]
+    assert [run.identity["seed"] for run in rows(study, tables.runs)] == [1, 2]
 
 
 def test_a_yoking_records_versions_and_a_hash_of_the_trials(study):
@@ -117,6 +122,7 @@ def test_a_yoking_records_versions_and_a_hash_of_the_trials(study):
     yoke(study, Memoriser())
     yokings = {row.participant: row for row in rows(study, tables.yokings)}
     assert yokings[first].trials_hash == yokings[twin].trials_hash != yokings[other].trials_hash
+    assert yokings[first].details == {"trials": 50}
     assert {"curriculab", "torch", "python"} <= set(yokings[first].versions)
 
 
@@ -194,3 +200,14 @@ def test_the_first_releases_runs_are_described_by_kind_and_not_by_their_keys(tmp
     assert "took 1 Adam step on that cue" in said["network"]
     assert "every feedback trial so far, as running text" in said["hf:tiny"]
     assert said["mine"] == ""
+
+
+def test_a_limit_spreads_over_conditions_and_picks_the_same_people_each_time(study):
+    add_participant(study, "blocked", automated=True)
+    blocked = [add_participant(study, "blocked") for _ in range(4)]
+    others = [add_participant(study, "interleaved"), add_participant(study, "blocked", "rotated")]
+    learner = Memoriser()
+    assert yoke(study, learner, limit=4).added == 4
+    assert set(learner.met) == {*blocked[:2], *others}
+    assert yoke(study, learner, limit=4).added == 0
+    assert yoke(study, learner, limit=99).added == 3

@@ -20,6 +20,8 @@ class RunRecord(Record, table=True):
     """All that decides its answers: settings, seed, weights' hash or revision, prompt format."""
     description: str = ""
     """The learner's own sentences for a methods section."""
+    fitted: bool = False
+    """Whether its answers are a fit's held-out predictions, with their lapse already mixed in."""
     created_at: float = Field(sa_type=Double)
 
 
@@ -33,6 +35,10 @@ class YokingRecord(Record, table=True):
     trials_hash: str
     versions: dict[str, str] = Field(sa_type=JSON)
     finished_at: float = Field(sa_type=Double)
+    details: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+    """What the learner recorded for this participant, such as which network answered."""
+    parameters: dict[str, float] | None = Field(default=None, sa_type=JSON)
+    """In a fitted run, the free parameters and the lapse that best fit all this person's clicks."""
 
 
 class ModelAnswerRecord(Record, table=True):

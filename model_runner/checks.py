@@ -1,0 +1,205 @@
+"""Checks on a learner that is not built in: what it returns, and whether it peeks."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from model_runner.learner import Answer, Learner, Script, Step, Values, require_identity
+from model_runner.probabilities import Array, as_probabilities, check_range, seeded
+from model_runner.user_code import ModelError, is_built_in, place_of, reporting_errors
+from study.progress import Progress
+from study.task.grid import CELLS, SIZE, Cue
+
+CHECKED_STEPS = 80
+"""The leak check edits this many of a script's first steps."""
+
+CHANCE_MAPPINGS, MOST_HITS_BY_CHANCE = 4, 80
+"""Of 400 answers with nothing to go on, about 16 hit. A learner that peeks gets 200."""
+
+
+def prepare(learner: Learner, progress: Progress) -> None:
+    with reporting_errors(type(learner)):
+        learner.prepare(progress)
+
+
+def check_identity(learner: Learner, identity: dict[str, Any]) -> None:
+    with reporting_errors(type(learner)):
+        require_identity(learner, identity)
+
+
+def checked_answers(learner: Learner, scripts: Sequence[Script]) -> list[list[Answer]]:
+    """Answer any number of scripts, with a user's mistakes turned into messages."""
+    size = learner.batch_size
+    batches = (scripts[at : at + size] for at in range(0, len(scripts), size))
+    return [answers for batch in batches for answers in _answers(learner, batch)]
+
+
+def checked_sweep(learner: Learner, script: Script, candidates: Sequence[Values]) -> Array:
+    with reporting_errors(type(learner)):
+        given = learner.sweep(script, candidates)
+    shape = len(candidates), len(_asked(script)), len(CELLS)
+    method = learner.answer if type(learner).sweep is Learner.sweep else learner.sweep
+    probabilities = np.broadcast_to(as_probabilities(given, shape, method), shape)
+    check_range(probabilities, method, may_sum_below_1=True)
+    return probabilities
+
+
+def checked_details(learner: Learner, script: Script) -> dict[str, Any]:
+    with reporting_errors(type(learner)):
+        return dict(json.loads(json.dumps(learner.details(script), allow_nan=False)))
+
+
+def _answers(learner: Learner, scripts: Sequence[Script]) -> list[list[Answer]]:
+    with reporting_errors(type(learner)):
+        if is_built_in(type(learner)):
+            return learner.answer(scripts)
+        given = learner.answer(scripts)
+        nested = isinstance(given, Sequence) and all(isinstance(own, Sequence) for own in given)
+        if not nested or len(given) != len(scripts):
+            raise _fault(learner, "should return a list of answers for each script")
+        return [_valid(learner, *pair) for pair in zip(scripts, given, strict=True)]
+
+
+def _valid(learner: Learner, script: Script, answers: Sequence[Any]) -> list[Answer]:
+    """One script's answers in plain Python types, whatever arrays they came in."""
+    if len(answers) != (asked := len(_asked(script))):
+        raise _fault(learner, f"gave {len(answers)} answers to {asked} asked steps")
+    valid = []
+    for answer in answers:
+        if not isinstance(answer, Answer):
+            raise _fault(learner, f"gave {answer!r:.60} in place of an Answer")
+        if not (answer.numbers is None or _is_two_numbers(answer.numbers)):
+            raise _fault(learner, f"gave {answer.numbers!r:.60} in place of two numbers or None")
+        if not isinstance(answer.text, str | None):
+            raise _fault(learner, f"gave {answer.text!r:.60} in place of text or None")
+        chances: Any = answer.probabilities
+        if chances is not None:
+            chances = tuple(as_probabilities(chances, (len(CELLS),), learner.answer).tolist())
+        numbers: Any = answer.numbers
+        numbers = None if numbers is None else tuple(np.asarray(numbers).tolist())
+        valid.append(Answer(numbers, chances, answer.text))
+    rows = np.array([answer.probabilities for answer in valid if answer.probabilities], ndmin=2)
+    check_range(rows, learner.answer, may_sum_below_1=True)
+    return valid
+
+
+def _is_two_numbers(given: Any) -> bool:
+    pair = isinstance(given, tuple | list | np.ndarray) and len(given) == 2
+    return pair and all(isinstance(n, Real) and math.isfinite(n) for n in given)
+
+
+def _fault(learner: Learner, what: str) -> ModelError:
+    return ModelError(f"{place_of(learner.answer)}: `answer` {what}.")
+
+
+def check_before_running(
+    learner: Learner, scripts: Iterable[Script], fitting: bool = False
+) -> None:
+    """Everything that can be refused before the first answer is kept."""
+    scripts = iter(scripts)
+    if (first := next(scripts, None)) is None:
+        return
+    with reporting_errors(type(learner)):
+        learner.check(chain([first], scripts))
+    if not is_built_in(type(learner)):
+        start = replace(first, steps=first.steps[:CHECKED_STEPS])
+        _check_for_leaks(learner, start)
+        if fitting:
+            _check_can_be_fitted(learner, start)
+
+
+def _check_for_leaks(learner: Learner, script: Script) -> None:
+    """Refuse a learner whose answer depends on its step's own feedback, or on any later step."""
+    [usual] = _answers(learner, [script])
+    for cut, edited in _edited_from_a_step_on(script):
+        [given] = _answers(learner, [edited])
+        if (step := _first_difference(usual[: cut + 1], given[: cut + 1])) is None:
+            continue
+        again = [_answers(learner, [script])[0] for _ in range(8)]  # it may seldom use chance
+        if all(_first_difference(usual, other) is None for other in again):
+            raise _peeks(
+                learner,
+                f"its answer to trial {step + 1} changed when only the feedback from trial"
+                f" {cut + 1} on, and later cues, were changed",
+            )
+        _check_against_chance(learner, script)
+        return
+
+
+def _edited_from_a_step_on(script: Script) -> Iterator[tuple[int, Script]]:
+    """Edit at the start, at the end, and either side of each change between study and test."""
+    tests = [step.feedback is None for step in script.steps]
+    changes = [at for at in range(1, len(tests)) if tests[at] != tests[at - 1]][:2]
+    last_lesson = max((at for at, test in enumerate(tests) if not test), default=0)
+    for cut in sorted({0, 1, last_lesson, *changes, *(at - 1 for at in changes)}):
+        steps = list(script.steps)
+        for at, step in enumerate(steps[cut:], cut):
+            cue = step.cue if at == cut else Cue(*((n + 1) % SIZE for n in step.cue))
+            moved = step.feedback and script.locations[script.locations.index(step.feedback) - 7]
+            steps[at] = replace(step, cue=cue, feedback=moved)
+        yield cut, replace(script, steps=tuple(steps))
+
+
+def _check_against_chance(learner: Learner, script: Script) -> None:
+    """For a learner that does not repeat itself: ask about cues that nothing earlier could place.
+
+    Each script is given twice, to catch one that remembers earlier participants.
+    """
+    rng, hits = seeded("leak check"), 0
+    for _ in range(CHANCE_MAPPINGS):
+        places = {Cue(*cell): script.locations[rng.integers(len(CELLS))] for cell in CELLS}
+        steps = (*(Step(cue, None) for cue in places), *(Step(*pair) for pair in places.items()))
+        for given in checked_answers(learner, [replace(script, steps=steps)] * 2):
+            hits += sum(a.numbers == places[s.cue] for s, a in zip(steps, given, strict=True))
+    if hits > MOST_HITS_BY_CHANCE:
+        raise _peeks(learner, "it knew random locations before they were shown")
+
+
+def _peeks(learner: Learner, evidence: str) -> ModelError:
+    return ModelError(
+        f"{place_of(type(learner))}: {learner.label} fails the leak check, because {evidence}."
+        " Answer each step before reading its feedback, and start afresh for each participant."
+    )
+
+
+def _check_can_be_fitted(learner: Learner, script: Script) -> None:
+    """A likelihood needs probabilities that are the same however and whenever they are asked."""
+    place = place_of(type(learner))
+    if any(answer.probabilities is None for answer in _answers(learner, [script])[0]):
+        raise ModelError(f"{place}: a model can be fitted only if every answer has probabilities.")
+    declared = learner.parameters().items()
+    candidates = [{name: p.at(share) for name, p in declared} for share in (0.3, 0.7)]
+    together, again = (checked_sweep(learner, script, candidates) for _ in range(2))
+    if not _close(together, again):
+        raise ModelError(
+            f"{place}: two passes through the same trials gave different probabilities. Take"
+            " random numbers from self.rng or self.generators, and forget each participant."
+        )
+    for values, shared in zip(candidates, together, strict=True):
+        [alone] = _answers(learner.with_values(**values), [script])
+        if not _close(shared, [answer.probabilities for answer in alone]):
+            raise ModelError(
+                f"{place}: trying several parameter values in one pass changed its probabilities."
+                " Correct its `sweep`, or set broadcasts = False."
+            )
+
+
+def _first_difference(first: Sequence[Answer], second: Sequence[Answer]) -> int | None:
+    for at, (a, b) in enumerate(zip(first, second, strict=True)):
+        if a.numbers != b.numbers or not _close(a.probabilities or 0, b.probabilities or 0):
+            return at
+    return None
+
+
+def _close(first: Any, second: Any) -> bool:
+    return bool(np.allclose(first, second, rtol=1e-3, atol=1e-6))
+
+
+def _asked(script: Script) -> list[Step]:
+    return [step for step in script.steps if step.asked]

@@ -1,0 +1,143 @@
+"""Fits are by likelihood, and their predictions are for trials that they did not see."""
+
+import math
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sqlalchemy import select, update
+
+from curriculab.commands import fitting as commands
+from model_runner.fitting import fit, folds_of
+from model_runner.fitting.recovery import simulate_clicks
+from model_runner.fitting.search import NO_CLICK, Passes, fit_clicks
+from model_runner.jobs import Local, Slurm
+from model_runner.learner import Options
+from model_runner.probabilities import GUESS, sample, seeded, with_lapse
+from model_runner.registry import make_learner
+from model_runner.simulation import draw_participants
+from server.participants.withdrawal import withdraw
+from study.errors import UserError
+from study.settings.design import Design
+from study.storage import tables
+from study.storage.database import snapshot, transaction
+from study.task.folds import FOLDS, LAPSES
+from tests.studies import add_participant, new_study
+
+RIVALS = ("exemplar", "additive", "rule")
+PERSON = next(draw_participants(Design(curricula=("blocked",), rounds=6)))
+PERSON_FOLDS = folds_of(PERSON.schedule)
+
+
+@pytest.fixture(scope="module")
+def passes():
+    return {name: Passes(make_learner(name, Options()), PERSON.script) for name in RIVALS}
+
+
+def rows(study, table):
+    with snapshot(study.engine) as db:
+        return db.execute(select(table).order_by(*table.primary_key)).all()
+
+
+def test_planted_values_come_back(passes):
+    additive = passes["additive"]
+    [truth] = additive.learner.sweep(PERSON.script, [{"rate": 0.2, "spread": 0.5}])
+    found = fit_clicks(additive, sample(with_lapse(truth, 0.1), seeded(0)), PERSON_FOLDS).parameters
+    assert found == pytest.approx({"rate": 0.2, "spread": 0.5, "lapse": 0.1}, rel=0.3, abs=0.06)
+
+
+def test_the_search_finds_what_trying_every_value_finds():
+    additive = Passes(make_learner("additive", Options()), PERSON.script)
+    _, clicks = simulate_clicks(additive.learner, PERSON.script)
+    found = fit_clicks(additive, clicks, PERSON_FOLDS).parameters
+    assert len(additive.probabilities) < 65 * 65 / 8
+    additive.compute(points := list(product(range(65), repeat=2)))
+    p_click = np.array([additive.probabilities[at][np.arange(150), clicks] for at in points])
+    every = np.array([np.log(with_lapse(p_click, lapse)).sum(axis=1) for lapse in LAPSES])
+    lapse = LAPSES.index(found.pop("lapse"))
+    ours = every[lapse, [additive.values(at) for at in points].index(found)]
+    assert ours > every.max() - 0.1
+
+
+@settings(max_examples=6)
+@given(st.sampled_from(RIVALS), st.integers(0, FOLDS - 1), st.integers(0, 99))
+def test_a_folds_clicks_have_no_effect_on_its_predictions(passes, name, fold, seed):
+    _, clicks = simulate_clicks(passes[name].learner, PERSON.script)
+    inside = np.equal(PERSON_FOLDS, fold)
+    changed = np.where(inside, seeded(seed).integers(NO_CLICK, 25, len(clicks)), clicks)
+    before, after = (fit_clicks(passes[name], c, PERSON_FOLDS).held_out for c in (clicks, changed))
+    np.testing.assert_allclose(before[inside], after[inside], rtol=1e-5)
+    assert not np.allclose(before[~inside], after[~inside])
+
+
+@pytest.mark.parametrize("name", RIVALS)
+def test_no_model_beats_a_uniform_guess_on_random_clicks(passes, name):
+    clicks = seeded("random").integers(25, size=(12, 150))
+    fits = [fit_clicks(passes[name], own, PERSON_FOLDS) for own in clicks]
+    assert np.mean([found.log_likelihood for found in fits]) <= 150 * math.log(GUESS)
+
+
+def test_with_no_clicks_the_prediction_is_a_guess(passes):
+    found = fit_clicks(passes["rule"], np.full(150, NO_CLICK), PERSON_FOLDS)
+    assert (found.parameters["lapse"], found.log_likelihood) == (1, 0)
+    np.testing.assert_allclose(found.held_out, GUESS)
+
+
+def test_fits_are_stored_resumed_and_erased(tmp_path, database_url):
+    study, rng = new_study(tmp_path / "study", database_url=database_url), Random(0)
+    perfect = add_participant(study, "misaligned", "rotated")
+    learner = make_learner("additive", Options())
+    assert fit(study, learner).label == "additive-fitted"
+    guesser = add_participant(study, click=lambda *_: (rng.randint(-2, 2), rng.randint(-2, 2)))
+    with transaction(study.engine) as db:
+        missed = update(tables.responses).filter_by(participant=guesser, trial=3)
+        db.execute(missed.values(response_x=None, response_y=None))
+    other_default = make_learner("additive", Options(parameters={"rate": 0.1}))
+    again = fit(study, other_default)
+    assert (again.label, again.added, again.done_before) == ("additive-fitted", 1, 1)
+
+    [run] = rows(study, tables.runs)
+    assert run.fitted and "rate (0.01 to 1), spread (0.15 to 2) and a uniform" in run.description
+    fitted = {row.participant: row.parameters for row in rows(study, tables.yokings)}
+    assert (
+        fitted[perfect]["rate"] > 0.5 and fitted[perfect]["lapse"] < 0.3 < fitted[guesser]["lapse"]
+    )
+    answers = rows(study, tables.model_answers)
+    sums = [np.frombuffer(answer.probabilities, "<f4").sum() for answer in answers]
+    assert sums == pytest.approx([1] * 100, abs=1e-5)
+    assert np.mean([a.correct for a in answers if a.participant == perfect and a.trial > 25]) > 0.6
+
+    withdraw(study.engine, perfect)
+    left = [*rows(study, tables.yokings), *rows(study, tables.model_answers)]
+    assert {row.participant for row in left} == {guesser}
+
+
+def test_a_fixed_parameter_is_left_alone_and_makes_another_run(study):
+    add_participant(study)
+    options = Options(parameters={"rate": 0.1}, fixed=("rate",))
+    fit(study, make_learner("additive", options))
+    other = make_learner("additive", replace(options, parameters={"rate": 0.2}))
+    assert fit(study, other).label == "additive-fitted#2"
+    assert "We held rate at 0.1." in rows(study, tables.runs)[0].description
+    assert set(rows(study, tables.yokings)[0].parameters) == {"spread", "lapse"}
+
+
+def test_a_cluster_gives_the_same_fit(study, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    add_participant(study)
+    for label, pool in {"here": Local(1), "there": Slurm(tmp_path, executor="local")}.items():
+        fit(study, make_learner("rule", Options(label=label)), pool=pool)
+    here, there = rows(study, tables.yokings)
+    assert here.parameters == there.parameters
+
+
+def test_a_model_without_parameters_is_refused_before_anything_is_fitted(study):
+    add_participant(study)
+    with pytest.raises(UserError, match="openai:any has no parameters"):
+        commands.fit(["rule", "openai:any"], folder=study.folder)
+    assert rows(study, tables.runs) == []

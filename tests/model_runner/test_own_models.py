@@ -1,0 +1,250 @@
+"""A user's model, from its file to stored answers."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sqlalchemy import select
+
+from model_runner.fitting import fit
+from model_runner.jobs import Local, Slurm
+from model_runner.learner import OnlineLearner, Options
+from model_runner.registry import load_learner, make_learner
+from model_runner.simulation import draw_participants
+from model_runner.yoking import yoke
+from study.errors import UserError
+from study.folder import open_study
+from study.model_files import model_files
+from study.storage import tables
+from study.storage.database import snapshot
+from tests.model_runner.own_model import LOOKUP, MEMORISER, TABLE
+from tests.studies import add_participant
+
+
+@pytest.fixture(autouse=True)
+def people(study, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    return [add_participant(study, seed=seed) for seed in range(2)]
+
+
+def load(study, source=LOOKUP, name="models.py:Lookup", table="", file="models.py"):
+    (study.folder / file).write_text(source, encoding="utf-8")
+    (study.folder / "study.toml").write_text(f"format = 1\n{table}", encoding="utf-8")
+    return load_learner(name, Options(open_study(study.folder).settings, folder=study.folder))
+
+
+def edited(old, new, source=LOOKUP):
+    assert old in source
+    return source.replace(old, new)
+
+
+def rows(study, table):
+    with snapshot(study.engine) as db:
+        return db.execute(select(table).order_by(*table.primary_key)).all()
+
+
+def test_the_study_file_names_a_model_and_sets_its_parameters(study):
+    yoke(study, load(study, name="mine", table=TABLE))
+    [run] = rows(study, tables.runs)
+    assert run.learner == "mine"
+    assert run.description.endswith("otherwise guesses. Its parameters were recall = 0.8.")
+    best = [np.frombuffer(a.probabilities, "<f4").max() for a in rows(study, tables.model_answers)]
+    assert sorted(set(np.round(best, 3).tolist())) == pytest.approx([0.04, 0.808])
+
+
+def test_an_edit_starts_a_new_run_and_a_comment_does_not(study):
+    (study.folder / "my_constants.py").write_text("CELLS = 25")
+    source = f"import my_constants\n{LOOKUP}"
+    labels = [
+        yoke(study, load(study, text, "mine", table)).label
+        for text, table in [
+            (source, TABLE),
+            ("\ufeff# A comment\r\n" + source.replace("\n", "\r\n"), TABLE),
+            (source, edited("0.8", "0.7", TABLE)),
+            (edited("in self.seen:", "in self.seen and cue.colour:", source), TABLE),
+        ]
+    ]
+    (study.folder / "my_constants.py").write_text("CELLS = 5 * 5")
+    labels.append(yoke(study, load(study, source, "mine", TABLE)).label)
+    assert labels == ["mine", "mine", "mine#2", "mine#3", "mine#4"]
+
+
+@pytest.mark.parametrize("where", ["processes", "submitit"])
+def test_jobs_load_the_file_and_give_the_same_answers(study, where, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    monkeypatch.chdir(study.folder)
+    source = edited("    recall = ", "    batch_size = 1\n    recall = ")
+    pool = Local(2) if where == "processes" else Slurm(tmp_path / "jobs", executor="local")
+    yoke(study, load(study, source, "study.py:Lookup", file="study.py"), pool=pool)
+    yoke(study, load(study, source))
+    answers = rows(study, tables.model_answers)
+    there, here = ([(a.response_x, a.probabilities) for a in answers if a.run == r] for r in (1, 2))
+    assert len(here) == 100
+    assert there == here
+
+
+def test_a_model_can_live_in_a_package(study):
+    (package := study.folder / "my_lab").mkdir()
+    (package / "__init__.py").write_text("from .memory import Lookup")
+    yoke(study, load(study, name="my_lab:Lookup", file="my_lab/memory.py"))
+    assert set(model_files(study)) == {"my_lab/memory.py"}
+    with pytest.raises(UserError, match="not a model that curriculab knows"):
+        make_learner("my_lab:Lookup", Options())  # as `replicate` asks for its model
+
+
+def test_backups_are_told_of_the_files_without_running_them(study):
+    yoke(study, load(study, name="ran.py:Lookup", file="ran.py"))
+    for name, text in {
+        "named.py": "raise SystemExit\nimport numpy, helper",
+        "helper.py": "def later():\n    from deeper import thing",
+        "deeper.py": "not Python at all",
+        "unrelated.py": "",
+        "../shared.py": "",
+    }.items():
+        (study.folder / name).write_text(text)
+    kinds = ["named.py:A", "../shared.py:B", "gone.py:C", "network", "hf:gpt2"]
+    table = "".join(f'[learners.m{n}]\nkind = "{kind}"\n' for n, kind in enumerate(kinds))
+    (study.folder / "study.toml").write_text(table)
+    assert set(model_files(open_study(study.folder))) == {
+        *("ran.py", "named.py", "helper.py", "deeper.py"),
+        f"models-from-elsewhere/{study.folder.parent.name}/shared.py",
+    }
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "return chances",
+            "return chances * 0 + 5",
+            r"line 14: `predict` gave a probability of 5,",
+        ),
+        ("return chances", "return chances * np.nan", "a probability of nan"),
+        ("return chances", "return chances[:24]", r"shape \(24,\), where \(25,\)"),
+        ("return chances", "return chances / 2", "sum to 0.5"),
+        ("return chances", "return", "None in place of 25 probabilities"),
+        ("= location", "= 1 / 0", r"models.py, line 22, at `.*`: ZeroDivisionError"),
+        ("= location", "= = location", "models.py, line 22: SyntaxError"),
+        ("= location", "= exit(3)", "line 22.*SystemExit"),
+        ("import numpy", "import nummpy", "line 1.*No module named 'nummpy'"),
+        ("0.9, low", "9, low", "line 9.*between low and high"),
+        ("def observe", "def learn", "class Lookup: it needs to define observe"),
+        ("self, cue, location", "self, cue", "class Lookup: TypeError"),
+        ("recall", "lapse", "lapse is reserved"),
+        ("class Lookup", "class LookUp", "no class named Lookup. Did you mean LookUp"),
+        ("Lookup(OnlineLearner)", "Lookup", "should be a subclass"),
+        ("def start(self):\n        self.seen", "seen", "fails the leak check"),
+    ],
+)
+def test_a_mistake_is_named_and_stores_nothing(study, old, new, message):
+    with pytest.raises(UserError, match=message):
+        yoke(study, load(study, edited(old, new)))
+    assert rows(study, tables.runs) == []
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        ("Answer((2, 2), [5.0] * 25)", "a probability of 5,"),
+        ("Answer((2, 2), [0.5] * 25)", "sum to 12.5"),
+        ("Answer((2, 2), [0.1] * 3)", r"shape \(3,\)"),
+        ("Answer((2, float('nan')))", "in place of two numbers"),
+        ("(2, 2)", "in place of an Answer"),
+        ("from [Answer(None)] * 2", "100 answers to 50 asked steps"),
+        ("Answer(step.feedback)", "fails the leak check, because its answer to trial 1"),
+        ("Answer(step.feedback if step.cue in known else None)", "fails the leak check"),
+        ("Answer(next((s.feedback for s in script.steps if s.cue == step.cue), None))", "leak"),
+        ("Answer(step.feedback or random.choice(script.locations))", "fails the leak check"),
+        ("Answer(step.feedback if random.random() < 0.9 else None)", "fails the leak check"),
+    ],
+)
+def test_a_learner_of_whole_scripts_is_checked_too(study, new, message):
+    source = "import random\n" + edited("Answer(known.get(step.cue))", new, MEMORISER)
+    with pytest.raises(UserError, match=message):
+        yoke(study, load(study, source, "models.py:Memoriser"))
+    assert rows(study, tables.runs) == []
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "Answer(known.get(step.cue))",
+        "Answer(known.get(step.cue) or random.choice(script.locations))",
+        "Answer(np.array([2, 2]), np.full(25, 0.04, 'float32'))",
+    ],
+)
+def test_an_honest_learner_passes(study, new):
+    source = "import random, numpy as np\n" + edited("Answer(known.get(step.cue))", new, MEMORISER)
+    assert yoke(study, load(study, source, "models.py:Memoriser")).added == 2
+
+
+def test_an_error_at_a_later_participant_takes_back_the_earlier_answers(study, people):
+    source = edited("known = {}", f"known = {{}}; assert script.key != {people[1]!r}", MEMORISER)
+    with pytest.raises(UserError, match=r"line 11.*AssertionError"):
+        yoke(study, load(study, source, "models.py:Memoriser"))
+    assert rows(study, tables.runs) == rows(study, tables.model_answers) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("if cue in self.seen", "if cue in self.seen and np.random.random() < 0.5", "self.rng"),
+        ("    recall = ", "    broadcasts = True\n    recall = ", "line 18.*ValueError"),
+    ],
+)
+def test_what_cannot_give_a_likelihood_is_not_fitted(study, old, new, message):
+    with pytest.raises(UserError, match=message):
+        fit(study, load(study, edited(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (edited("recall", "recal", TABLE), "recal is not a parameter.*are: recall"),
+        (edited("0.8", "8", TABLE), r"learners.mine.recall = 8 should be from 0 to 1"),
+        (edited("0.8", "true", TABLE), "learners.mine.recall"),
+        (edited("0.8", "nan", TABLE), "learners.mine.recall"),
+        (TABLE + 'fixed = ["rate"]', "rate is not a parameter"),
+        (edited("models.py", "model.py", TABLE), "There is no file at"),
+        (edited("models.py:Lookup", "mine", TABLE), "'mine' is not a model"),
+        (edited("models.py", "no_such_package.x", TABLE), "no package named no_such_package"),
+        (edited(".mine", ".human", TABLE), "learners.human.*Choose another name"),
+    ],
+)
+def test_a_bad_table_is_named_by_its_key(study, table, message):
+    with pytest.raises(UserError, match=message):
+        load(study, name="mine", table=table)
+
+
+def test_a_table_can_build_on_another_or_on_the_model_of_its_own_name(study):
+    table = (
+        '[learners.rule]\nkind = "rule"\nrecall = 1\n[learners.slow]\nkind = "rule"\nevidence = 30'
+    )
+    learner = load(study, name="slow", table=table)
+    assert (learner.label, learner.recall, learner.evidence) == ("slow", 1, 30)
+
+
+def test_the_order_of_locations_differs_between_participants(study):
+    class First(OnlineLearner):
+        def predict(self, cue):
+            return np.arange(25) == 0
+
+        def observe(self, cue, location):
+            pass
+
+    drawn = draw_participants(study.settings.design)
+    answers = First("first", Options()).answer([next(drawn).script for _ in range(4)] * 2)
+    firsts = [own[0].numbers for own in answers]
+    assert firsts[:4] == firsts[4:]
+    assert len(set(firsts)) > 2
+
+
+def test_a_learner_that_uses_chance_gives_a_mean_over_the_same_draws_at_any_value(study):
+    stores = "if self.rng.random() < self.recall:\n            self.seen[cue] = location"
+    learner = load(study, edited("self.seen[cue] = location", stores))
+    script = next(draw_participants(study.settings.design)).script
+    swept = learner.sweep(script, [{"recall": value} for value in (0.5, 0.501, 0.6)])
+    second_round = swept[:, 25:34].max(axis=-1)
+    assert second_round[0].min() > 0.05 and second_round[0].max() < 0.5
+    assert np.all(np.diff(second_round, axis=0) > 0)
