@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from study.settings.analysis import Analysis, Hypothesis
 from study.settings.design import Design
 from study.settings.language import Language
-from study.settings.learners import LearnerSettings
+from study.settings.learners import LearnerName, LearnerSettings
 from study.settings.network import Network
 from study.settings.questionnaire import Questionnaire
 from study.settings.recruitment import Payment, Recruitment
@@ -40,7 +40,7 @@ class Settings(Section):
     network: Network = Network()
     language: Language = Language()
 
-    learners: dict[str, LearnerSettings] = Field(default={}, max_length=100)
+    learners: dict[LearnerName, LearnerSettings] = Field(default={}, max_length=100)
     """To name a model and set its parameters, add a table [learners.NAME] at the end of this file,
     with kind = "network", say, and storing = 0.3."""
 
