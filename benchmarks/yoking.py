@@ -1,14 +1,18 @@
-"""Yoking `network`: its speed against a plain loop, and its time and memory as a study grows.
+"""Yoking `network`: its speed against a plain loop and a release, and its cost as a study grows.
 
 python -m benchmarks.yoking speed [--preset NAME]
 python -m benchmarks.yoking scale [--preset NAME]
+python -m benchmarks.yoking against --checkout FOLDER [--preset NAME] [--participants N]
 
 `speed` answers 64 participants three ways, with the start of any worker processes included.
-`scale` runs the whole command, database and all, on 400 and on 4,000. Neither times metalearning.
+`scale` runs the whole command, database and all, on 400 and on 4,000. `against` times the same
+schedules here and in another checkout, by turns. None of them times metalearning.
 """
 
 import argparse
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from functools import partial
@@ -21,17 +25,40 @@ from benchmarks.processes import cost_of
 from model_runner.jobs import Local
 from model_runner.learner import Answer, Options, Script, answer_as, make_script
 from model_runner.network.learners import FineTuned
-from model_runner.network.online import follow
 from study.settings.design import PRESETS
 from tests.studies import add_participant, new_study
 
 PARTICIPANTS = 64
 SIZES = (400, 4000)
+TURNS = 2
+
+# This runs in either checkout, so it uses only names that release 0.1.0 has too.
+TIMED = """
+import sys, time
+from random import Random
+from model_runner.learner import Options, answer_as, make_script
+from model_runner.registry import make_learner
+from study.settings.design import PRESETS
+
+name, design, count = sys.argv[1], PRESETS[sys.argv[2]], int(sys.argv[3])
+scripts = []
+for number in range(count):
+    curriculum, rotation = design.conditions[number % len(design.conditions)]
+    trials = design.schedule(curriculum, Random(number))
+    scripts.append(make_script(trials, rotation, design.stimuli, str(number)))
+learner = make_learner(name, Options(device="cpu"))
+identity = learner.identity()
+learner.answer([type(scripts[0])(**vars(scripts[0]) | {"steps": scripts[0].steps[:2]})])
+start = time.process_time()
+answer_as(learner, identity, scripts)
+print(time.process_time() - start)
+"""
 
 
 def looped(learner: FineTuned, scripts: list[Script]) -> list[list[Answer]]:
     """One participant after another, with torch's own threads on every core."""
-    return [follow(learner.network, [script], learner.rule)[0] for script in scripts]
+    with_threads = FineTuned.answer.__wrapped__
+    return [with_threads(learner, [script])[0] for script in scripts]
 
 
 def pooled(learner: FineTuned, scripts: list[Script], stack: int) -> list[list[Answer]]:
@@ -49,7 +76,7 @@ def speed(learner: FineTuned, preset: str) -> None:
     design, scripts = PRESETS[preset], []
     for number in range(PARTICIPANTS):
         curriculum, rotation = design.conditions[number % len(design.conditions)]
-        trials = design.schedule(curriculum, Random(number))
+        trials = design.schedule(curriculum, Random(number), rotation)
         scripts.append(make_script(trials, rotation, design.stimuli, str(number)))
     ways = {
         "plain loop": looped,
@@ -87,15 +114,29 @@ def scale(preset: str) -> None:
             print(f"{size:,} participants: {cost}", flush=True)
 
 
+def against(checkout: Path, preset: str, participants: int) -> None:
+    for name in "network", "network-frozen":
+        seconds = {checkout.resolve(): 0.0, Path(__file__).resolve().parents[1]: 0.0}
+        for folder in [*seconds] * TURNS:
+            command = [sys.executable, "-c", TIMED, name, preset, str(participants)]
+            seconds[folder] += float(subprocess.check_output(command, cwd=folder))
+        there, here = (total / TURNS / participants for total in seconds.values())
+        print(
+            f"{name}: {here:.3f} CPU s a participant here, {there:.3f} there: {here / there:.2f}×"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", choices=["speed", "scale"])
+    parser.add_argument("benchmark", choices=["speed", "scale", "against"])
+    parser.add_argument("--checkout", type=Path)
+    parser.add_argument("--participants", type=int, default=16)
     parser.add_argument("--preset", choices=PRESETS, default="short")
     args = parser.parse_args()
-    learner = FineTuned("network", Options(device="cpu"))
-    print(f"Weights {learner.identity()['weights'][:12]}, {learner.workers} cores", flush=True)
-    if args.benchmark == "speed":
-        speed(learner, args.preset)
+    if args.benchmark == "against":
+        against(args.checkout or parser.error("give --checkout"), args.preset, args.participants)
+    elif args.benchmark == "speed":
+        speed(FineTuned("network", Options(device="cpu")), args.preset)
     else:
         scale(args.preset)
 

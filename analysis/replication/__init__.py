@@ -1,58 +1,57 @@
 """The replication's report, made from the tables that `curriculab replicate` leaves in a folder."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from analysis.export.tables import write_csv
 from analysis.figures.style import save
-from analysis.inference import mean
-from analysis.page import number, write_page
+from analysis.page import listed, number, write_page
 from analysis.replication import diagram, figures, published
-from analysis.replication.claims import AT_CHANCE, HOLDS, chance_verdict, claims, sweep_effects
+from analysis.replication.claims import (
+    AT_CHANCE,
+    HOLDS,
+    UNDECIDED,
+    Claim,
+    chance_verdict,
+    claims,
+    control_claims,
+    summary,
+    sweep_effects,
+)
 from analysis.replication.published import ResultKey
 from analysis.replication.results import ReplicationResults
 from study.settings.network import Network
-from study.task.grid import ROTATIONS_WITH_A_RULE
 
-FIGURES = ("task", "few-shot", "finetuned", "forgetting", "metalearning", "sweep")
+STAGES = ("few-shot", "finetuned", "forgetting")
+FIGURES = ("task", "metalearning", "sweep", *STAGES, *(f"control-{name}" for name in STAGES))
 
 
 def write_report(folder: Path) -> tuple[Path, list[str]]:
-    """Write `index.html`, `claims.csv` and the figures. Return the page, and its findings."""
+    """Write `index.html`, the claims' tables and the figures. Return the page, and its findings."""
     results = ReplicationResults.load(folder)
-    found = claims(results)
-    write_csv(pd.DataFrame(claim.row() for claim in found), folder / "claims.csv")
+    controls, answers = results.controls, results.tables.get("answers")
+    found, controlled = claims(results), control_claims(controls) if controls else []
+    _write_claims(found, folder / "claims.csv")
+    _write_claims(controlled, folder / "control-claims.csv")
 
-    drawn = {"task": diagram.task(), "few-shot": figures.few_shot(results)}
-    if results.model == "network":
-        drawn["finetuned"] = figures.finetuned(results)
-        drawn["forgetting"] = figures.forgetting(results)
+    drawn = {"task": diagram.task(), **_stage_figures(results)}
+    if "metalearning" in results.tables:
         drawn["metalearning"] = figures.metalearning(results)
     effects = sweep_effects(results) if "sweep" in results.tables else None
     if effects is not None:
-        drawn["sweep"] = figures.sweep(effects, results.about["settings"]["finetuning"]["rate"])
+        drawn["sweep"] = figures.sweep(effects, results.finetuning["rate"])
+    if controls:
+        drawn |= {f"control-{name}": one for name, one in _stage_figures(controls).items()}
     for name in set(FIGURES) - set(drawn):  # left by another model's report
-        for suffix in ("png", "svg"):
+        for suffix in ("png", "svg", "pdf"):
             (folder / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
 
-    curricula = list(results.tables["results"]["curriculum"].unique())
-    cells = [
-        ResultKey(results.model, "few-shot", "novel", r, c)
-        for r in ROTATIONS_WITH_A_RULE
-        for c in curricula
-    ]
-    at_chance = chance_verdict(results, cells) == AT_CHANCE
-    held = sum(claim.verdict == HOLDS for claim in found)
-    headline = (
-        f"{results.model} is at chance in every condition, so no effect can be read from it."
-        if at_chance
-        else f"{held} of the {len(found)} claims {'holds' if held == 1 else 'hold'}."
-    )
-    answers = results.tables.get("answers")
+    headline = _headline(results, found)
     write_page(
         "replication/report.html",
         folder / "index.html",
@@ -60,26 +59,81 @@ def write_report(folder: Path) -> tuple[Path, list[str]]:
         about=results.about,
         headline=headline,
         claims=found,
-        curricula=curricula,
-        accuracies=list(_accuracies(results, curricula)),
+        control_headline=summary(controlled) if controls else None,
+        control_claims=controlled,
+        curricula=results.distinct("curriculum"),
+        accuracies=list(_accuracies(results)),
+        control_accuracies=list(_accuracies(controls)) if controls else [],
         images={name: save(figure, folder / "figures", name) for name, figure in drawn.items()},
-        good_rates=[] if effects is None else [f"{r:g}" for r in effects["rate"][effects["both"]]],
+        sweep_finding=None if effects is None else sweep_finding(effects),
         invalid=0 if answers is None else answers["answer_1"].isna().mean(),
         restarted=_restarted(results),
+        control_restarted=_restarted(controls) if controls else [],
         changed=list(_changed(results)),
         settings=json.dumps(results.about["settings"], indent=2, ensure_ascii=False),
     )
-    lines = [f"{c.verdict:>15}  {number(c.ours.estimate):>5}  {c.measure}" for c in found]
-    return folder / "index.html", [*lines, headline]
+    lines = [*_lines(found), headline]
+    if controls:
+        lines += ["", "Controls, with all nine numbers:", *_lines(controlled), summary(controlled)]
+    return folder / "index.html", lines
 
 
-def _accuracies(results: ReplicationResults, curricula: list[str]) -> Iterator[dict[str, Any]]:
+def sweep_finding(effects: pd.DataFrame) -> str:
+    held, open_ = (
+        [f"{rate:g}" for rate in effects["rate"][effects["verdict"] == verdict]]
+        for verdict in (HOLDS, UNDECIDED)
+    )
+    sentences = [f"All three measures pass together at {listed(held)}."] if held else []
+    if open_:
+        sentences.append(f"At {listed(open_)}, there are too few seeds or episodes to tell.")
+    if len(held) + len(open_) < len(effects):
+        rest = "every other rate" if sentences else "every rate"
+        sentences.append(f"At {rest} tried, at least one measure is clearly below its bar.")
+    return " ".join(sentences)
+
+
+def _write_claims(found: Sequence[Claim], path: Path) -> None:
+    if found:
+        write_csv(pd.DataFrame(claim.row() for claim in found), path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _lines(found: Sequence[Claim]) -> list[str]:
+    return [f"{c.verdict:>10}  {number(c.ours.estimate):>5}  {c.measure}" for c in found]
+
+
+def _stage_figures(results: ReplicationResults) -> dict[str, Figure]:
+    drawn = {"few-shot": figures.few_shot(results)}
+    if "curves" in results.tables:
+        drawn |= {
+            "finetuned": figures.finetuned(results),
+            "forgetting": figures.forgetting(results),
+        }
+    return drawn
+
+
+def _headline(results: ReplicationResults, found: Sequence[Claim]) -> str:
+    cells = [
+        ResultKey(results.model, "few-shot", "novel", task, curriculum)
+        for task in results.distinct("rotation", stage="few-shot")
+        for curriculum in results.distinct("curriculum")
+    ]
+    if chance_verdict(results, cells) != AT_CHANCE:
+        return summary(found)
+    at_chance = f"In context, {results.model} is at chance in every condition"
+    if "curves" in results.tables:
+        return f"{at_chance}. {summary(found)}"
+    return f"{at_chance}, so no effect can be read from it."
+
+
+def _accuracies(results: ReplicationResults) -> Iterator[dict[str, Any]]:
     """A table's rows: each of ours, and under it the published ones."""
     keys = ["learner", "stage", "cues", "rotation"]
     found = results.tables["results"][keys].drop_duplicates().sort_values("learner", kind="stable")
     for key in found.itertuples(index=False):
-        cells = [ResultKey._make([*key, curriculum]) for curriculum in curricula]
-        ours = [mean(values) if len(values := results.cell(cell)) else None for cell in cells]
+        cells = [ResultKey._make([*key, name]) for name in results.distinct("curriculum")]
+        ours = [results.level(**c._asdict()) if len(results.cell(c)) else None for c in cells]
         rivals = published.counterparts(cells[0].learner)
         theirs = {n: [published.COUNTS.get(c._replace(learner=n)) for c in cells] for n in rivals}
         yield {"key": cells[0], "ours": ours, "theirs": {n: t for n, t in theirs.items() if any(t)}}

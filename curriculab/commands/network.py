@@ -13,7 +13,6 @@ from curriculab.model_options import (
     DryRunOption,
     FormatOption,
     PresetOption,
-    SeedOption,
     WorkersOption,
     chosen_pool,
     chosen_settings,
@@ -30,22 +29,40 @@ MAX_SEEDS = 1000
 
 
 def train(
-    seed: SeedOption = 1,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="One network's seed.", show_default="all of 1 to 10")
+    ] = None,
+    rebuild: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Train into this folder, even what is already to hand."),
+    ] = None,
     preset: PresetOption = None,
     device: DeviceOption = "auto",
     folder: OptionalStudyOption = None,
 ) -> None:
-    """Metalearn a network and cache it. `run` and `replicate` do this by themselves if need be."""
-    from model_runner.network.cache import metalearned
+    """Metalearn the networks that `run` yokes, unless they ship with curriculab or are cached.
 
+    `run` does this by itself if need be.
+    """
+    from model_runner.network.cache import POPULATION, SHIPPED, metalearn_population
+
+    settings = chosen_settings(folder, preset).network
+    seeds = POPULATION if seed is None else [seed]
     with progress_bars() as progress:
-        trained = metalearned(chosen_settings(folder, preset).network, seed, device, progress)
-    print(
-        f"Network {seed} scores {trained.accuracy:.3f} on validation episodes after"
-        f" {trained.steps} steps. It is cached at {trained.path}."
-    )
+        networks = metalearn_population(settings, seeds, device, progress, rebuild)
+    for number, trained in networks.items():
+        where = (
+            "ships with curriculab" if trained.path.parent == SHIPPED else f"is at {trained.path}"
+        )
+        print(
+            f"Network {number} scores {trained.accuracy:.3f} on validation episodes after"
+            f" {trained.steps} steps. It {where}."
+        )
+    if rebuild:
+        return
     needs = f'put preset = "{preset}" under [network] in study.toml, then run ' if preset else ""
-    print(f"Next: {needs}`{suggest(f'run network --seed {seed}', folder or Path())}`.")
+    command = "run network" if seed is None else f"run network --seed {seed}"
+    print(f"Next: {needs}`{suggest(command, folder or Path())}`.")
 
 
 def replicate(
@@ -67,6 +84,17 @@ def replicate(
     validation: Annotated[
         bool,
         typer.Option("--validation", help="Use validation episodes, to try settings or prompts."),
+    ] = False,
+    controls: Annotated[
+        bool,
+        typer.Option(
+            "--controls",
+            help="Repeat both stages with networks that know all nine numbers, on the unrotated,"
+            " shifted, rotated and scrambled tasks.",
+        ),
+    ] = False,
+    finetune: Annotated[
+        bool, typer.Option("--finetune", help="Add the fine-tuning stage, for --model hf:NAME.")
     ] = False,
     preset: PresetOption = None,
     device: DeviceOption = "auto",
@@ -92,7 +120,7 @@ def replicate(
         chosen_settings(folder, preset), chosen[0], device, prompt_format, home.resolve()
     )
     split = Split.VALIDATION if validation else Split.HELD_OUT
-    replication = Replication(model, options, chosen, episodes, split)
+    replication = Replication(model, options, chosen, episodes, split, controls, finetune)
     if dry_run:
         print(replication.dry_run())
         return

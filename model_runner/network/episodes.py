@@ -1,20 +1,22 @@
 """The paper's episodes as tensors: nine study examples once, and all 25 cues to ask about."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
 from model_runner.network.model import Inputs, Transformer
-from study.task.grid import Rotation
+from study.task.grid import Cell, Numbers
 from study.task.schedule import Trial
 
 STUDY_CUES = 9
 
 
-def episode_rows(trials: Sequence[Trial], rotation: Rotation) -> list[tuple[int, ...]]:
+def episode_rows(
+    trials: Sequence[Trial], numbers: Callable[[Cell], Numbers]
+) -> list[tuple[int, ...]]:
     """Colour, animal and two numbers for each trial. Stacked, these are [episodes, 25, 4]."""
-    return [(*trial.cue, *rotation.numbers(trial.cell)) for trial in trials]
+    return [(*trial.cue, *numbers(trial.cell)) for trial in trials]
 
 
 def pick(episodes: Tensor, places: Tensor) -> Tensor:

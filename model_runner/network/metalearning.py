@@ -9,18 +9,21 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from model_runner.network.episodes import STUDY_CUES, episode_rows, pick, question
-from model_runner.network.model import EXAMPLE, VOCABULARY, Inputs, Transformer, losses
+from model_runner.network.model import EXAMPLE, NUMBERS, VOCABULARY, Inputs, Transformer, losses
 from model_runner.network.optimisers import MetaOptimiser
 from study.errors import UserError
 from study.fingerprint import fingerprint
 from study.settings.network import Architecture, Metalearning
-from study.task.grid import CELLS
+from study.task.grid import CELLS, SIZE, Rotation
 from study.task.mappings import Split
 from study.task.schedule import make_schedule
 
 LOOK_BACK = 4
 VALIDATION_EPISODES = 100
 USUAL_STEPS_TO_TARGET = 700
+RELABEL_ABOVE = 0.6
+"""The validation accuracy on the numbers 0 to 4 after which all nine come into use. A network
+that meets all nine from the start can stay on its first plateau for much longer."""
 NEARLY = 0.9
 """A network that has reached this share of its target accuracy is slow, not stuck."""
 
@@ -33,6 +36,8 @@ class Check(NamedTuple):
     loss: float
     started: int = 0
     """The step at which these weights were drawn: 0, unless an earlier attempt got stuck."""
+    relabelled: int = 0
+    """The step since which these weights have met all nine numbers, or 0 if they have not."""
 
 
 def best(checks: list[Check]) -> Check:
@@ -49,15 +54,28 @@ def untrained(architecture: Architecture, seed: int) -> Transformer:
 
 
 def draw_episodes(settings: Metalearning, split: Split, count: int, rng: Random) -> Tensor:
-    schedules = (make_schedule(settings.curriculum, rng, split=split) for _ in range(count))
-    return torch.tensor([episode_rows(trials, settings.rotation) for trials in schedules])
+    curriculum, rotation = settings.curriculum, settings.rotation
+    drawn = (make_schedule(curriculum, rng, rotation=rotation, split=split) for _ in range(count))
+    return torch.tensor([episode_rows(trials, rotation.numbers) for trials in drawn])
+
+
+def relabel(episodes: Tensor, rng: torch.Generator) -> Tensor:
+    """Write each axis's five positions with any five of the nine numbers, anew in each episode.
+
+    The numbers keep their order, so a metalearning mapping never turns into a held-out one.
+    """
+    shuffled = torch.rand(len(episodes), NUMBERS, 2, generator=rng).argsort(1)
+    labels = shuffled[:, :SIZE].sort(1).values
+    return torch.cat([episodes[..., :2], labels.gather(1, episodes[..., 2:])], -1)
 
 
 def draw_batch(
-    episodes: Tensor, settings: Metalearning, rng: torch.Generator
+    episodes: Tensor, settings: Metalearning, rng: torch.Generator, relabelled: bool = False
 ) -> tuple[Inputs, Tensor]:
     size, short = settings.batch_episodes, settings.short_queries
     batch = episodes[torch.randint(len(episodes), (size,), generator=rng)]
+    if relabelled:
+        batch = relabel(batch, rng)
     places = torch.rand(size, len(CELLS), generator=rng).argsort()[:, : settings.queries]
     visible = torch.full_like(places, STUDY_CUES)
     # A short context is an easy lesson in looking things up, which gets training off its plateau.
@@ -75,6 +93,8 @@ class Training:
     settings: Metalearning
     seed: int
     device: torch.device
+    all_numbers: bool = False
+    """Whether to go on from the paper's numbers, 0 to 4, to all nine."""
     checks: list[Check] = field(default_factory=list)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
@@ -84,6 +104,8 @@ class Training:
             settings, Split.METALEARNING, settings.episodes, Random(self.seed)
         )
         self.validation = draw_episodes(settings, Split.VALIDATION, VALIDATION_EPISODES, Random(0))
+        # Rotated episodes have all nine numbers as they are.
+        self.relabels = self.all_numbers and settings.rotation is not Rotation.ROTATED
         self.network = untrained(self.architecture, self.seed).to(self.device).trainable()
         self.weights = dict(self.network.weights)
         if settings.look_back_weight:
@@ -106,7 +128,8 @@ class Training:
         started, patience = self.checks[-1].started, self.settings.restart_after
         short = best(self.checks).accuracy < NEARLY * self.settings.target_accuracy
         has_time = self.step + patience <= self.settings.max_steps
-        return self.step if short and has_time and 0 < patience <= self.step - started else started
+        waited = self.step - max(started, self.checks[-1].relabelled)
+        return self.step if short and has_time and 0 < patience <= waited else started
 
     @property
     def last_step(self) -> int:
@@ -126,6 +149,7 @@ class Training:
 
     def train_to_next_check(self) -> None:
         settings, started, last = self.settings, self.started, self.last_step
+        relabelled = self.checks[-1].relabelled if started < self.step else 0
         if 0 < started == self.step:
             self._start_again()
         until = min(self.step + settings.validate_every, last)
@@ -133,10 +157,16 @@ class Training:
         for step in range(self.step, until):
             rising = (step - started + 1) / max(settings.warm_up_steps, 1)
             falling = (last - step) / max(settings.cool_down_steps, 1)
-            inputs, targets = draw_batch(self.episodes, settings, rng)
+            inputs, targets = draw_batch(self.episodes, settings, rng, relabelled > 0)
             share = torch.tensor(min(rising, falling, 1.0), device=self.device)
             self.optimiser.step(self.loss(inputs, targets.to(self.device)), share)
-        self.checks.append(self._check(until)._replace(started=started))
+        validation = self.validation
+        if self.relabels:
+            if not relabelled and self._check(until, validation).accuracy > RELABEL_ABOVE:
+                relabelled = until
+            validation = relabel(validation, generator("validation"))
+        check = self._check(until, validation)
+        self.checks.append(check._replace(started=started, relabelled=relabelled))
         if best(self.checks).step == until:
             self.best_weights = {n: w.detach().clone() for n, w in self.network.weights.items()}
 
@@ -149,7 +179,7 @@ class Training:
         # Naming the preceding tokens makes the first block tie a cue's words to its numbers.
         length = STUDY_CUES * len(EXAMPLE)
         preceding = packed.tokens[:, : length - 1].unfold(1, LOOK_BACK, 1)
-        named = output.first_block[:, LOOK_BACK:length] @ self.weights["look_back"]
+        named = output.states[1][:, LOOK_BACK:length] @ self.weights["look_back"]
         look_back = F.cross_entropy(named.reshape(-1, VOCABULARY), preceding.flatten())
         return loss + self.settings.look_back_weight * look_back
 
@@ -175,8 +205,8 @@ class Training:
             self.weights[name].detach().copy_(weight)
 
     @torch.no_grad()
-    def _check(self, step: int) -> Check:
-        inputs, targets = question(self.validation, self.validation[:, STUDY_CUES:])
+    def _check(self, step: int, episodes: Tensor) -> Check:
+        inputs, targets = question(episodes, episodes[:, STUDY_CUES:])
         logits = self.network(self.network.pack(inputs)).logits.cpu()
         if not logits.isfinite().all():
             raise UserError(

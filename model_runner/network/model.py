@@ -13,6 +13,7 @@ Shapes: S copies, N episodes (N / S to each copy), E examples, Q queries, T toke
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -21,7 +22,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from study.settings.network import Architecture
-from study.task.grid import SIZE
+from study.task.grid import SIZE, Stimuli
 
 NUMBERS = 2 * SIZE - 1
 """Rotated locations run from 0 to 8."""
@@ -60,8 +61,8 @@ class Packed(NamedTuple):
 class Output(NamedTuple):
     logits: Tensor
     """[N, Q, 2, NUMBERS]: for each of the answer's two numbers."""
-    first_block: Tensor
-    """[N, T, D]: the state after one block, which the look-back loss reads."""
+    states: list[Tensor]
+    """[N, T, D] each: the embeddings, and then the state after each block."""
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,17 @@ class Transformer:
     def to(self, device: torch.device) -> "Transformer":
         return Transformer(self.architecture, {n: w.to(device) for n, w in self.weights.items()})
 
+    @classmethod
+    def stack(cls, networks: Sequence["Transformer"]) -> Self:
+        """A stack of fresh copies of these single networks, ready for gradients."""
+        weights = {
+            name: torch.cat([one.weights[name].detach() for one in networks]).requires_grad_()
+            for name in networks[0].weights
+        }
+        return cls(networks[0].architecture, weights)
+
     def trainable(self, copies: int = 1) -> "Transformer":
-        """A stack of fresh copies of this single network, ready for gradients."""
-        weights = {n: w.detach().repeat(copies, 1, 1) for n, w in self.weights.items()}
-        return Transformer(self.architecture, {n: w.requires_grad_() for n, w in weights.items()})
+        return self.stack([self] * copies)
 
     def pack(self, inputs: Inputs) -> Packed:
         examples, queries, visible = (part.to(self.device) for part in inputs)
@@ -139,20 +147,34 @@ class Transformer:
             queries=asked.shape[1],
         )
 
-    def __call__(self, packed: Packed) -> Output:
+    def __call__(self, packed: Packed, *, every_token: bool = False) -> Output:
+        """The last block works on the masks alone, unless `every_token` is wanted."""
+        masks = slice(-2 * packed.queries, None)
         states = [_linear(F.one_hot(packed.tokens, VOCABULARY).float(), self.weights["embedding"])]
         for layer in range(self.architecture.layers):
-            # Nothing reads the last block's output except at the masks.
             last = layer == self.architecture.layers - 1
-            wanted = slice(-2 * packed.queries if last else None, None)
+            wanted = masks if last and not every_token else slice(None)
             x = states[-1][:, wanted] + self._attention(layer, states[-1], packed, wanted)
             states.append(x + self._feed_forward(layer, x))
         # Rows of 16 stay aligned in memory, so rounding is the same wherever a copy is stacked.
         readout = F.pad(self.weights["readout"], (0, 16 - NUMBERS))
-        logits = _linear(_norm(states[-1], self.weights["readout_norm"]), readout)[..., :NUMBERS]
-        return Output(logits.unflatten(1, (-1, 2)), first_block=states[1])
+        logits = _linear(_norm(states[-1][:, masks], self.weights["readout_norm"]), readout)
+        return Output(logits[..., :NUMBERS].unflatten(1, (-1, 2)), states)
+
+    def attention_weights(self, layer: int, x: Tensor, packed: Packed) -> Tensor:
+        """[N, heads, T, T]: how much each token attends to each other, given the block's input."""
+        query, key, _ = self._heads(layer, x, packed)
+        return (query @ key.mT / math.sqrt(key.shape[-1]) + packed.blocked).softmax(-1)
 
     def _attention(self, layer: int, x: Tensor, packed: Packed, wanted: slice) -> Tensor:
+        query, key, value = self._heads(layer, x, packed)
+        mixed = F.scaled_dot_product_attention(
+            query[:, :, wanted], key, value, packed.blocked[:, :, wanted]
+        )
+        return _linear(mixed.transpose(1, 2).flatten(2), self.weights[f"{layer}.attention_out"])
+
+    def _heads(self, layer: int, x: Tensor, packed: Packed) -> list[Tensor]:
+        """Queries, keys and values, each [N, heads, T, head width]."""
         heads, width = self.architecture.heads, self.architecture.width
         x = _norm(x, self.weights[f"{layer}.attention_norm"])
         x = _linear(x, self.weights[f"{layer}.query_key_value"])
@@ -162,13 +184,7 @@ class Transformer:
             query_key = (_by_copy(query_key, bias) + bias).view_as(query_key)
         pairs = torch.view_as_complex(query_key.unflatten(-1, (2 * heads, -1, 2)))
         query, key = torch.view_as_real(pairs * packed.turns).flatten(-2).chunk(2, 2)
-        mixed = F.scaled_dot_product_attention(  # each [N, heads, T, head width]
-            query[:, wanted].transpose(1, 2),
-            key.transpose(1, 2),
-            value.unflatten(-1, (heads, -1)).transpose(1, 2),
-            packed.blocked[:, :, wanted],
-        )
-        return _linear(mixed.transpose(1, 2).flatten(2), self.weights[f"{layer}.attention_out"])
+        return [part.transpose(1, 2) for part in (query, key, value.unflatten(-1, (heads, -1)))]
 
     def _feed_forward(self, layer: int, x: Tensor) -> Tensor:
         x = _norm(x, self.weights[f"{layer}.feed_forward_norm"])
@@ -179,6 +195,11 @@ class Transformer:
 def losses(logits: Tensor, targets: Tensor) -> Tensor:
     """[N, Q]: each query's cross-entropy, averaged over its two numbers."""
     return -logits.log_softmax(-1).gather(-1, targets[..., None]).mean((-2, -1))
+
+
+def vocabulary(stimuli: Stimuli) -> list[str]:
+    """Each token as a word."""
+    return [*stimuli.colours, *stimuli.animals, *map(str, range(NUMBERS)), ":", "<sep>", "<mask>"]
 
 
 def _spell(kinds: tuple[int, ...], *values: Tensor) -> Tensor:

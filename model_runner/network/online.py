@@ -1,105 +1,116 @@
-"""A stack of networks, each following one script trial by trial.
+"""Networks that follow scripts trial by trial, with frozen weights or learning in them.
 
-The scripts advance together, one piece of feedback at a time, and a network is handed each piece
-only after it has answered everything before it.
+Both ways give logits of shape [asked steps, 2, NUMBERS], for the answer's two numbers.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from model_runner.learner import Answer, Script
 from model_runner.network.episodes import STUDY_CUES
-from model_runner.network.model import Inputs, Transformer, losses
+from model_runner.network.memory import Context, Stretch
+from model_runner.network.model import NUMBERS, Inputs, Transformer, losses
 from model_runner.network.optimisers import adam
 from study.errors import UserError
 from study.settings.network import Yoked
-from study.task.grid import Cue, Numbers
+from study.task.grid import Cue
+
+CONTEXTS_AT_ONCE = 16
 
 
-@dataclass
-class _Stretch:
-    """The cues to answer up to and including the next feedback trial, and then its feedback."""
+class Follower(NamedTuple):
+    """One network on one script, with one draw of its memory."""
 
-    asked: list[Cue] = field(default_factory=list)
-    lesson: dict[Cue, Numbers] = field(default_factory=dict)
+    network: Transformer
+    stretches: Sequence[Stretch]
+    contexts: Sequence[Context]
+    """For each stretch."""
 
 
-def follow(
-    network: Transformer, scripts: Sequence[Script], rule: Yoked | None
-) -> list[list[Answer]]:
-    """Each script's answers. With a rule, its own copy of `network` also learns in weights."""
-    if rule:
-        network = network.trainable(len(scripts))
-        optimiser = adam(network.weights.values(), rule.rate, rule.epsilon)
-    stretches = [_stretches(script) for script in scripts]
-    contexts: list[dict[Cue, Numbers]] = [{} for _ in scripts]
-    answers: list[list[Answer]] = [[] for _ in scripts]
+@torch.no_grad()
+def follow_frozen(
+    network: Transformer, stretches: Sequence[Stretch], memories: Sequence[Sequence[Context]]
+) -> Tensor:
+    """One script's logits under each memory, stacked. A context that recurs is read only once."""
+    rows: dict[Context, dict[Cue, int]] = defaultdict(dict)
+    wanted: list[list[int]] = [[] for _ in memories]
+    count = 0
+    for contexts, own in zip(memories, wanted, strict=True):
+        for stretch, context in zip(stretches, contexts, strict=True):
+            asked = rows[context]
+            for cue in stretch.asked:
+                if cue not in asked:
+                    asked[cue], count = count, count + 1
+                own.append(asked[cue])
 
-    for turn in range(max(map(len, stretches))):
-        now = [own[turn] if turn < len(own) else _Stretch() for own in stretches]
+    by_shape = defaultdict(list)
+    for context, asked in rows.items():
+        if asked:
+            by_shape[len(context), len(asked)].append(context)
+    logits = torch.empty(count, 2, NUMBERS)
+    for alike in by_shape.values():
+        for start in range(0, len(alike), CONTEXTS_AT_ONCE):
+            some = alike[start : start + CONTEXTS_AT_ONCE]
+            packed = network.pack(make_inputs(some, [list(rows[context]) for context in some]))
+            places = [row for context in some for row in rows[context].values()]
+            logits[places] = network(packed).logits.flatten(0, 1).cpu()
+    return logits[torch.tensor(wanted, dtype=torch.long)]
+
+
+def follow_learning(followers: Sequence[Follower], rule: Yoked) -> tuple[list[Tensor], Transformer]:
+    """Each follower's logits, and the stack of their own copies of the networks at the end.
+
+    They advance together, one piece of feedback at a time, and a copy is handed each piece only
+    after it has answered everything before it.
+    """
+    stack = Transformer.stack([follower.network for follower in followers])
+    optimiser = adam(stack.weights.values(), rule.rate, rule.epsilon)
+    given: list[list[Tensor]] = [[torch.empty(0, 2, NUMBERS)] for _ in followers]
+
+    def inputs(turn: int, queries: Sequence[Sequence[tuple[int, ...]]]) -> Inputs:
+        """Contexts are padded to the most that so much feedback could show. Padding to the stack's
+        longest would make rounding, which learning amplifies, depend on who else is in it."""
+        contexts = [f.contexts[min(turn, len(f.contexts) - 1)] for f in followers]
+        return make_inputs(contexts, queries, min(turn, STUDY_CUES))
+
+    for turn in range(max(len(follower.stretches) for follower in followers)):
+        now = [f.stretches[turn] if turn < len(f.stretches) else Stretch() for f in followers]
         if any(stretch.asked for stretch in now):
             distinct = [sorted(set(stretch.asked)) for stretch in now]
             with torch.no_grad():
-                logits = network(network.pack(_inputs(contexts, turn, distinct))).logits.cpu()
-            for script, stretch, cues, given, own in zip(
-                scripts, now, distinct, answers, logits, strict=True
-            ):
-                by_cue = dict(zip(cues, _read(own[: len(cues)], script), strict=True))
-                given += [by_cue[cue] for cue in stretch.asked]
+                logits = stack(stack.pack(inputs(turn, distinct))).logits.cpu()
+            for stretch, cues, so_far, own in zip(now, distinct, given, logits, strict=True):
+                so_far.append(own[[cues.index(cue) for cue in stretch.asked]])
 
-        lessons = [stretch.lesson for stretch in now]
-        for context, lesson in zip(contexts, lessons, strict=True):
-            context.update(lesson)
-        if rule and any(lessons):
+        if any(stretch.feedback for stretch in now):
             # A copy whose script has ended learns from padding, and is never asked again.
-            packed = network.pack(_inputs(contexts, turn + 1, [list(lesson) for lesson in lessons]))
-            targets = _padded([list(lesson.values()) for lesson in lessons], 2).to(network.device)
+            lessons = [stretch.feedback or (0, 0, 0, 0) for stretch in now]
+            packed = stack.pack(inputs(turn + 1, [[lesson[:2]] for lesson in lessons]))
+            targets = torch.tensor([[lesson[2:]] for lesson in lessons], device=stack.device)
             for _ in range(rule.steps):
                 optimiser.zero_grad()
-                losses(network(packed).logits, targets).sum().backward()
+                losses(stack(packed).logits, targets).sum().backward()
                 optimiser.step()
-    return answers
+
+    joined = [torch.cat(own) for own in given]
+    if not all(own.isfinite().all() for own in joined):
+        raise UserError(f"The network diverged while learning at a rate of {rule.rate}. Lower it.")
+    return joined, stack
 
 
-def _stretches(script: Script) -> list[_Stretch]:
-    stretches = [_Stretch()]
-    for step in script.steps:
-        if step.asked:
-            stretches[-1].asked.append(step.cue)
-        if step.feedback is not None:
-            stretches[-1].lesson[step.cue] = step.feedback
-            stretches.append(_Stretch())
-    return stretches
-
-
-def _inputs(
-    contexts: Sequence[dict[Cue, Numbers]], lessons: int, queries: Sequence[Sequence[Cue]]
+def make_inputs(
+    contexts: Sequence[Context], queries: Sequence[Sequence[tuple[int, ...]]], least: int = 0
 ) -> Inputs:
-    """The context is each study cue met so far, once, in the order first met.
-
-    It is padded to the most that so many lessons could show. Padding to the stack's longest would
-    make rounding, which learning amplifies, depend on who else is in the stack.
-    """
-    examples = [[(*cue, *numbers) for cue, numbers in context.items()] for context in contexts]
-    shown, asked = _padded(examples, 4, min(lessons, STUDY_CUES)), _padded(queries, 2)
+    """Each context with its own queries. Contexts are padded to at least `least` examples."""
+    shown, asked = _padded(contexts, 4, least), _padded(queries, 2, 1)
     visible = torch.tensor([len(context) for context in contexts])
     return Inputs(shown, asked, visible[:, None].expand(asked.shape[:2]))
 
 
-def _padded(lists: Sequence[Sequence[tuple[int, ...]]], width: int, least: int = 1) -> Tensor:
-    longest = max(1, least, *map(len, lists))
-    return torch.tensor([[*rows, *[(0,) * width] * (longest - len(rows))] for rows in lists])
-
-
-def _read(logits: Tensor, script: Script) -> list[Answer]:
-    """The two numbers are read separately, so a location's probability is their product."""
-    if not logits.isfinite().all():
-        raise UserError("The network diverged while learning. Lower the rate in [network.yoked].")
-    first, second = ([location[axis] for location in script.locations] for axis in (0, 1))
-    chances = logits.softmax(-1)
-    at_locations = chances[:, 0, first] * chances[:, 1, second]
-    pairs = zip(logits.argmax(-1).tolist(), at_locations.tolist(), strict=True)
-    return [Answer((a, b), tuple(probabilities) or None) for (a, b), probabilities in pairs]
+def _padded(lists: Sequence[Sequence[tuple[int, ...]]], width: int, least: int) -> Tensor:
+    longest = max(least, *map(len, lists))
+    rows = [[*own, *[(0,) * width] * (longest - len(own))] for own in lists]
+    return torch.tensor(rows, dtype=torch.long).view(len(lists), longest, width)

@@ -4,12 +4,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from model_runner.learner import Script, make_script
 from study.settings.design import Design
-from study.task.curricula import CURRICULA
-from study.task.grid import ROTATIONS_WITH_A_RULE, Numbers, Rotation, Stimuli, is_correct
+from study.task.curricula import Curriculum
+from study.task.grid import (
+    SIZE,
+    Cell,
+    Numbers,
+    Point,
+    Rotation,
+    Stimuli,
+    is_correct,
+)
 from study.task.mappings import Split
 from study.task.schedule import Group, Phase, Trial, make_schedule
 
@@ -20,13 +28,41 @@ Answers = dict[Trial, Numbers | None]
 """The two numbers that a model gave on each trial, or None where its reply was not two numbers."""
 
 CUES = {"study": Phase.STUDY, "novel": Phase.TEST}
+FINETUNED_CURRICULA = ("blocked", "interleaved")
+
+
+class Task(NamedTuple):
+    """How an episode's cues lead to numbers."""
+
+    rotation: Rotation
+    shift: int = 0
+    """Added to both numbers. It leaves the rule intact, and only makes the numbers higher."""
+
+    @property
+    def name(self) -> str:
+        return "shifted" if self.shift else self.rotation.value
+
+    def numbers(self, cell: Cell) -> Numbers:
+        first, second = self.rotation.numbers(cell)
+        return first + self.shift, second + self.shift
+
+    def point(self, numbers: Numbers) -> Point:
+        return self.rotation.point((numbers[0] - self.shift, numbers[1] - self.shift))
+
+
+UNROTATED, SHIFTED = Task(Rotation.UNROTATED), Task(Rotation.UNROTATED, shift=SIZE - 1)
+ROTATED, SCRAMBLED = Task(Rotation.ROTATED), Task(Rotation.SCRAMBLED)
+PAPER_TASKS = (UNROTATED, ROTATED)
+CONTROL_TASKS = (UNROTATED, SHIFTED, ROTATED, SCRAMBLED)
+FINETUNED_TASKS = (UNROTATED, ROTATED, SCRAMBLED)
+"""For a language model."""
 
 
 @dataclass(frozen=True)
 class Episode:
     seed: int
     number: int
-    rotation: Rotation
+    task: Task
     curriculum: str
     trials: tuple[Trial, ...]
     """The nine study cues, and then the sixteen novel ones."""
@@ -37,15 +73,19 @@ class Episode:
         return {
             "seed": self.seed,
             "episode": self.number,
-            "rotation": self.rotation.value,
+            "rotation": self.task.name,
             "curriculum": self.curriculum,
         }
 
     def script(self, stimuli: Stimuli) -> Script:
         """Only novel cues are asked, and no probabilities are wanted."""
         key = f"{self.seed}/{self.number}"
-        script = make_script(self.trials, self.rotation, stimuli, key, ask_study_trials=False)
+        script = make_script(self.trials, self.task.rotation, stimuli, key, ask_study_trials=False)
         return replace(script, locations=())
+
+    def by_trial(self, answers: Iterable[Numbers | None]) -> Answers:
+        """Pair answers with trials. They are for the study cues, or for all 25."""
+        return dict(zip(self.trials, answers, strict=False))
 
     def results(self, learner: str, stage: str, answers: Answers) -> list[ResultRow]:
         """A row for the study cues and one for the novel cues, as far as they were answered."""
@@ -68,9 +108,16 @@ class Episode:
     def _score(self, trials: Sequence[Trial], answers: Answers) -> ResultRow:
         correct = 0
         for trial in trials:
-            point = self.rotation.point(numbers) if (numbers := answers[trial]) else None
-            correct += is_correct(point, self.rotation.location(trial.cell), self.hit_radius)
+            point = self.task.point(numbers) if (numbers := answers[trial]) else None
+            correct += is_correct(point, self.task.rotation.location(trial.cell), self.hit_radius)
         return {"correct": correct, "total": len(trials)}
+
+
+def episode_curricula(design: Design) -> dict[str, Curriculum]:
+    """The built-in curricula and the study's own. An episode is one round, so it cannot show a
+    curriculum whose order changes between rounds."""
+    defined = design.definitions
+    return {name: one for name, one in defined.items() if not isinstance(one.order, tuple)}
 
 
 def draw_episodes(
@@ -78,11 +125,13 @@ def draw_episodes(
     seed: int,
     numbers: Sequence[int],
     split: Split,
-    curricula: Iterable[str] = CURRICULA,
+    curricula: Iterable[str] | None = None,
+    tasks: Sequence[Task] = PAPER_TASKS,
 ) -> list[Episode]:
     """Each numbered episode in every condition. They share a mapping, so contrasts are paired."""
-    episodes = []
-    for curriculum, number, rotation in product(curricula, numbers, ROTATIONS_WITH_A_RULE):
-        trials = make_schedule(curriculum, Random(f"{split}/{seed}/{number}"), split=split)
-        episodes += [Episode(seed, number, rotation, curriculum, tuple(trials), design.hit_radius)]
+    defined, episodes = episode_curricula(design), []
+    for name, number, task in product(curricula or defined, numbers, tasks):
+        rng = Random(f"{split}/{seed}/{number}")
+        trials = make_schedule(defined[name], rng, rotation=task.rotation, split=split)
+        episodes.append(Episode(seed, number, task, name, tuple(trials), design.hit_radius))
     return episodes

@@ -16,7 +16,7 @@ def few_shot(learner: Learner, identity: dict[str, Any], episodes: Sequence[Epis
     for episode, answers in zip(episodes, given, strict=True):
         asked = [trial for trial in episode.trials if trial.phase is Phase.TEST]
         for trial, answer in zip(asked, answers, strict=True):
-            target = episode.rotation.numbers(trial.cell)
+            target = episode.task.numbers(trial.cell)
             colour, animal = stimuli.words(trial.cue)
             first, second = answer.numbers or (None, None)
             tables["answers"].append(

@@ -2,32 +2,36 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from random import Random
 
 import torch
 from torch import Tensor
 
 from model_runner.devices import one_thread, pick_device
-from model_runner.network.cache import metalearned
+from model_runner.network.cache import Metalearned, metalearned
 from model_runner.network.checkpoints import weights_hash
 from model_runner.network.episodes import answer, episode_rows
 from model_runner.network.finetuning import (
     FineTuningAnswers,
-    blocked_plan,
     finetune,
-    interleaved_plan,
 )
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import Transformer
-from model_runner.replication.episodes import Answers, Episode, ResultRow, Tables, draw_episodes
+from model_runner.replication.episodes import (
+    CONTROL_TASKS,
+    FINETUNED_CURRICULA,
+    PAPER_TASKS,
+    Answers,
+    Episode,
+    ResultRow,
+    Tables,
+    draw_episodes,
+)
+from model_runner.replication.finetuning import plan_steps, watched_steps
 from study.settings import Settings
 from study.settings.network import FineTuning
-from study.task.curricula import CURRICULA
 from study.task.mappings import Split
 
 NETWORK, SCRATCH = "network", "network-scratch"
-FINETUNED_CURRICULA = ("blocked", "interleaved")
-WATCHES_IN_A_BLOCK = 10
 
 
 @dataclass(frozen=True)
@@ -35,32 +39,34 @@ class Seed:
     settings: Settings
     seed: int
     device: str
+    controls: bool = False
+    """Whether this is the network that knows all nine numbers, on the controls' four tasks."""
 
     def metalearn(self) -> Tables:
-        trained = metalearned(self.settings.network, self.seed, self.device)
+        trained = self._metalearned()
         about = {"weights": weights_hash(trained.network.weights), "device": trained.device}
-        return {"metalearning": [{"seed": self.seed} | c._asdict() | about for c in trained.checks]}
+        rows = [{"seed": self.seed} | check._asdict() | about for check in trained.checks]
+        if not self.controls:
+            for row in rows:
+                del row["relabelled"]
+        return self._named({"metalearning": rows})
 
     @one_thread()
     def test(self, learner: str, count: int, split: Split) -> Tables:
         """Few-shot accuracy in every condition, then fine-tuning with its forgetting curves."""
         network, rule = self._network(learner), self.settings.network.finetuning
-        episodes = self._episodes(count, split, CURRICULA)
+        episodes = self._episodes(count, split)
         few_shot = torch.cat([answer(network, some) for some in _tensor(episodes).split(80)])
+        results = _results(learner, "few-shot", episodes, few_shot)
 
-        tuned = self._episodes(count, split, FINETUNED_CURRICULA)
-        watches = range(rule.blocks * WATCHES_IN_A_BLOCK + 1)
-        steps = sorted({watch * rule.steps_per_block // WATCHES_IN_A_BLOCK for watch in watches})
+        tuned, steps = self._episodes(count, split, FINETUNED_CURRICULA), watched_steps(rule)
         final, watched = _finetune(network, tuned, rule, steps)
+        results += _results(learner, "finetuned", tuned, final)
         curves = []
         for episode, own in zip(tuned, watched, strict=True):
             by_step = {step: _by_trial(episode, own[at]) for at, step in enumerate(steps)}
             curves += episode.curves(learner, by_step)
-        return {
-            "results": _results(learner, "few-shot", episodes, few_shot)
-            + _results(learner, "finetuned", tuned, final),
-            "curves": curves,
-        }
+        return self._named({"results": results, "curves": curves})
 
     @one_thread()
     def sweep(self) -> Tables:
@@ -73,29 +79,36 @@ class Seed:
             rows += [{"rate": rate} | r for r in _results(NETWORK, "finetuned", episodes, final)]
         return {"sweep": rows}
 
-    def _episodes(self, count: int, split: Split, curricula: Iterable[str]) -> list[Episode]:
-        return draw_episodes(self.settings.design, self.seed, range(1, count + 1), split, curricula)
+    def _named(self, tables: Tables) -> Tables:
+        """The controls have files of their own, so that they change nothing in the paper's."""
+        return (
+            {f"control-{name}": rows for name, rows in tables.items()} if self.controls else tables
+        )
+
+    def _episodes(
+        self, count: int, split: Split, curricula: Iterable[str] | None = None
+    ) -> list[Episode]:
+        numbers, tasks = range(1, count + 1), CONTROL_TASKS if self.controls else PAPER_TASKS
+        return draw_episodes(self.settings.design, self.seed, numbers, split, curricula, tasks)
+
+    def _metalearned(self) -> Metalearned:
+        return metalearned(self.settings.network, self.seed, self.device, all_numbers=self.controls)
 
     def _network(self, learner: str) -> Transformer:
-        settings, device = self.settings.network, pick_device(self.device)
+        device = pick_device(self.device)
         if learner == SCRATCH:
-            return untrained(settings.architecture, self.seed).to(device)
-        return metalearned(settings, self.seed, self.device).network.to(device)
+            return untrained(self.settings.network.architecture, self.seed).to(device)
+        return self._metalearned().network.to(device)
 
 
 def _tensor(episodes: Sequence[Episode]) -> Tensor:
-    return torch.tensor([episode_rows(episode.trials, episode.rotation) for episode in episodes])
+    return torch.tensor([episode_rows(one.trials, one.task.numbers) for one in episodes])
 
 
 def _finetune(
     network: Transformer, episodes: Sequence[Episode], rule: FineTuning, watch: Sequence[int] = (0,)
 ) -> FineTuningAnswers:
-    plans = [
-        interleaved_plan(Random(f"steps/{episode.seed}/{episode.number}"), rule)
-        if CURRICULA[episode.curriculum].order == "interleaved"
-        else blocked_plan(episode.trials, rule)
-        for episode in episodes
-    ]
+    plans = [plan_steps(episode, rule) for episode in episodes]
     return finetune(network, _tensor(episodes), plans, rule, watch)
 
 
@@ -107,5 +120,4 @@ def _results(
 
 
 def _by_trial(episode: Episode, answers: Tensor) -> Answers:
-    """`answers` is [cues, 2], for the episode's first cues or for all of them."""
-    return {trial: (a, b) for trial, (a, b) in zip(episode.trials, answers.tolist(), strict=False)}
+    return episode.by_trial((first, second) for first, second in answers.tolist())

@@ -9,25 +9,35 @@ from typing import Any
 
 from model_runner.devices import pick_device, worker_count
 from model_runner.jobs import Local, Pool
-from model_runner.learner import Learner, Options, Script, versions
+from model_runner.learner import Learner, Options, Script, full_identity, versions
 from model_runner.network.cache import recipe
 from model_runner.registry import make_learner
-from model_runner.replication.episodes import ResultRow, Tables, draw_episodes
+from model_runner.replication.episodes import (
+    FINETUNED_CURRICULA,
+    FINETUNED_TASKS,
+    ResultRow,
+    Tables,
+    draw_episodes,
+    episode_curricula,
+)
 from model_runner.replication.few_shot import few_shot
+from model_runner.replication.finetuning import CanFineTune, finetune_learner
 from model_runner.replication.network import NETWORK, SCRATCH, Seed
 from model_runner.replication.parts import Part, complete
 from study.errors import UserError
 from study.files import replacing
 from study.progress import Progress, silent
 from study.sheets import csv_text
-from study.task.curricula import CURRICULA
 from study.task.mappings import Split
 
 FORMAT = 1
 """Of the output folder. Raise it when a change to the code would give other rows."""
 
 ABOUT_FILE = "replication.json"
-TABLES = ("results", "curves", "sweep", "metalearning", "answers")
+TABLES = (
+    *("results", "curves", "sweep", "metalearning", "answers"),
+    *("control-results", "control-curves", "control-metalearning"),
+)
 SWEEP_SETTINGS = ("sweep_rates", "sweep_episodes")
 
 
@@ -39,28 +49,36 @@ class Replication:
     seeds: Sequence[int]
     episodes: int
     split: Split = Split.HELD_OUT
+    controls: bool = False
+    """For `network`: repeat both stages with the networks that know all nine numbers."""
+    finetune: bool = False
+    """For a language model: add the fine-tuning stage."""
+
+    def __post_init__(self) -> None:
+        if self.controls and self.model != NETWORK:
+            raise UserError(f"--controls is for the network. Run {self.model} without it.")
 
     def run(self, out: Path, pool: Pool | None = None, progress: Progress = silent) -> Tables:
         """Write the tables into `out`, doing only the parts that are not there already."""
-        _refuse_other_files(out)
         folder = out.resolve() / "jobs"
-        if self.model == NETWORK:
-            parts = self._network_parts(folder)
-            settings = self.options.settings.network.model_dump(mode="json")
-            workers = worker_count(pick_device(self.options.device))
+        about: dict[str, Any] = {"format": FORMAT, "model": self.model, "seeds": list(self.seeds)}
+        about |= {"episodes": self.episodes, "split": self.split}
+        learners = [] if self.model == NETWORK else [self._learner(seed) for seed in self.seeds]
+        _refuse_other_files(out)
+        if learners:
+            parts = [p for one in learners for p in self._learner_parts(one, folder, progress)]
+            about["settings"], workers = full_identity(learners[0]), learners[0].workers
+            if self.finetune:
+                about["finetuning"] = _finetuning_rule(learners[0])
         else:
-            learners = [self._learner(seed) for seed in self.seeds]
-            parts = [
-                part for one in learners for part in self._few_shot_parts(one, folder, progress)
-            ]
-            settings = learners[0].identity()
-            workers = learners[0].workers
+            parts = self._network_parts(folder, controls=False)
+            parts += self._network_parts(folder, controls=True) if self.controls else []
+            about["settings"] = self.options.settings.network.model_dump(mode="json")
+            workers = worker_count(pick_device(self.options.device))
         tables = complete(parts, pool or Local(workers), progress)
 
         for name in TABLES:
             _write(out / f"{name}.csv", tables.get(name, []))
-        about = {"format": FORMAT, "model": self.model, "seeds": list(self.seeds)}
-        about |= {"episodes": self.episodes, "split": self.split, "settings": settings}
         about["tables"] = [name for name in TABLES if name in tables]
         with replacing(out / ABOUT_FILE) as scratch:
             scratch.write_text(json.dumps(about | {"versions": versions()}, indent=2))
@@ -73,10 +91,11 @@ class Replication:
     @property
     def _task(self) -> dict[str, Any]:
         """What decides the episodes and their scores, whatever the model."""
-        curricula = {name: asdict(curriculum) for name, curriculum in CURRICULA.items()}
-        return {"curricula": curricula, "hit_radius": self.options.settings.design.hit_radius}
+        design = self.options.settings.design
+        curricula = {name: asdict(one) for name, one in episode_curricula(design).items()}
+        return {"curricula": curricula, "hit_radius": design.hit_radius}
 
-    def _network_parts(self, folder: Path) -> list[Part]:
+    def _network_parts(self, folder: Path, controls: bool) -> list[Part]:
         """Metalearning comes first. A later part that needs its network waits for it."""
         settings = self.options.settings.network
         swept = {"rule": settings.finetuning.hashable(), **self._task}
@@ -84,43 +103,53 @@ class Replication:
         tested = swept | {"rule": rule, "episodes": self.episodes, "split": self.split}
         test = partial(Seed.test, count=self.episodes, split=self.split)
         stages: dict[str, tuple[dict[str, Any], Callable[[Seed], Tables]]] = {
-            "metalearning": ({}, Seed.metalearn),
-            SCRATCH: (tested, partial(test, learner=SCRATCH)),
-            NETWORK: (tested, partial(test, learner=NETWORK)),
+            "metalearning": ({}, Seed.metalearn)
         }
-        if settings.finetuning.sweep_rates:
+        for learner in [NETWORK] if controls else [SCRATCH, NETWORK]:
+            stages[learner] = tested, partial(test, learner=learner)
+        if settings.finetuning.sweep_rates and not controls:
             stages["sweep"] = swept, Seed.sweep
         return [
             Part(
                 folder,
-                f"{name}-{seed}",
-                {"format": FORMAT, "network": recipe(settings, seed)} | inputs,
-                partial(work, Seed(self.options.settings, seed, self.options.device)),
+                f"control-{name}-{seed}" if controls else f"{name}-{seed}",
+                {"format": FORMAT, "network": recipe(settings, seed, controls)} | inputs,
+                partial(work, Seed(self.options.settings, seed, self.options.device, controls)),
             )
             for name, (inputs, work) in stages.items()
             for seed in self.seeds
         ]
 
-    def _few_shot_parts(self, learner: Learner, folder: Path, progress: Progress) -> list[Part]:
-        """One part for each episode, in all conditions, so that more can be added later."""
+    def _learner_parts(self, learner: Learner, folder: Path, progress: Progress) -> list[Part]:
+        """Parts never span episodes, so that more episodes can be added later."""
         learner.prepare(progress)
-        seed, identity = learner.options.seed, learner.identity()
+        seed, identity = learner.options.seed, full_identity(learner)
+        assert seed is not None
         learner.check(self._scripts(seed))
-        inputs = {"format": FORMAT, "model": self.model, "identity": identity, "split": self.split}
         design = self.options.settings.design
+        inputs = {"format": FORMAT, "model": self.model, "identity": identity, "split": self.split}
         inputs |= {"stimuli": asdict(design.stimuli), **self._task}
-        return [
-            Part(
-                folder,
-                f"few-shot-{seed}-{n}",
-                inputs,
-                partial(few_shot, learner, identity, draw_episodes(design, seed, [n], self.split)),
-            )
-            for n in range(1, self.episodes + 1)
-        ]
+        parts = []
+        for number in range(1, self.episodes + 1):
+            draw = partial(draw_episodes, design, seed, [number], self.split)
+            work = partial(few_shot, learner, identity, draw())
+            parts.append(Part(folder, f"few-shot-{seed}-{number}", inputs, work))
+            for one in draw(FINETUNED_CURRICULA, FINETUNED_TASKS) if self.finetune else []:
+                name = f"finetuned-{seed}-{number}-{one.task.name}-{one.curriculum}"
+                work = partial(finetune_learner, learner, identity, one)
+                parts.append(Part(folder, name, inputs | {"rule": _finetuning_rule(learner)}, work))
+        return parts
 
     def _learner(self, seed: int) -> Learner:
-        return make_learner(self.model, replace(self.options, seed=seed))
+        """A network here is the paper's: it knows the numbers 0 to 4, and stores every example."""
+        settings = self.options.settings
+        yoked = settings.network.yoked.model_copy(update={"numbers": "paper", "storing": 1})
+        network = settings.network.model_copy(update={"yoked": yoked})
+        settings = settings.model_copy(update={"network": network})
+        learner = make_learner(self.model, replace(self.options, settings=settings, seed=seed))
+        if self.finetune and self.model != NETWORK and not isinstance(learner, CanFineTune):
+            raise UserError(f"{self.model} cannot be fine-tuned. --finetune needs --model hf:NAME.")
+        return learner
 
     def _scripts(self, seed: int) -> list[Script]:
         design = self.options.settings.design
@@ -128,9 +157,15 @@ class Replication:
         return [episode.script(design.stimuli) for episode in episodes]
 
 
+def _finetuning_rule(learner: Learner) -> dict[str, Any]:
+    assert isinstance(learner, CanFineTune)
+    return learner.finetuning_rule()
+
+
 def _refuse_other_files(out: Path) -> None:
     """Only an earlier replication's files may be replaced."""
-    names = [ABOUT_FILE, "index.html", "claims.csv", *(f"{name}.csv" for name in TABLES)]
+    names = [ABOUT_FILE, "index.html", "claims.csv", "control-claims.csv"]
+    names += [f"{name}.csv" for name in TABLES]
     taken = [name for name in names if (out / name).exists()]
     if taken and not (out / "jobs").is_dir():
         raise UserError(f"{out} holds {taken[0]}, but is not a replication. Choose another --out.")

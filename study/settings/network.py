@@ -146,12 +146,22 @@ class FineTuning(Section):
 
 
 class Yoked(Section):
-    """Learning in weights in `run`, for `network` and `network-scratch` alike."""
+    """The networks that are yoked to participants: their memory, and their learning in weights."""
 
     FIRST_SETTINGS = "rate epsilon steps"
 
+    numbers: Annotated[Literal["all", "paper"], AnyCase] = "all"
+    """The numbers that they metalearn with: "all" for 0 to 8, or "paper" for 0 to 4, which leaves
+    out the rotated task's higher numbers."""
+
+    storing: float = Field(default=1, ge=0, le=1)
+    """The chance that feedback on a cue enters the context, if it is not there already."""
+
+    draws: int = Field(default=8, ge=1, le=256)
+    """With storing below 1, probabilities are a mean over this many draws of the memory."""
+
     rate: Rate = 3e-4
-    """Adam's learning rate."""
+    """Adam's learning rate, for `network` and `network-scratch` alike."""
 
     epsilon: float = Field(default=1e-3, gt=0)
     """Adam's epsilon."""

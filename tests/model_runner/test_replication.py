@@ -6,12 +6,12 @@ import pytest
 from model_runner import registry
 from model_runner.jobs import Local
 from model_runner.learner import Answer, Learner, Options
-from model_runner.replication.episodes import draw_episodes
+from model_runner.replication.episodes import CONTROL_TASKS, draw_episodes
 from model_runner.replication.protocol import Replication
 from study.errors import UserError
 from study.settings import Settings
 from study.settings.design import Design
-from study.task.curricula import CURRICULA, Curriculum, Layout
+from study.task.curricula import CURRICULA
 from study.task.mappings import Split, orders
 from tests.model_runner.tiny import tiny
 
@@ -148,12 +148,62 @@ def test_someone_elses_files_are_never_replaced(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["network", "network-frozen"])
-def test_a_curriculum_added_since_the_last_run_is_replicated(model, tmp_path, monkeypatch):
+def test_a_curriculum_added_since_the_last_run_is_replicated(model, tmp_path):
     replication = replace(NETWORK, model=model, seeds=[1], episodes=1)
     run(replication, tmp_path)
-    monkeypatch.setitem(CURRICULA, "fifth", Curriculum(Layout.MIDDLE, "interleaved"))
-    run(replication, tmp_path)
-    assert "fifth" in {row["curriculum"] for row in read(tmp_path / "results.csv")}
+    orders = {"threes": 3, "late": ["interleaved", "blocked"]}
+    design = Design(curriculum={n: {"cells": "cross", "order": o} for n, o in orders.items()})
+    options = Options(tiny().model_copy(update={"design": design}), device="cpu")
+    run(replace(replication, options=options), tmp_path)
+    assert {row["curriculum"] for row in read(tmp_path / "results.csv")} == {*CURRICULA, "threes"}
+
+
+def test_controls_add_four_tasks_and_change_nothing_in_the_papers_tables(tmp_path):
+    one = replace(NETWORK, seeds=[1], episodes=1)
+    run(one, tmp_path)
+    before = tables(tmp_path)
+    assert run(replace(one, controls=True), tmp_path) == 2
+    assert before.items() < tables(tmp_path).items()
+    rows = read(tmp_path / "control-results.csv")
+    assert {row["rotation"] for row in rows} == {"unrotated", "shifted", "rotated", "scrambled"}
+    assert len(rows) == 4 * (4 + 2) * 2
+    run(one, tmp_path)
+    assert tables(tmp_path) == before
+
+
+def test_the_controls_differ_from_the_unrotated_task_only_in_their_numbers():
+    episodes = draw_episodes(Design(), 1, [1], Split.HELD_OUT, ["blocked"], CONTROL_TASKS)
+    usual, shifted, _, scrambled = (
+        {trial.cue: one.task.numbers(trial.cell) for trial in one.trials} for one in episodes
+    )
+    assert shifted == {cue: (x + 4, y + 4) for cue, (x, y) in usual.items()}
+    assert list(scrambled) == list(usual)
+    assert sorted(scrambled.values()) == sorted(usual.values())
+    assert scrambled != usual
+    for numbers, correct in (shifted, [9, 16]), (usual, [0, 0]):
+        rows = episodes[1].results("", "", episodes[1].by_trial(numbers.values()))
+        assert [row["correct"] for row in rows] == correct
+
+
+def test_a_model_that_can_be_fine_tuned_gets_that_stage(tmp_path, monkeypatch):
+    monkeypatch.setitem(registry.LEARNERS, "forgetful", "tests.model_runner.tiny:Forgetful")
+    replication = Replication("forgetful", Options(), [1], 1, finetune=True)
+    assert run(replication, tmp_path) == 1 + 6
+    assert run(replace(replication, episodes=2), tmp_path) == 1 + 6
+    curve = [
+        (row["step"], row["correct"])
+        for row in read(tmp_path / "curves.csv")
+        if [row[k] for k in ("episode", "rotation", "curriculum", "group")]
+        == ["2", "scrambled", "blocked", "A"]
+    ]
+    assert curve == list(zip("01234", "05550", strict=True))
+
+
+@pytest.mark.parametrize("option", ["controls", "finetune"])
+def test_an_option_that_does_not_suit_the_model_is_refused(option, tmp_path):
+    with pytest.raises(UserError, match=f"--{option}"):
+        run(replace(NETWORK, model="network-frozen", **{option: True}), tmp_path)
+    assert not list(tmp_path.glob("jobs"))
 
 
 class OneOff(Reasoner):

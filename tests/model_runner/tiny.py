@@ -1,5 +1,6 @@
-"""A network that trains in a second, for tests that need the machinery and no result."""
+"""Models that train in a second, for tests that need the machinery and no result."""
 
+from model_runner.learner import Answer, Learner
 from study.settings import Settings
 
 TINY = {
@@ -13,3 +14,20 @@ TINY = {
 def tiny(**changes):
     """For example `tiny(metalearning={"max_steps": 3})`."""
     return Settings(network={name: table | changes.get(name, {}) for name, table in TINY.items()})
+
+
+class Forgetful(Learner):
+    """Learns nothing in context. Fine-tuned, it knows the cues of its last two steps."""
+
+    def answer(self, scripts):
+        return [[Answer(None) for step in s.steps if step.asked] for s in scripts]
+
+    def finetuning_rule(self):
+        return {"blocks": 2, "steps_per_block": 2, "description": "It keeps two steps."}
+
+    def finetune(self, script, plan, watch):
+        def known(done):
+            return {cue for batch in plan[:done][-2:] for cue in batch}
+
+        final = [s.feedback if n in known(len(plan)) else None for n, s in enumerate(script.steps)]
+        return final, [[cue in known(done) for cue in range(9)] for done in watch]

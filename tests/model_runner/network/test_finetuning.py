@@ -9,7 +9,7 @@ from model_runner.network.finetuning import blocked_plan, finetune, interleaved_
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import losses
 from study.settings.network import Architecture, FineTuning, Network
-from study.task.grid import Rotation
+from study.task.grid import ROTATIONS_WITH_A_RULE, Rotation
 from study.task.schedule import make_schedule
 
 SHORT = FineTuning(steps_per_block=3, rate=0.01)
@@ -31,7 +31,9 @@ def test_interleaved_steps_train_each_cue_as_often_as_blocked_ones():
 def test_a_stack_learns_what_a_plain_loop_of_adam_does():
     start = untrained(Architecture(layers=2, width=16, feed_forward=16), 1)
     schedules = [make_schedule("blocked", Random(seed)) for seed in range(10)]
-    episodes = torch.tensor([episode_rows(trials, Rotation.ROTATED) for trials in schedules])
+    episodes = torch.tensor(
+        [episode_rows(trials, Rotation.ROTATED.numbers) for trials in schedules]
+    )
     plans = [interleaved_plan(Random(seed), SHORT) for seed in range(10)]
     outcome = finetune(start, episodes, plans, SHORT, watch=[0, 12])
     assert torch.equal(outcome.watched[:, 0], answer(start, episodes, slice(9)))
@@ -51,13 +53,14 @@ def test_a_stack_learns_what_a_plain_loop_of_adam_does():
 
 
 def test_blocks_cause_forgetting_only_where_context_fails():
-    rule, network = FineTuning(blocks=2), metalearned(Network(), device="cpu").network
+    rule = FineTuning(blocks=2)
+    network = metalearned(Network(), device="cpu", all_numbers=True).network
     schedules = [make_schedule("blocked", Random(seed)) for seed in range(4)]
-    episodes = torch.tensor([episode_rows(trials, r) for r in Rotation for trials in schedules])
-    plans = [blocked_plan(trials, rule) for trials in schedules] * 2
+    rows = [episode_rows(t, r.numbers) for r in ROTATIONS_WITH_A_RULE for t in schedules]
+    episodes, plans = torch.tensor(rows), [blocked_plan(trials, rule) for trials in schedules] * 2
     watched = finetune(network, episodes, plans, rule, watch=[100, 200]).watched
     right = (watched == episodes[:, None, :9, 2:]).all(-1)
     unrotated, rotated = right[..., :5].float().view(2, 4, 2, 5).mean((1, 3)).tolist()
     assert min(unrotated) >= 0.9
     assert rotated[0] >= 0.9
-    assert rotated[1] <= 0.6
+    assert rotated[1] <= 0.7
