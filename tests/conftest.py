@@ -39,3 +39,12 @@ def database_url(request):
         admin.execute(f"CREATE DATABASE {name}")
         yield f"{url.rpartition('/')[0]}/{name}"
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def prolific(monkeypatch):
+    """A stand-in for Prolific's API."""
+    from tests.server.prolific_stand_in import in_place_of_prolific
+
+    with in_place_of_prolific(monkeypatch) as stand_in:
+        yield stand_in
