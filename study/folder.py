@@ -36,6 +36,9 @@ class Secrets(Section):
     study_id: str = ""
     """Keeps two studies out of one database."""
 
+    replaces_key: str = ""
+    """Says that secret_key was changed on purpose. `curriculab check` gives the value."""
+
 
 @dataclass(frozen=True)
 class Study:

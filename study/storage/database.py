@@ -1,15 +1,15 @@
 """Connections to SQLite or PostgreSQL, migrations, and the transactions that write."""
 
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.resources import files
-from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from study.errors import UserError
+from study.storage.sqlite_file import sqlite_engine, sqlite_file
 
 _STUDY_LOCK = 0x6375_7272
 """The PostgreSQL advisory lock behind `transaction(exclusive=True)`."""
@@ -26,15 +26,7 @@ def connect(address: str | URL) -> Engine:
         return create_engine(url, hide_parameters=True, pool_pre_ping=True, pool_size=8)
     if url.get_backend_name() != "sqlite":
         raise UserError("DATABASE_URL should look like postgresql://USER:PASSWORD@HOST/NAME.")
-    engine = create_engine(url, hide_parameters=True, pool_size=8, connect_args={"timeout": 60})
-    event.listen(engine, "connect", _configure_sqlite)
-    return engine
-
-
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # `transaction` and `snapshot` issue BEGIN themselves
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+    return sqlite_engine(url)
 
 
 @contextmanager
@@ -43,8 +35,9 @@ def transaction(engine: Engine, *, exclusive: bool = False) -> Iterator[Connecti
 
     Blocks that are `exclusive` run one at a time across all processes and servers.
     """
-    with engine.begin() as db:
-        if engine.name == "sqlite":
+    file = sqlite_file(engine)
+    with engine.connect() as db, file.write_lock() if file else nullcontext(), db.begin():
+        if file:
             db.exec_driver_sql("BEGIN IMMEDIATE")
         elif exclusive:
             db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_STUDY_LOCK})")
@@ -69,15 +62,18 @@ def migrate(engine: Engine, revision: str = "head") -> None:
 
     if not pending_migrations(engine):
         return
+    engine = connect(engine.url)
     if engine.name == "sqlite":
-        # SQLite alters a table by copying and dropping it. With foreign keys on, as `connect` has
-        # them, dropping `trials` would delete every answer.
-        options = {"timeout": 60, "isolation_level": None}
-        engine = create_engine(engine.url, poolclass=NullPool, connect_args=options)
-    with transaction(engine, exclusive=True) as db:
-        config = Config(attributes={"connection": db})
-        config.set_main_option("script_location", _scripts().replace("%", "%%"))
-        command.upgrade(config, revision)
+        # SQLite alters a table by copying and dropping it. With foreign keys on, dropping `trials`
+        # would delete every answer.
+        event.listen(engine, "connect", lambda raw, _: raw.execute("PRAGMA foreign_keys=OFF"))
+    try:
+        with transaction(engine, exclusive=True) as db:
+            config = Config(attributes={"connection": db})
+            config.set_main_option("script_location", _scripts().replace("%", "%%"))
+            command.upgrade(config, revision)
+    finally:
+        engine.dispose()
 
 
 def pending_migrations(engine: Engine) -> list[str]:
@@ -86,11 +82,11 @@ def pending_migrations(engine: Engine) -> list[str]:
 
     where = engine.url.render_as_string(hide_password=True)
     try:
-        if engine.name == "sqlite" and not (path := Path(str(engine.url.database))).exists():
-            path.touch(mode=0o600)  # it will hold recruiters' ids
+        if file := sqlite_file(engine):
+            file.create_if_missing()
         with engine.connect() as db:
             current = MigrationContext.configure(db).get_current_revision()
-    except (DatabaseError, OSError) as error:
+    except (DatabaseError, sqlite3.Error, OSError) as error:
         cause = getattr(error, "orig", error)
         raise UserError(f"Cannot open the database {where}: {cause}") from None
     history = [None, *reversed([r.revision for r in ScriptDirectory(_scripts()).walk_revisions()])]

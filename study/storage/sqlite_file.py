@@ -1,0 +1,153 @@
+"""What SQLite does not guard by itself: a file that is deleted while open, and racing checkpoints.
+
+SQLite goes on committing to a deleted file. And up to version 3.51.2, a checkpoint that races a
+write on another connection is reported to lose a commit, rarely (the "WAL-reset bug").
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy.engine import ExceptionContext
+
+from study.errors import UserError
+
+TIMEOUT_SECONDS = 60
+RESTORE_ADVICE = 'Keep the file, and restore a backup: see "Restoring" in docs/deployment.md.'
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+
+
+class StorageError(UserError):
+    """The database's file is deleted, damaged or locked, so nothing can be saved."""
+
+
+class SqliteFile:
+    """One database file, as the connections of one engine see it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.log = path, Path(f"{path}-wal")
+        self._inodes_by_connection: dict[int, tuple[int | None, ...]] = {}
+        self._thread_lock = RLock()  # so that only one thread of a process polls the file's lock
+        self._lock_of_process = cache(  # a forked worker needs one of its own
+            lambda _pid: FileLock(f"{path}-lock", TIMEOUT_SECONDS, mode=0o666)
+        )
+
+    def create_if_missing(self) -> None:
+        """Raise where starting afresh would hide that data has been lost."""
+        self.path.parent.stat()
+        if self.path.exists() and self.path.stat().st_size:
+            return
+        with self.write_lock():  # another process may be half-way through creating it
+            if not self.path.exists():
+                self.require_no_rescued_copy()
+                self.path.touch(mode=0o600)  # it will hold recruiters' ids
+                with closing(sqlite3.connect(self.path)) as connection:
+                    connection.execute("PRAGMA journal_mode=WAL")
+            if not self.path.stat().st_size:
+                raise StorageError(
+                    f"The database {self.path} is empty (0 bytes), as after a failed copy. Put"
+                    " the original or a backup's in its place. If the study has no data yet,"
+                    " delete it."
+                )
+
+    def require_no_rescued_copy(self) -> None:
+        if rescued := sorted(self.path.parent.glob(f"{self.path.name}.rescued-*")):
+            raise StorageError(
+                f"{self.path} was deleted while it was being served. Its data is safe in"
+                f" {rescued[-1].name}. Stop the server, and rename that file to {self.path.name}."
+                " To start afresh instead, delete it."
+            )
+
+    def require_in_place(self) -> None:
+        """Raise unless the files that are open are still the ones in the folder."""
+        if (opened := set(self._inodes_by_connection.values())) and opened != {self._inodes()}:
+            raise StorageError(
+                f"{self.path} or its log was deleted, moved or replaced while in use, so nothing"
+                " can be saved. A server writes what it still holds to"
+                f" {self.path.name}.rescued-DATE. Stop it, rename that file to {self.path.name},"
+                " and start it again."
+            )
+
+    @contextmanager
+    def write_lock(self) -> Iterator[None]:
+        """Held for every write and every checkpoint, by all processes.
+
+        SQLite's own lock is not enough: a commit releases it before its automatic checkpoint,
+        and a checkpoint that cannot get it goes ahead without.
+        """
+        with self._thread_lock:
+            self.require_in_place()
+            lock = self._lock_of_process(os.getpid())
+            try:
+                lock.acquire(poll_interval=0.002)
+            except (Timeout, OSError) as error:
+                raise StorageError(f"Cannot write to the database {self.path}: {error}") from None
+            try:
+                yield
+            finally:
+                lock.release()
+            self.require_in_place()
+
+    def checkpoint(self, wait_seconds: float = 0) -> bool:
+        """Move the log into the database and empty it. False if a reader still needs it.
+
+        Saves are held up for as long as this waits for readers.
+        """
+        with self.write_lock(), closing(sqlite3.connect(self.path, wait_seconds)) as connection:
+            busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not busy
+
+    def _inodes(self) -> tuple[int | None, ...]:
+        return tuple(map(_inode, (self.path, self.log)))
+
+    def _opened(self, connection: sqlite3.Connection, _record: Any) -> None:
+        connection.isolation_level = None  # `transaction` and `snapshot` issue BEGIN themselves
+        for pragma in (*_PRAGMAS, "schema_version"):  # the last is a read, which opens the log
+            connection.execute(f"PRAGMA {pragma}").fetchall()
+        self._inodes_by_connection[id(connection)] = self._inodes()
+
+    def _closed(self, connection: sqlite3.Connection, _record: Any) -> None:
+        self._inodes_by_connection.pop(id(connection), None)
+
+    def _explain_damage(self, context: ExceptionContext) -> None:
+        code = getattr(context.original_exception, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise self.damaged(str(context.original_exception)) from None
+
+    def damaged(self, cause: str) -> StorageError:
+        return StorageError(f"The database {self.path} is damaged ({cause}). {RESTORE_ADVICE}")
+
+
+def sqlite_engine(url: URL) -> Engine:
+    file = SqliteFile(Path(str(url.database).removeprefix("file:")))
+    engine = create_engine(
+        url,
+        hide_parameters=True,
+        pool_size=8,
+        connect_args={"timeout": TIMEOUT_SECONDS},
+        execution_options={"sqlite_file": file},
+    )
+    event.listen(engine, "do_connect", lambda *_: file.require_in_place())
+    event.listen(engine, "connect", file._opened)
+    event.listen(engine, "close", file._closed)
+    event.listen(engine, "handle_error", file._explain_damage)
+    return engine
+
+
+def sqlite_file(engine: Engine) -> SqliteFile | None:
+    """None for PostgreSQL."""
+    return engine.get_execution_options().get("sqlite_file")
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
