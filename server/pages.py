@@ -1,11 +1,10 @@
-"""The task's page and its files, and the health check."""
+"""The task's page and its files."""
 
 from flask import Blueprint, Response, abort, send_from_directory
-from sqlalchemy import select
 
 from server.api.page import task_page
 from server.site import TASK_PAGES, current_site
-from study.storage.tables import state
+from server.stimuli.pictures import MEDIA_TYPES
 
 blueprint = Blueprint("pages", __name__)
 blueprint.add_url_rule("/", view_func=task_page)
@@ -17,19 +16,11 @@ def task(name: str) -> Response:
     return send_from_directory(TASK_PAGES, name)
 
 
-@blueprint.get("/animals/<int:index>.svg")
-def animal(index: int) -> Response:
-    silhouettes = current_site().silhouettes
-    if index >= len(silhouettes):
+@blueprint.get("/animals/<name>")
+def animal(name: str) -> Response:
+    site = current_site()
+    animals = {address: animal for animal, address in site.picture_addresses.items()}
+    if f"animals/{name}" not in animals:
         abort(404)
-    return Response(
-        silhouettes[index], mimetype="image/svg+xml", headers={"Cache-Control": "max-age=60"}
-    )
-
-
-@blueprint.get("/health")
-def health() -> dict[str, str]:
-    """200 if this server can read the database, and 503 if not."""
-    with current_site().study.engine.connect() as db:
-        db.execute(select(state.c.name).limit(1))
-    return {"status": "ok"}
+    picture, headers = site.pictures[animals[f"animals/{name}"]], {"Cache-Control": "max-age=60"}
+    return Response(picture.content, headers=headers, mimetype=MEDIA_TYPES[picture.suffix])

@@ -1,16 +1,27 @@
-"""Running the application under gunicorn, or under waitress on Windows."""
+"""Running the application: waitress speaks HTTP, in processes that gunicorn starts and restarts.
+
+waitress reads a whole request before it gives it a thread, and sends the reply without one, so
+slow connections hold nobody up. Windows has no gunicorn, and gets one process.
+"""
 
 import logging
-import re
+import os
 import socket
 import sys
+from threading import Thread
+from typing import Any
 
 from flask import Flask
+from waitress import create_server
 
+from server.upkeep import running_upkeep
 from study.errors import UserError
 
 THREADS = 8
 """For each worker. They mostly wait for the disk or the database."""
+
+MAX_UPLOAD_BYTES = 10_000_000
+"""Above every address's own limit, which gives a clearer message."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -26,34 +37,57 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run_server(app: Flask, listener: socket.socket, workers: int) -> None:
     """Serve until interrupted. No request is logged, as addresses hold recruiters' ids."""
+    engine = app.config["SITE"].study.engine
+    logging.getLogger("waitress.queue").disabled = True  # it warns whenever a request waits
     if sys.platform == "win32":
-        import waitress
-
-        waitress.serve(app, sockets=[listener], threads=THREADS * workers)
+        with running_upkeep(engine):
+            _http_server(app, listener).run()
         return
 
     from gunicorn.app.base import BaseApplication
+    from gunicorn.workers.base import Worker
+
+    class WaitressWorker(Worker):  # type: ignore[misc]
+        def run(self) -> None:
+            server = _http_server(app, self.sockets[0].sock)
+            serving = Thread(target=server.run, daemon=True)
+            with running_upkeep(engine):
+                serving.start()
+                while self.alive and serving.is_alive() and os.getppid() == self.ppid:
+                    self.notify()
+                    serving.join(0.2)
+                server.accepting = False
+                server.task_dispatcher.shutdown()  # lets the requests under way finish
 
     class Gunicorn(BaseApplication):  # type: ignore[misc]
         def load_config(self) -> None:
             self.cfg.set("bind", f"fd://{listener.detach()}")
             self.cfg.set("workers", workers)
-            self.cfg.set("worker_class", "gthread")
-            self.cfg.set("threads", THREADS)
-            self.cfg.set("worker_connections", 900)  # below the usual limit of 1,024 open files
-            self.cfg.set("keepalive", 10)
+            self.cfg.set("worker_class", WaitressWorker)
             self.cfg.set("loglevel", "warning")
             self.cfg.set("control_socket_disable", True)
 
         def load(self) -> Flask:
             return app
 
-    logging.getLogger("gunicorn.error").addFilter(_without_addresses)
-    app.config["SITE"].study.engine.dispose()  # workers must not share connections
+    engine.dispose()  # workers must not share connections
     Gunicorn().run()
 
 
-def _without_addresses(record: logging.LogRecord) -> bool:
-    """gunicorn's errors name the visitor's IP address, and the query with their recruiter's id."""
-    record.msg, record.args = re.sub(r"\?\S+|ip=\S+", "", record.getMessage()), ()
-    return True
+def _http_server(app: Flask, listener: socket.socket) -> Any:
+    return create_server(
+        app,
+        sockets=[listener],
+        backlog=2048,
+        threads=THREADS,
+        # Below the usual limit on open files, and on Windows that of select().
+        connection_limit=500 if sys.platform == "win32" else 900,
+        asyncore_use_poll=True,
+        channel_timeout=10,  # seconds of silence, after which a connection is closed
+        cleanup_interval=2,
+        max_request_header_size=32_000,
+        max_request_body_size=MAX_UPLOAD_BYTES,
+        trusted_proxy="127.0.0.1",
+        trusted_proxy_headers="x-forwarded-proto",
+        log_socket_errors=False,
+    )

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flask import current_app
-from markdown_it import MarkdownIt
 
+from server.documents import load_document
 from server.keys import Keys
+from server.stimuli.pictures import Picture, load_picture
 from server.words import Words, load_words
-from study.errors import UserError
-from study.files import read_text
 from study.fingerprint import fingerprint
 from study.folder import Study
 
-BUILT_IN_ANIMALS = Path(__file__).parent / "animals"
 TASK_PAGES = Path(__file__).parent / "static" / "task"
 
 
@@ -27,28 +25,32 @@ class Site:
     consent_html: str
     debrief_html: str
     words: Words
-    silhouettes: tuple[str, ...]
-    """An SVG for each of the design's animals."""
+    pictures: dict[str, Picture]
+    """By animal, in the design's order."""
     design_id: str
     """The fingerprints of `[design]` and of the study's own silhouettes, joined by a hyphen."""
+
+    @property
+    def picture_addresses(self) -> dict[str, str]:
+        """By animal, relative to the task's page."""
+        numbered = enumerate(self.pictures.items())
+        return {animal: f"animals/{index}{picture.suffix}" for index, (animal, picture) in numbered}
 
 
 def load_site(study: Study) -> Site:
     design = study.settings.design
-    paths = [_silhouette(study, animal) for animal in design.animals]
-    silhouettes = {path: read_text(path, max_bytes=1_000_000) for path in paths}
-    own = {path.stem: svg for path, svg in silhouettes.items() if path.parent != BUILT_IN_ANIMALS}
-    markdown = MarkdownIt("js-default")  # shows any HTML in the text as text
-    consent = study.text("consent")
+    pictures = {animal: load_picture(study, animal) for animal in design.animals}
+    own = {p.path.stem: p.hashable for p in pictures.values() if not p.built_in}
+    consent = load_document(study, "consent")
     return Site(
         study,
         Keys(study.secrets.secret_key),
-        consent,
-        fingerprint(consent),
-        markdown.render(consent),
-        markdown.render(study.text("debrief")),
+        consent.markdown,
+        fingerprint(consent.markdown),
+        consent.html,
+        load_document(study, "debrief").html,
         load_words(study),
-        tuple(silhouettes.values()),
+        pictures,
         f"{fingerprint(design.hashable())}-{fingerprint(own)}",
     )
 
@@ -56,15 +58,3 @@ def load_site(study: Study) -> Site:
 def current_site() -> Site:
     site: Site = current_app.config["SITE"]
     return site
-
-
-def _silhouette(study: Study, animal: str) -> Path:
-    for folder in study.folder / "animals", BUILT_IN_ANIMALS:
-        for path in sorted(folder.glob("*")):
-            if path.name.lower() == f"{animal}.svg":
-                return path
-    built_in = ", ".join(sorted(path.stem for path in BUILT_IN_ANIMALS.glob("*.svg")))
-    raise UserError(
-        f"design.animals names {animal!r}, which has no picture. Save a silhouette as"
-        f" {study.folder / 'animals' / animal}.svg, or choose from: {built_in}."
-    )

@@ -3,30 +3,55 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
+from sqlalchemy import Engine
 from sqlalchemy.exc import DatabaseError
 
 from server.admin.freezing import claim_database, require_frozen_design
-from server.site import TASK_PAGES, load_site
+from server.admin.recruiter_checks import advice, code_problems, pay_problems
+from server.documents import load_document
+from server.site import TASK_PAGES, Site, load_site
 from server.state import PAUSED, get_state
+from server.stimuli.inks import ink_cautions, ink_problems
+from server.stimuli.shapes import picture_problems
 from study.errors import UserError
-from study.folder import DATABASE_FILE, SECRETS_FILE, SETTINGS_FILE, Study
-from study.settings.recruitment import PLACEHOLDER, Connect, Sona
-from study.storage.database import connect, pending_migrations, transaction
+from study.folder import SECRETS_FILE, SETTINGS_FILE, Study
+from study.settings.recruitment import PLACEHOLDER
+from study.storage.database import connect, pending_migrations, snapshot, transaction
+from study.storage.maintenance import participants_with_lost_rows, require_undamaged
+from study.storage.sqlite_file import RESTORE_ADVICE, sqlite_file
 
 FREE_BYTES_NEEDED = 500_000_000
 
 
-def problems(study: Study) -> dict[str, list[str]]:
-    """The problems under each heading. Checking changes nothing."""
-    found = {}
+def problems(study: Study, *, quick: bool = False) -> dict[str, list[str]]:
+    """The problems under each heading. Checking changes nothing.
+
+    `quick` leaves out the database, which a running server has checked already.
+    """
+    found: dict[str, list[str]] = {}
     for heading, check in CHECKS.items():
+        if quick and check is _database:
+            continue
+        found[heading] = []
         try:
-            found[heading] = list(check(study))
+            for sentence in check(study):
+                found[heading].append(sentence)
         except UserError as error:
-            found[heading] = [str(error)]
+            found[heading].append(str(error))
     return found
+
+
+def cautions(study: Study) -> list[str]:
+    """What is worth knowing, but need not stop a launch."""
+    return [*ink_cautions(study.settings.design), *advice(study)]
+
+
+def stimulus_problems(site: Site) -> Iterator[str]:
+    yield from picture_problems(list(site.pictures.values()))
+    yield from ink_problems(site.study.settings.design)
 
 
 def weak_secrets(study: Study) -> Iterator[str]:
@@ -48,33 +73,25 @@ def _secrets(study: Study) -> Iterator[str]:
 
 def _texts(study: Study) -> Iterator[str]:
     for name in "consent", "debrief":
-        text = study.text(name)
-        if PLACEHOLDER in text or not text.strip():
+        document = load_document(study, name)
+        yield from document.problems()
+        if PLACEHOLDER in document.markdown or not document.markdown.strip():
             yield f"{name}.md is empty or still holds {PLACEHOLDER}. Put your approved text there."
     if not study.settings.contact:
         yield f"contact in {SETTINGS_FILE} is empty, so participants cannot reach you."
 
 
-def _recruiters(study: Study) -> Iterator[str]:
-    recruitment = study.settings.recruitment
-    if not recruitment.recruiters:
-        yield (
-            "No recruiter is set up, so nobody gets a completion code. Fill in a table such as"
-            " [recruitment.prolific], or add [recruitment.plain] if you need none."
-        )
-    for name, table in recruitment.recruiters.items():
-        values = table.model_dump(exclude_none=True)
-        if isinstance(table, Connect) and table.redirect and table.completed == PLACEHOLDER:
-            del values["completed"]  # the redirect takes its place
-        for key, value in values.items():
-            if PLACEHOLDER in value.upper():
-                yield f"recruitment.{name}.{key} still holds {PLACEHOLDER}."
-            elif not isinstance(table, Sona) and key != "completed" and value == table.completed:
-                yield f"recruitment.{name}.{key} is the same as completed, so it would pay."
+def _pay(study: Study) -> list[str]:
+    """By the times that participants took or, if the database cannot say, by the guess."""
+    with suppress(UserError), _existing_database(study) as engine:
+        if engine and not pending_migrations(engine):
+            with snapshot(engine) as db:
+                return list(pay_problems(study, db))
+    return list(pay_problems(study))
 
 
 def _task(study: Study) -> Iterator[str]:
-    load_site(study)
+    yield from stimulus_problems(load_site(study))
     if not (TASK_PAGES / "index.html").exists():
         yield "The task's page has not been built. In curriculab's own folder, run `make install`."
 
@@ -91,32 +108,52 @@ def _disk(study: Study) -> Iterator[str]:
 
 
 def _database(study: Study) -> Iterator[str]:
-    engine = connect(study.database_url)  # unlike `study.engine`, this does not migrate
-    if engine.name == "sqlite" and not (study.folder / DATABASE_FILE).exists():
-        return  # it is made on first use
-    try:
-        if pending := pending_migrations(engine):
+    with _existing_database(study) as engine:
+        if engine is None:
+            return
+        pending = pending_migrations(engine)
+        require_undamaged(engine)
+        if pending:
             yield (
                 f"Migrations are pending ({', '.join(pending)}), so this version has never run on"
                 " this database. `curriculab rehearse` applies them, and tries it out."
             )
             return
+        with snapshot(engine) as db:
+            if lost := participants_with_lost_rows(db):
+                yield (
+                    f"The database is damaged: it lacks trials or answers of {len(lost)} of its"
+                    f" participants, such as {lost[0]}. {RESTORE_ADVICE}"
+                )
+            if get_state(db, PAUSED):
+                yield "Enrolment is paused. Run `curriculab resume`, or resume it on the dashboard."
+        site = load_site(study)
         with transaction(engine, exclusive=True) as db:
-            paused, site = get_state(db, PAUSED), load_site(study)
             claim_database(db, site)  # which also shows that it can be written
             require_frozen_design(db, site)
             db.rollback()
-        if paused:
-            yield "Enrolment is paused. Resume it on the dashboard."
+
+
+@contextmanager
+def _existing_database(study: Study) -> Iterator[Engine | None]:
+    """Unlike `study.engine`, this neither creates nor migrates. None before its first use."""
+    engine = connect(study.database_url)
+    try:
+        if (file := sqlite_file(engine)) and not file.path.exists():
+            file.require_no_rescued_copy()
+            yield None
+        else:
+            yield engine
     except DatabaseError as error:
-        yield f"Cannot write to the database: {error.orig}"
+        raise UserError(f"Cannot use the database: {error.orig}") from None
     finally:
         engine.dispose()
 
 
-CHECKS = {
+CHECKS: dict[str, Callable[[Study], Iterable[str]]] = {
     "Consent and contact": _texts,
-    "Completion codes": _recruiters,
+    "Completion codes": code_problems,
+    "Pay": _pay,
     "Secrets": _secrets,
     "Task and pictures": _task,
     "Disk": _disk,

@@ -46,7 +46,7 @@ def study_info(site: Site, recruiter: str) -> StudyInfo:
         questionnaire_version=settings.questionnaire.version,
         currency=settings.payment.currency,
         max_bonus_cents=settings.payment.max_bonus_cents,
-        animals={animal: f"animals/{i}.svg" for i, animal in enumerate(design.animals)},
+        animals=site.picture_addresses,
         colours=dict(zip(design.colours, design.inks, strict=True)),
         names={name: shown(name) for name in design.colours + design.animals},
         trial_count=design.trial_count,

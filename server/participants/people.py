@@ -8,7 +8,8 @@ from sqlalchemy import Connection, Row, func, insert, select, update
 
 from server.refusal import Refusal
 from study.errors import UserError
-from study.storage.tables import events, identities, participants
+from study.storage.records import imported_id
+from study.storage.tables import Status, events, identities, participants
 
 MAX_EVENTS = 100
 """Of one kind for one participant. A browser stuck in a loop cannot fill the disk."""
@@ -34,12 +35,13 @@ def change_person(db: Connection, participant: str, **values: Any) -> None:
 
 
 def search(db: Connection, any_id: str) -> list[str]:
-    """The participants with this anonymous id or recruiter's id, in any letter case."""
+    """The participants with this anonymous, recruiter's or imported id, in any letter case."""
     wanted = any_id.strip().lower()
     if not wanted.isprintable():
         return []
     person, identity = participants.c, identities.c
     matches = (person.id == wanted) | (func.lower(identity.recruiter_id) == wanted)
+    matches |= (identity.recruiter == "import") & (identity.recruiter_id == imported_id(wanted))
     return list(db.scalars(select(person.id).outerjoin(identities).where(matches)))
 
 
@@ -50,6 +52,10 @@ def find_one(db: Connection, any_id: str) -> str:
     if len(found) > 1:
         raise UserError(f"{any_id!r} could be {' or '.join(found)}. Give one of those ids.")
     return found[0]
+
+
+def withdrawn(db: Connection) -> frozenset[str]:
+    return frozenset(db.scalars(select(participants.c.id).filter_by(status=Status.WITHDRAWN)))
 
 
 def log_event(db: Connection, participant: str, kind: str, detail: str) -> None:

@@ -1,5 +1,7 @@
 """Reading the file that a participant downloads when their answers cannot reach the server."""
 
+from codecs import BOM_UTF8
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -13,21 +15,40 @@ from study.files import read_text
 from study.folder import Study
 from study.storage.database import transaction
 
+MAX_FILE_BYTES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Imported:
+    participant: str
+    added: int
+    answered: int
+    trial_count: int
+
+    def __str__(self) -> str:
+        return (
+            f"Added {self.added} answers for {self.participant}, who now has {self.answered} of"
+            f" {self.trial_count}. They can open their link again to carry on or get their code."
+        )
+
 
 def import_answer_file(study: Study, path: Path) -> str:
     """Save the answers as if the browser had sent them, and say what was added."""
+    content = read_text(path, max_bytes=MAX_FILE_BYTES).encode()
+    return str(import_answers(study, str(path), content))
+
+
+def import_answers(study: Study, name: str, content: bytes) -> Imported:
+    """`name` is what errors call the file."""
     try:
-        file = AnswerFile.model_validate_json(read_text(path, max_bytes=5_000_000))
+        file = AnswerFile.model_validate_json(content.removeprefix(BOM_UTF8))
     except ValidationError as error:
         cause = first_problem(error)
-        raise UserError(f"{path} is not a participant's answer file. {cause}") from None
+        raise UserError(f"{name} is not a participant's answer file. {cause}") from None
     ticket = Keys(study.secrets.secret_key).read_ticket(file.token)
     if ticket is None:
-        raise UserError(f"{path} comes from another study, or secrets.toml has changed since.")
+        raise UserError(f"{name} comes from another study, or secrets.toml has changed since.")
     with transaction(study.engine) as db:
         added = save_answers(db, ticket, file.answers)
         person = load_person(db, ticket.participant)
-    return (
-        f"Added {added} answers for {person.id}, who now has {person.answered} of"
-        f" {person.trial_count}. They can open their link again to carry on or get their code."
-    )
+    return Imported(person.id, added, person.answered, person.trial_count)

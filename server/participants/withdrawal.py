@@ -1,26 +1,74 @@
-"""Erasing a participant's answers, and every model's answers to their trials."""
+"""Erasing a participant's answers, and every model's answers and fits to their trials.
 
-import sqlite3
-from contextlib import closing
+Deleted rows linger in a database's files. A withdrawal therefore leaves a note, and
+`finish_erasure` rewrites the files as soon as the database allows.
+"""
+
+from time import time
 
 from sqlalchemy import Engine, delete
 
+from server.participants.earnings import note_early_exit
 from server.participants.people import change_person, load_person
-from study.storage.database import transaction
-from study.storage.tables import Status, events, trials, yokings
+from server.state import ERASURE_PENDING, NEXT_ERASURE_AT, get_state, set_state
+from study.storage.database import snapshot, transaction
+from study.storage.maintenance import purge_deleted_rows
+from study.storage.sqlite_file import sqlite_file
+from study.storage.tables import (
+    Status,
+    events,
+    model_answers,
+    participants,
+    responses,
+    trials,
+    yokings,
+)
+
+ERASED_TABLES = (responses, model_answers, trials, yokings, events)
+ERASED_COLUMNS = {
+    **dict.fromkeys(("device", "questionnaire", "mapping", "colour_sets_x")),
+    **dict.fromkeys(("median_rt_ms", "same_spot", "focus_lost", "excluded_elsewhere")),
+    "answered": 0,
+    "automated": False,
+}
+RETRY_SECONDS = 10
 
 
 def withdraw(engine: Engine, participant: str) -> None:
     """What stays is that they took part, and what is needed to pay them and refuse a repeat."""
-    with transaction(engine) as db:
-        load_person(db, participant, to_change=True)
-        for table in trials, yokings, events:  # answers go with their trials
-            db.execute(delete(table).where(table.c.participant == participant))
-        measures = ("device", "questionnaire", "median_rt_ms", "same_spot", "focus_lost")
-        erased = dict.fromkeys(measures) | {"answered": 0, "automated": False}
-        change_person(db, participant, status=Status.WITHDRAWN, **erased)
-    if engine.name == "sqlite":
-        # The write-ahead log still holds the erased rows. Emptying it holds up every save until
-        # all readers are done, so after a moment this leaves the rows for later saves to overwrite.
-        with closing(sqlite3.connect(str(engine.url.database), timeout=0.2)) as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    with transaction(engine, exclusive=True) as db:
+        note_early_exit(db, load_person(db, participant, to_change=True))
+        for table in ERASED_TABLES:
+            db.execute(delete(table).filter_by(participant=participant))
+        change_person(db, participant, status=Status.WITHDRAWN, **ERASED_COLUMNS)
+        set_state(db, ERASURE_PENDING, time())
+    if file := sqlite_file(engine):
+        file.checkpoint(wait_seconds=0.2)
+
+
+def finish_erasure(engine: Engine) -> str | None:
+    """Remove what withdrawals left in the files. Returns why that must wait, or None."""
+    with snapshot(engine) as db:
+        pending = get_state(db, ERASURE_PENDING)
+    if not pending:
+        return None
+    if obstacle := purge_deleted_rows(engine, (participants, *ERASED_TABLES)):
+        return obstacle
+    with transaction(engine, exclusive=True) as db:
+        if get_state(db, ERASURE_PENDING) == pending:  # nobody else has withdrawn meanwhile
+            set_state(db, ERASURE_PENDING, None)
+    return None
+
+
+def finish_erasure_if_due(engine: Engine) -> None:
+    """For servers. Rewriting holds up saves, so it is given at most a twentieth of the time."""
+    with snapshot(engine) as db:
+        if not get_state(db, ERASURE_PENDING):
+            return
+    with transaction(engine, exclusive=True) as db:
+        if (start := time()) < (get_state(db, NEXT_ERASURE_AT) or 0):
+            return
+        set_state(db, NEXT_ERASURE_AT, start + 60)  # keeps the other workers off
+    finish_erasure(engine)
+    with transaction(engine, exclusive=True) as db:
+        set_state(db, NEXT_ERASURE_AT, start + max(RETRY_SECONDS, 20 * (time() - start)))

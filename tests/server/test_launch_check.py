@@ -7,6 +7,7 @@ from sqlalchemy import URL
 
 from server.admin.launch_check import problems
 from study.settings import Settings
+from study.storage.database import connect, migrate
 from tests.server.actors import Lab
 from tests.studies import curriculab, free_port, new_study
 
@@ -32,7 +33,7 @@ def test_a_new_study_is_not_ready_and_a_prepared_one_is(study, tmp_path):
 
 def test_looking_neither_migrates_nor_changes_the_database(tmp_path, database_url):
     study = make_ready(tmp_path, database_url)
-    (tmp_path / "study.db").touch()
+    migrate(connect(study.database_url), "0001")
     assert "Migrations are pending" in found(study) and "Migrations are pending" in found(study)
     lab = Lab(study)
     before = lab.everything()

@@ -1,0 +1,75 @@
+"""A withdrawal as the researcher makes it: erase wherever possible, and say what remains."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy.exc import DatabaseError
+
+from server.admin.copies import Copy, find_copies
+from server.participants.withdrawal import finish_erasure, withdraw
+from study.errors import UserError
+from study.folder import Study
+
+ELSEWHERE = (
+    "Reports written earlier still count them, so write those again. Copies outside the study's"
+    " folder were not searched."
+)
+
+
+def withdraw_everywhere(study: Study, participant: str, copies: bool) -> list[str]:
+    """Erase in the database and, with `copies`, in backups and exports. Safe to repeat."""
+    people = frozenset([participant])
+    said = erase_in_database(study, people)
+    return [*said, *settle_copies(study, find_copies(study, people), erase=copies)]
+
+
+def erase_in_database(study: Study, people: frozenset[str]) -> list[str]:
+    for participant in people:
+        withdraw(study.engine, participant)
+    what = f"the answers of {', '.join(sorted(people))}, and every model's answers and fits to them"
+    if obstacle := finish_erasure(study.engine):
+        said = [
+            f"Removed {what} from the study. The database's files still hold the rows ({obstacle})."
+            " A running server clears them as soon as it can, and so does `curriculab withdraw`"
+            " with no id."
+        ]
+    else:
+        said = [f"Erased {what}."]
+    if study.engine.name == "postgresql":
+        said.append(
+            "PostgreSQL's write-ahead log and statistics keep traces until it reuses those files,"
+            " and its archives and dumps keep the rows. Its administrator controls those."
+        )
+    return [*said, "What stays: their recruiter's id, their condition, and what their pay needs."]
+
+
+def settle_copies(study: Study, copies: Sequence[Copy], *, erase: bool) -> Iterator[str]:
+    """Erase in those that allow it, if asked to, and yield a sentence on each kind of outcome."""
+    erasable = [copy for copy in copies if copy.eraser]
+    by_hand = [copy for copy in copies if not copy.eraser]
+    if erasable and not erase:
+        yield (
+            f"Their answers are still in: {names(study, erasable)}. To erase them there too, run"
+            " `curriculab withdraw --copies`."
+        )
+    elif erasable:
+        tried = []
+        for copy in erasable:
+            try:
+                copy.erase()
+                tried.append(copy)
+            except (UserError, OSError, ValueError, csv.Error, DatabaseError) as error:
+                cause = str(getattr(error, "orig", error)).rstrip(".")
+                yield f"Could not erase them in {names(study, [copy])}: {cause}."
+        people = frozenset().union(*(copy.people for copy in tried))
+        remaining = {copy.path for copy in find_copies(study, people)}
+        by_hand += [copy for copy in tried if copy.path in remaining]
+        if erased := [copy for copy in tried if copy.path not in remaining]:
+            yield f"Erased them in: {names(study, erased)}."
+    if by_hand:
+        yield f"These files still name them. Edit or delete each yourself: {names(study, by_hand)}."
+    yield ELSEWHERE
+
+
+def names(study: Study, copies: Iterable[Copy]) -> str:
+    return ", ".join(copy.path.relative_to(study.folder).as_posix() for copy in copies)
