@@ -114,10 +114,12 @@ class Server:
                 stderr=log,
                 process_group=0,
             )
-        for _ in range(1200):
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline:
             assert self.process.poll() is None, self.log.read_text()
             try:
-                httpx.get(f"{self.url}health").raise_for_status()
+                # Plain HTTP, so there is no need to load certificates for each try.
+                httpx.get(f"{self.url}health", verify=False).raise_for_status()
                 return self
             except httpx.HTTPError:
                 time.sleep(0.1)

@@ -60,7 +60,7 @@ def schedule(
 
 def check(folder: StudyOption = Path()) -> None:
     """Say what would go wrong at launch. It changes nothing, and fails if it finds a problem."""
-    from server.admin.launch_check import problems
+    from server.admin.launch_check import cautions, problems
 
     study = load(folder)
     found = problems(study)
@@ -69,7 +69,7 @@ def check(folder: StudyOption = Path()) -> None:
         print(f"{'PROBLEM' if sentences else 'ok':8} {heading}")
         for sentence in sentences:
             print(f"{'':8} - {sentence}")
-    for sentence in study.settings.untestable:
+    for sentence in *cautions(study), *study.settings.untestable:
         print(f"{'note':8} {sentence}")
     if any(found.values()):
         print(f"Not ready. Mend these, then run `{suggest('check', folder)}` again.")

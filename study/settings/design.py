@@ -64,7 +64,7 @@ class Design(Section):
 
     animals: Annotated[tuple[Word, ...], Five, Distinct] = ("cat", "fish", "crow", "frog", "horse")
     """Five animals. Built in: cat, cow, crow, dog, dove, fish, frog, hippo, horse, otter, shrimp
-    and spider. For any other, put a silhouette in the study folder as animals/NAME.svg."""
+    and spider. For any other, save a silhouette in the study as animals/NAME.svg or .png."""
 
     colours: Annotated[tuple[Word, ...], Five, Distinct] = (
         "blue",
