@@ -49,8 +49,10 @@ def accuracy(trials: pd.DataFrame, by: str | Sequence[str] = ()) -> pd.DataFrame
 def accuracy_with_groups(trials: pd.DataFrame) -> pd.DataFrame:
     """`accuracy`, and rows whose `cues` are A and B for each participant who had probes."""
     probes = trials[(trials["phase"] == Phase.TEST) & (trials["group"] != Group.NOVEL)]
-    by_group = accuracy(probes, "group").drop(columns="cues").rename(columns={"group": "cues"})
-    table = pd.concat([accuracy(trials), by_group], ignore_index=True)
+    table = accuracy(trials)
+    if len(probes):
+        by_group = accuracy(probes, "group").drop(columns="cues").rename(columns={"group": "cues"})
+        table = pd.concat([table, by_group], ignore_index=True)
     return table.assign(cues=pd.Categorical(table["cues"].astype("str"), [*CUES, *GROUPS]))
 
 

@@ -1,6 +1,7 @@
 """Trial by trial: do a participant and the model yoked to them give the same answers?"""
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,8 @@ UNIFORM, IDEAL = "uniform guess", "ideal rule learner"
 LAPSES = np.array([0.001, 0.003, *np.linspace(0.01, 1, 100)])
 """The lapse rates that a fit chooses among."""
 
+GUESS = 1 / len(CELLS)
 _KEYS = ["learner", "source", "rotation", "cues"]
-_GUESS = 1 / len(CELLS)
 
 
 def error_consistency(trials: pd.DataFrame) -> pd.DataFrame:
@@ -45,14 +46,15 @@ def kappas(trials: pd.DataFrame) -> pd.DataFrame:
     return total[["trials"]].assign(kappa=kappa).reset_index()
 
 
-def likelihood(trials: pd.DataFrame) -> pd.DataFrame:
+def likelihood(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame:
     """How well each model's probabilities predict the participants' clicks.
 
     `pseudo_r2` is the mean over participants of `likelihoods`. It is 0 for a uniform guess and 1
-    for certainty of every click. A model that gives no probabilities has no row.
+    for certainty of every click. A model that gives no probabilities has no row, and nor has one
+    that is named in `fitted`: it has each participant's own lapse, so see `analysis.ranking`.
     """
-    each = likelihoods(trials)
-    worst = 1 - math.log(LAPSES[0] * _GUESS) / math.log(_GUESS)
+    each = likelihoods(trials[~trials["learner"].isin(fitted)] if fitted else trials)
+    worst = 1 - math.log(LAPSES[0] * GUESS) / math.log(GUESS)
     table = means(each, _KEYS, "pseudo_r2", span=(worst, 1))
     # Everyone scores the same only where a learner is, or has been fitted as, a uniform guess.
     table.loc[table["method"] == "bound", ["ci_low", "ci_high"]] = np.nan
@@ -71,14 +73,14 @@ def likelihoods(trials: pd.DataFrame) -> pd.DataFrame:
     clicks = trials[own].reset_index(drop=True)
     baselines = measured(clicks.assign(p=ideal_p_click(clicks)), ["p"]).dropna(subset="p")
     answers = measured(trials, ["p_click", "p_invalid"])
-    answers["p"] = answers["p_click"] + answers["p_invalid"] * _GUESS
+    answers["p"] = answers["p_click"] + answers["p_invalid"] * GUESS
     models = answers.dropna(subset="p")
     parts = [
         _cross_fitted(rows).assign(**dict(zip(_KEYS, map(str, key), strict=True)))
         for table in (
             models,
             baselines.assign(learner=IDEAL),
-            baselines.assign(learner=UNIFORM, p=_GUESS),
+            baselines.assign(learner=UNIFORM, p=GUESS),
         )
         for key, rows in table.groupby(_KEYS)
         if rows["participant"].nunique() > 1
@@ -93,7 +95,7 @@ def likelihoods(trials: pd.DataFrame) -> pd.DataFrame:
 def _cross_fitted(rows: pd.DataFrame) -> pd.DataFrame:
     who, participants = pd.factorize(rows["participant"])
     p = rows["p"].to_numpy()
-    fits = np.array([np.bincount(who, np.log(p + lapse * (_GUESS - p))) for lapse in LAPSES])
+    fits = np.array([np.bincount(who, np.log(p + lapse * (GUESS - p))) for lapse in LAPSES])
     others = fits.sum(axis=1, keepdims=True) - fits
     best = len(LAPSES) - 1 - others[::-1].argmax(axis=0)  # a tie goes to the larger lapse
     count, log_likelihood = np.bincount(who), fits[best, np.arange(len(participants))]
@@ -103,6 +105,6 @@ def _cross_fitted(rows: pd.DataFrame) -> pd.DataFrame:
             "trials": count,
             "lapse": LAPSES[best],
             "log_likelihood": log_likelihood,
-            "pseudo_r2": (1 - log_likelihood / (count * math.log(_GUESS))).round(12) + 0.0,
+            "pseudo_r2": (1 - log_likelihood / (count * math.log(GUESS))).round(12) + 0.0,
         }
     )

@@ -38,10 +38,6 @@ def named_contrasts(among: Collection[str] = CURRICULA) -> dict[str, tuple[str, 
     return {"-".join(pair): pair for pair in CONTRASTS if all(name in among for name in pair)}
 
 
-def contrast_label(name: str) -> str:
-    return " − ".join(named_contrasts()[name])
-
-
 def effects(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
     """Each contrast for each learner, rotation and kind of cue: the rows of `effects.csv`.
 
@@ -138,11 +134,12 @@ def _learners(
     table: pd.DataFrame,
 ) -> Iterator[tuple[TableRow, Callable[[Comparison], list[pd.DataFrame]]]]:
     """Each learner's columns, and a function that gives its rows in a comparison's groups."""
+    nobody = table[:0]
     for (learner, source), rows in table.groupby(["learner", "source"]):
         cells = dict(list(rows.groupby(["cues", "curriculum", "rotation"])))
 
         def groups_of(comparison: Comparison, cells: Any = cells) -> list[pd.DataFrame]:
-            return [cells.get((comparison.cues, *c), table[:0]) for c in comparison.conditions]
+            return [cells.get((comparison.cues, *c), nobody) for c in comparison.conditions]
 
         yield {"learner": learner, "source": source}, groups_of
 

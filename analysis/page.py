@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from study.files import replacing
 from study.storage.tables import Source
+from study.task.schedule import Group
 
 ABSENT = "–"
 """Stands in a table for a number that cannot be estimated."""
@@ -40,7 +41,15 @@ def percent(value: float, digits: int = 0) -> str:
 
 
 def p_value(value: float) -> str:
+    """Three places, except that a p under .05 is never rounded up to it."""
+    value = min(value, 0.049) if value < 0.05 else value
     return "<.001" if value < 0.001 else number(value, 3).removeprefix("0")
+
+
+def interval_in_points(low: float, high: float) -> str:
+    """In whole points, unless that would round an end onto zero."""
+    digits = 0 if min(abs(low), abs(high)) >= 0.005 else 1
+    return f"[{points(low, digits=digits)}, {points(high, digits=digits)}]"
 
 
 def counted(count: int, noun: str) -> str:
@@ -49,6 +58,11 @@ def counted(count: int, noun: str) -> str:
 
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def span(values: Collection[float]) -> str:
+    """From the least to the most, or the one value."""
+    return " to ".join(dict.fromkeys(f"{round(end(values), 2):g}" for end in (min, max)))
 
 
 def date_range(moments: Collection[float]) -> str:
@@ -62,6 +76,10 @@ def learner_label(learner: str) -> str:
     return labels.get(learner, learner)
 
 
+def cues_label(cues: str) -> str:
+    return f"group {cues}" if cues in (Group.A, Group.B) else f"{cues} cues"
+
+
 def write_page(template: str, path: Path, **values: Any) -> None:
     """Render a template, named by its path under `analysis/`. Every value is escaped."""
     pages = Environment(
@@ -71,8 +89,9 @@ def write_page(template: str, path: Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = number, points, percent, p_value, counted, date_range, learner_label
-    pages.filters |= {f.__name__: f for f in filters}
+    numbers = number, points, interval_in_points, percent, p_value
+    words = counted, listed, date_range, learner_label, cues_label
+    pages.filters |= {f.__name__: f for f in (*numbers, *words)}
     pages.filters["json"] = partial(json.dumps, ensure_ascii=False)
     pages.tests["finite"] = math.isfinite
     with replacing(path) as scratch:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from study.fingerprint import fingerprint
 from study.settings.design import Design
 from study.storage.tables import consents, designs, runs, yokings
+from study.storage.tables.money import SubmissionStatus, submissions
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class RunSummary:
     fingerprint: str
     identity: dict[str, Any]
     description: str
+    fitted: bool
+    parameters: dict[str, dict[str, float]]
+    """Each participant's fitted values. Empty unless the run is a fit."""
     participants: int
     """How many of the sample it has been yoked to."""
     trials_hash: str
@@ -33,6 +37,8 @@ class Provenance:
     consents: list[tuple[str, str, int]]
     """Each consent text's version and words, with how many agreed to it."""
     runs: list[RunSummary]
+    returned: int
+    """How many of the sample returned the study on Prolific."""
 
 
 def read_provenance(db: Connection, sample: pd.DataFrame) -> Provenance:
@@ -42,6 +48,7 @@ def read_provenance(db: Connection, sample: pd.DataFrame) -> Provenance:
     for row in db.execute(select(yokings).order_by(yokings.c.participant)):
         if row.participant in ids:
             yoked[row.run].append(row)
+    returned = select(submissions.c.participant).filter_by(status=SubmissionStatus.RETURNED)
     return Provenance(
         [
             (Design.model_validate(row.settings), took[row.id])
@@ -50,6 +57,7 @@ def read_provenance(db: Connection, sample: pd.DataFrame) -> Provenance:
         ],
         [(v, text, agreed[v]) for v, text in db.execute(select(consents)) if agreed[v]],
         [_run(row, yoked[row.id]) for row in db.execute(select(runs).order_by(runs.c.id))],
+        len(ids.intersection(db.scalars(returned))),
     )
 
 
@@ -60,6 +68,8 @@ def _run(run: Any, yoked: list[Any]) -> RunSummary:
         run.fingerprint,
         run.identity,
         run.description,
+        run.fitted,
+        {row.participant: row.parameters for row in yoked if row.parameters},
         len(yoked),
         fingerprint([row.trials_hash for row in yoked]),
         versions,

@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis.agreement import error_consistency
 from analysis.contrasts import differences, effects, interactions
-from analysis.inference import ALPHA, DIFFERENCE, welch
+from analysis.inference import ALPHA, DIFFERENCE, accuracy_interval, welch
 from analysis.strategies import strategies
 from analysis.verdicts import CLEAR
 from tests.analysis.planted import (
@@ -19,10 +19,12 @@ from tests.analysis.planted import (
     NULLS,
     PLANTED,
     TRIALS,
+    WITH_MEAN,
     accuracies,
     all_or_nothing,
     case,
     classified_correctly,
+    equivalence_rate,
     excludes,
     improving_learners,
     planted_strategies,
@@ -37,6 +39,16 @@ def missed_with_rare_generalisers(size: int, studies: int) -> float:
     rare = all_or_nothing(0.1)(rng, studies * size).reshape(studies, size)
     groups = [rng.binomial(TRIALS, truth, rare.shape) / TRIALS for truth in (rare, 0.18)]
     return float(np.mean(welch(groups, DIFFERENCE)[3] < ALPHA))
+
+
+def missed_mean(population: str, each: int, studies: int) -> float:
+    """How often the interval that the curves draw excludes the population's accuracy."""
+    rng = np.random.default_rng(each)
+    truth = WITH_MEAN[population](0.4)(rng, studies * each).reshape(studies, each)
+    scores, sizes = rng.binomial(TRIALS, truth) / TRIALS, np.full(studies, float(each))
+    moments = scores.mean(axis=1), scores.var(axis=1, ddof=1)
+    low, high = accuracy_interval(*moments, sizes, sizes * TRIALS)
+    return float(np.mean((low > truth.mean()) | (high < truth.mean())))
 
 
 def main(studies: int = 1000) -> None:
@@ -70,6 +82,14 @@ def main(studies: int = 1000) -> None:
     for size in 10, 20, 50, 100:
         missed = missed_with_rare_generalisers(size, 20 * studies)
         print(f"Rare generalisers against a uniform group, {size} each: {missed:.1%}")
+
+    print(f"Called equivalent, if 0.1 is the smallest effect that matters ({studies} studies):")
+    for population, each in product(WITH_MEAN, (50, 100, 200, 400)):
+        null, real = (equivalence_rate(population, effect, each, studies) for effect in (0, 0.1))
+        print(f"  {population}, {each} each: a null {null:.1%}, an effect of 0.1 {real:.1%}")
+    print(f"Intervals of a condition's mean that miss it, in {20 * studies} studies:")
+    for population, each in product(WITH_MEAN, (6, 20, 50)):
+        print(f"  {population}, {each}: {missed_mean(population, each, 20 * studies):.1%}")
 
     for rounds, aims in product((2, 14), ((0.05, 0.4), (0.4, 0.7))):
         table = strategies(planted_strategies(Random(rounds), rounds, repeats=25, aims=aims))

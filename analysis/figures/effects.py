@@ -1,73 +1,77 @@
 """Every learner's curriculum effects, side by side."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from analysis.contrasts import contrast_label
-from analysis.figures.panels import grid, wrapped
-from analysis.figures.style import GREY, INK, styled
-from analysis.page import number
-from analysis.verdicts import CLEAR, Verdict
+from analysis.contrasts import TableRow
+from analysis.figures.panels import LINE, grid, present, wrapped
+from analysis.figures.style import GREY, INK, SMALL_TYPE, for_print
+from analysis.page import cues_label, learner_label, points
+from analysis.verdicts import CLEAR, UNJUDGED
 
-_REMARK: dict[str, Any] = {
-    "color": GREY, "size": 8, "style": "italic", "ha": "center", "va": "center",
-    "bbox": {"facecolor": "white", "linewidth": 0, "pad": 1},
-}  # fmt: skip
+_REMARK = 0.4
+"""Inches beside a panel for a word such as `floor`, which then hides no interval."""
 
 
-@styled()
-def effects_side_by_side(effects: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
-    """Draw `effects(trials)`. A filled marker is an effect that survives correction."""
-    learners = [name for name in colours if (effects["learner"] == name).any()]
-    kinds = sorted(effects["cues"].unique())
-    columns = effects[["rotation", "contrast"]].drop_duplicates()
-    columns = columns.sort_values(["rotation", "contrast"], ascending=[False, True])
-    row_height = 0.34 * len(learners) + 0.55
-    figure, axes = grid(effects, len(kinds), len(columns), row_height, top=0.55)
-    reach = 108 * max(0.2, effects[["estimate", "ci_low", "ci_high"]].abs().max().max())
-    ticks = MaxNLocator(7, steps=[1, 2, 4, 5, 10]).tick_values(-reach, reach)
-    found = {
-        (effect["learner"], effect["cues"], effect["rotation"], effect["contrast"]): effect
-        for effect in effects.to_dict("records")
-    }
+@for_print()
+def effects_side_by_side(
+    effects: pd.DataFrame, colours: Mapping[str, str], smallest: float | None = None
+) -> Figure:
+    """Draw rows of `effects`, `interactions` or `hypotheses`, with a panel for each contrast.
 
-    for row, cues in zip(axes, kinds, strict=True):
-        for ax, (rotation, contrast) in zip(row, columns.to_numpy(), strict=True):
-            for y, learner in enumerate(learners):
-                effect, colour = found.get((learner, cues, rotation, contrast)), colours[learner]
-                verdict = effect["verdict"] if effect else "no data"
-                clear = verdict in CLEAR
-                if effect:
-                    ax.hlines(y, 100 * effect["ci_low"], 100 * effect["ci_high"], colour, lw=2)
-                    fill = colour if clear else "white"
-                    ax.plot(100 * effect["estimate"], y, "o", color=colour, mfc=fill, mew=1.5)
-                if not clear and verdict != Verdict.UNCLEAR:
-                    side = -1 if effect and effect["estimate"] > 0.1 else 1
-                    ax.text(side * 0.55 * reach, y, verdict, **_REMARK)
-            ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-            ax.set(xlim=(-reach, reach), ylim=(len(learners) - 0.4, -0.6), yticks=[])
-            ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(x, 0)))
-            ax.set_xticks([x for x in ticks if abs(x) < 0.85 * reach])
-            ax.spines["left"].set_visible(False)
-            ax.grid(axis="x")
-            ax.label_outer()
-            if cues == kinds[0]:
-                ax.set_title(contrast_label(contrast), size=9)
-                ax.annotate(
-                    rotation.capitalize(), (0.5, 1), (0, 21), "axes fraction", "offset points",
-                    ha="center", weight="bold", size=10,
-                )  # fmt: skip
-        names = [wrapped(learner, 26) for learner in learners]
-        row[0].set_yticks(range(len(learners)), names, color=INK, linespacing=1)
-        row[0].tick_params(axis="y", length=0)
-        row[0].annotate(
-            f"{cues.capitalize()} cues", (0.003, 1), xycoords=("figure fraction", "axes fraction"),
-            va="bottom", weight="bold", size=10,
-        )  # fmt: skip
-    label = "Difference in accuracy (percentage points)"
-    figure.supxlabel(label, x=0.59, y=0.1 / figure.get_figheight(), size=9.5)
+    A filled marker is an effect that survives correction. Effects under `smallest` are shaded.
+    """
+    keys = ["hypothesis"] if "hypothesis" in effects else ["cues", "rotation", "contrast"]
+    panels = [rows.to_dict("records") for _, rows in effects.groupby(keys, sort=False)]
+    learners = present(colours, effects)
+    names = [wrapped(learner_label(learner), 24) for learner in learners]
+    row_height = 0.03 + LINE * max(len(name.splitlines()) for name in names)
+    figure, axes = grid(
+        effects,
+        [_title(rows[0]) for rows in panels],
+        0.06 + row_height * len(learners),
+        left=0.2 + 0.055 * max(len(line) for name in names for line in name.splitlines()),
+        gap=_REMARK if effects["verdict"].isin(UNJUDGED).any() else 0.14,
+        below="Difference in accuracy (percentage points)",
+    )
+    ends, least = effects[["estimate", "ci_low", "ci_high"]].stack(), max(smallest or 0, 0.1)
+    low, high = min(-least, ends.min()), max(least, ends.max())
+    for ax, rows in zip(axes, panels, strict=True):
+        found = {row["learner"]: row for row in rows}
+        for y, (learner, colour) in enumerate(learners.items()):
+            if learner in found:
+                _effect(ax, y, found[learner], colour)
+        if smallest:
+            ax.axvspan(-smallest, smallest, color="#eef0f3", linewidth=0, zorder=0)
+        ax.axvline(0, color=GREY, linewidth=0.7, zorder=1)
+        ax.set_yticks(range(len(learners)), names, color=INK, linespacing=1)
+        ax.set_xlim(low - 0.06 * (high - low), high + 0.06 * (high - low))
+        ax.set_ylim(len(learners) - 0.4, -0.6)
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: points(x, digits=0)))
+        ax.tick_params(axis="y", length=0)
+        ax.spines["left"].set_visible(False)
     return figure
+
+
+def _title(row: TableRow) -> str:
+    number = f"H{row['hypothesis']}: " if "hypothesis" in row else ""
+    return (
+        f"{row['curriculum_first']} − {row['curriculum_second']}\n"
+        f"{number}{cues_label(row['cues'])}, {row['rotation'].replace('-', ' − ')}"
+    )
+
+
+def _effect(ax: Axes, y: int, row: TableRow, colour: str) -> None:
+    fill = colour if row["verdict"] in CLEAR else "white"
+    ax.plot([row["ci_low"], row["ci_high"]], [y, y], color=colour, solid_capstyle="butt")
+    ax.plot(row["estimate"], y, "o", color=colour, mfc=fill, mew=1, markersize=3.8)
+    if row["verdict"] in UNJUDGED:
+        ax.text(
+            1.01, y, row["verdict"], transform=ax.get_yaxis_transform(),
+            color=GREY, size=SMALL_TYPE, va="center",
+        )  # fmt: skip

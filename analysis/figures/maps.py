@@ -1,5 +1,6 @@
 """Where clicks on novel cues land: in the arena, and around each cue's own location."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -10,21 +11,21 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 from scipy.ndimage import gaussian_filter
 
-from analysis.figures.panels import new_figure, wrapped
-from analysis.figures.style import GREY, INK, WIDTH, styled
+from analysis.figures.panels import new_figure, present, wrapped
+from analysis.figures.style import GREY, INK, JOURNAL_WIDTH, for_print
+from analysis.page import learner_label
 from study.task.grid import CELLS, Rotation
 
-_BINS = 64
-_LEFT, _TOP, _BOTTOM, _STEP = 1.4, 0.75, 0.25, 1.07
-_RADIUS = 0.49
+_BINS, _ABREAST = 64, 8
+_LEFT, _MARGIN, _HEADING, _STEP, _RADIUS = 1.1, 0.2, 0.4, 0.735, 0.34
 """The layout, in inches. All the maps share one set of axes whose unit is the inch."""
 
 Centre = tuple[float, float]
 
 
-@styled()
+@for_print()
 def click_maps(clicks: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
-    """Draw `click_errors(trials)` in the arena, with dots at the 25 locations."""
+    """Draw `novel_clicks(trials)` in the arena, with dots at the 25 locations."""
     figure, ax = _canvas(clicks, "Clicks on novel cues, in the arena")
     reach = clicks["arena_radius"].max()
     for centre, rows, colour in _panels(ax, clicks, colours):
@@ -32,11 +33,11 @@ def click_maps(clicks: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
         _density(ax, outline, centre, rows[["response_x", "response_y"]] / reach, colour)
         rotation = Rotation(rows["rotation"].iloc[0])
         dots = np.array([rotation.location(cell) for cell in CELLS]) * _RADIUS / reach + centre
-        ax.plot(*dots.T, "o", markersize=1.5, mfc="white", mec=INK, mew=0.25)
+        ax.plot(*dots.T, "o", markersize=1.2, mfc="white", mec=INK, mew=0.25)
     return figure
 
 
-@styled()
+@for_print()
 def error_maps(clicks: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     """Draw `click_errors(trials)` around the right answer, with the colour's axis across."""
     title = "Errors on novel cues (across: along the colour's axis; up: along the animal's)"
@@ -51,11 +52,12 @@ def error_maps(clicks: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
 
 
 def _canvas(clicks: pd.DataFrame, title: str) -> tuple[Figure, Axes]:
-    height = _TOP + _STEP * clicks["learner"].nunique() + _BOTTOM
-    figure = new_figure(clicks, height)
-    ax = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(-height, 0), autoscale_on=False)
+    bands = math.ceil(len(clicks.groupby(["rotation", "curriculum"]).size()) / _ABREAST)
+    height = 2 * _MARGIN + bands * (_HEADING + _STEP * clicks["learner"].nunique())
+    figure = new_figure(clicks, height, JOURNAL_WIDTH)
+    ax = figure.add_axes((0, 0, 1, 1), xlim=(0, JOURNAL_WIDTH), ylim=(-height, 0))
     ax.set_axis_off()
-    ax.text(0.03, -0.1, title, va="top", color=GREY)
+    ax.text(0.03, -0.05, title, va="top", color=GREY)
     return figure, ax
 
 
@@ -63,21 +65,20 @@ def _panels(
     ax: Axes, clicks: pd.DataFrame, colours: Mapping[str, str]
 ) -> Iterator[tuple[Centre, pd.DataFrame, str]]:
     """Label a row for each learner and a column for each condition, and yield each map's part."""
-    learners = [name for name in colours if (clicks["learner"] == name).any()]
-    heights = {name: -_TOP - _STEP * (row + 0.5) for row, name in enumerate(learners)}
-    for name, y in heights.items():
-        ax.text(0.03, y, wrapped(name), va="center", weight="bold", size=9)
-    conditions = clicks.groupby(["rotation", "curriculum"])
-    step = (WIDTH - _LEFT) / max(len(conditions), 6)
-    for column, ((rotation, curriculum), rows) in enumerate(conditions):
-        x = _LEFT + step * (column + 0.5)
-        ax.text(x, 0.24 - _TOP, str(rotation).capitalize(), ha="center", weight="bold", size=8.5)
-        ax.text(x, 0.08 - _TOP, str(curriculum), ha="center", size=8.5)
-        for name, y in heights.items():
+    learners, conditions = present(colours, clicks), clicks.groupby(["rotation", "curriculum"])
+    for index, ((rotation, curriculum), rows) in enumerate(conditions):
+        band, column = divmod(index, _ABREAST)
+        x = _LEFT + _STEP * (column + 0.5)
+        top = -_MARGIN - _HEADING - band * (_HEADING + _STEP * len(learners))
+        ax.text(x, top + 0.03, wrapped(f"{curriculum}\n{rotation}", 12), ha="center")
+        for row, (name, colour) in enumerate(learners.items()):
+            y = top - _STEP * (row + 0.5)
+            if column == 0:
+                ax.text(0.03, y, wrapped(learner_label(name), 16), va="center", weight="bold")
             if (own := rows[rows["learner"] == name]).empty:
-                ax.text(x, y, "no data", color=GREY, ha="center", va="center", size=8.5)
+                ax.text(x, y, "no data", color=GREY, ha="center", va="center")
             else:
-                yield (x, y), own, colours[name]
+                yield (x, y), own, colour
 
 
 def _density(

@@ -15,6 +15,12 @@ from study.storage.tables import Source
 WIDTH = 10.0
 """Inches. A figure this wide fills a page's column with its text at the page's own size."""
 
+JOURNAL_WIDTH = 7.0
+"""Inches, or 178 mm: two columns of a journal. The report's figures go into a paper unscaled."""
+
+SMALL_TYPE = 7
+"""Points: the smallest type in a figure of that width."""
+
 INK, GREY, FAINT = "#1f2937", "#6b7280", "#e5e7eb"
 
 # Okabe and Ito's colour-blind-safe colours, then some of Paul Tol's.
@@ -25,7 +31,18 @@ _FIXED = {
     "network-frozen": "#56b4e9",
     "network-scratch": "#009e73",
 }
-_OTHERS = ("#d55e00", "#cc79a7", "#e69f00", "#882255", "#999933", "#332288")
+_OTHERS = (
+    "#d55e00",
+    "#cc79a7",
+    "#e69f00",
+    "#882255",
+    "#999933",
+    "#332288",
+    "#44aa99",
+    "#aa4499",
+    "#117733",
+    "#cc6677",
+)
 
 _STYLE = {
     "font.size": 9.5,
@@ -47,6 +64,12 @@ _STYLE = {
     "legend.fontsize": 9,
     "lines.linewidth": 1.6,
     "svg.hashsalt": "curriculab",  # the same data gives the same file
+    "svg.fonttype": "none",  # with the next line, text stays text that a drawing program can edit
+    "pdf.fonttype": 42,
+}
+_PRINT = dict.fromkeys(("font.size", "axes.titlesize", "legend.fontsize"), SMALL_TYPE) | {
+    "lines.linewidth": 1.2,
+    "axes.linewidth": 0.6,
 }
 
 
@@ -54,6 +77,13 @@ _STYLE = {
 def styled() -> Iterator[None]:
     """Draw and save inside this, as a block or a decorator. The user's own style is untouched."""
     with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+        yield
+
+
+@contextmanager
+def for_print() -> Iterator[None]:
+    """`styled`, with the smaller type of a figure that is `JOURNAL_WIDTH` wide."""
+    with mpl.rc_context(_STYLE | _PRINT):  # type: ignore[arg-type]
         yield
 
 
@@ -65,9 +95,11 @@ def colours(learners: Iterable[str]) -> dict[str, str]:
 
 @styled()
 def save(figure: Figure, folder: Path, name: str) -> str:
-    """Write NAME.svg and NAME.png, and return the SVG as an address that a page can embed."""
+    """Write the figure as PNG, PDF and SVG. Return the SVG as an address that a page can embed."""
     with replacing(folder / f"{name}.png") as path:
-        figure.savefig(path, dpi=200)
+        figure.savefig(path, dpi=2100 / figure.get_figwidth())
+    with replacing(folder / f"{name}.pdf") as path:
+        figure.savefig(path, metadata={"CreationDate": None})
     with replacing(folder / f"{name}.svg") as path:
         figure.savefig(path, metadata={"Date": None})
         return f"data:image/svg+xml;base64,{b64encode(path.read_bytes()).decode()}"

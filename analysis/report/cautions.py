@@ -1,26 +1,34 @@
 """What a reader must know about thin or incomplete data, before any result."""
 
-from analysis.page import listed, percent
+from analysis.page import counted, listed, percent, span
 from analysis.report.results import StudyResults
-from analysis.verdicts import CLEAR, SMALL, Verdict
+from analysis.verdicts import SMALL
+from study.storage.plans import Plan
 
 
 def cautions(results: StudyResults) -> list[str]:
-    sample, said = results.sample, []
+    sample, said = results.sample, list(results.settings.untestable)
     filled = set(zip(sample["curriculum"], sample["rotation"], strict=True))
     if filled and (empty := [f"{r} {c}" for c, r in results.conditions if (c, r) not in filled]):
         said.append(f"No usable participant is in {listed(empty)}.")
-    effects = results.tables["effects"]
-    judged = effects[effects["verdict"].isin([*CLEAR, Verdict.UNCLEAR])]
-    if len(judged) and (least := judged[["n_first", "n_second"]].min().min()) < SMALL:
-        said.append(f"Groups are as small as {least}, where an interval can be too narrow.")
+    sizes = set(sample.groupby(["curriculum", "rotation"]).size())
+    if sizes and min(sizes) < SMALL:
+        said.append(f"Groups are as small as {min(sizes)}, where an interval can be too narrow.")
+    if sizes and results.plans and sizes != {planned := results.plans[-1].per_condition}:
+        said.append(f"The plan was for {planned} a condition, and there are {span(sizes)}.")
     if len(sample[["design", "trial_count", "hit_radius"]].drop_duplicates()) > 1:
         said.append("Participants who took different designs are pooled: see Methods.")
+    if returned := results.provenance.returned:
+        said.append(
+            f"{counted(returned, 'participant')} here returned the study on Prolific, which can be"
+            " a withdrawal of consent: “curriculab prolific status” or “payments --prolific-export”"
+            " says who."
+        )
     for run in results.provenance.runs:
         if 0 < run.participants < len(sample):
             said.append(
-                f"The model {run.learner} has been yoked to only {run.participants} of the"
-                f" {len(sample)} participants, and its results cover those alone."
+                f"{run.learner} covers only {run.participants} of the {len(sample)} participants,"
+                " and is compared with those alone."
             )
     for row in results.tables["coverage"].to_dict("records"):
         if row["invalid"] >= 0.05:
@@ -29,3 +37,12 @@ def cautions(results: StudyResults) -> list[str]:
                 whose = "the participants' responses were missed"
             said.append(f"{percent(row['invalid'])} of {whose}, and count as wrong.")
     return said
+
+
+def departed_plans(plans: list[Plan]) -> list[Plan]:
+    """The versions that the report is held to, if the study file has departed from them.
+
+    They are the one in force, and any that was in force while participants were taking part.
+    """
+    before = [index for index, plan in enumerate(plans) if plan.people == 0]
+    return [plan for plan in plans[max(before, default=0) :][::-1] if plan.departures]

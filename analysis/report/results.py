@@ -2,40 +2,53 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from inspect import signature
 
 import pandas as pd
 
-from analysis.accuracy import accuracy, mean_accuracy
+from analysis.accuracy import accuracy_with_groups, condition_means, mean_accuracy
 from analysis.agreement import error_consistency, likelihood
-from analysis.contrasts import differences, effects, interactions
+from analysis.contrasts import differences, effects, interactions, levels
 from analysis.flow import coverage, participant_flow
 from analysis.geometry import chance
+from analysis.hypotheses import hypotheses
 from analysis.provenance import Provenance, read_provenance
+from analysis.ranking import held_out, informative_parameters, parameters_by_condition, ranking
 from analysis.strategies import strategies, strategy_shares
 from analysis.trials import pick_source, read_participants, read_trials
 from study.folder import Study
 from study.progress import Progress
 from study.settings import Settings
+from study.settings.design import Design
 from study.storage.database import snapshot
+from study.storage.plans import Plan, plan_status
 from study.storage.tables import Source
 from study.task.curricula import CURRICULA
 from study.task.grid import Rotation
 from study.task.schedule import Condition, Group, Phase
 
-STATISTICS: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
+STATISTICS: dict[str, Callable[..., pd.DataFrame]] = {
+    "hypotheses": hypotheses,
     "effects": effects,
     "interactions": interactions,
     "differences": differences,
-    "participant_accuracy": accuracy,
-    "accuracy": mean_accuracy,
+    "levels": levels,
+    "participant_accuracy": accuracy_with_groups,
+    "accuracy": lambda trials: condition_means(accuracy_with_groups(trials)),
     "learning": lambda trials: mean_accuracy(trials, ["round"]),
     "retention": lambda trials: mean_accuracy(trials, ["group", "round"]),
     "error_consistency": error_consistency,
     "likelihood": likelihood,
+    "held_out": held_out,
     "strategies": strategies,
     "coverage": coverage,
 }
-"""Each is called on the trial table, saved as NAME.csv, and given to the page as `tables.NAME`."""
+"""Each is called on the trial table, saved as NAME.csv, and given to the page as `tables.NAME`.
+
+One that has a parameter named `settings` also gets the study's settings, and one that has `fitted`
+gets the names of the fitted learners.
+"""
 
 
 @dataclass(frozen=True)
@@ -47,12 +60,14 @@ class StudyResults:
     trials: pd.DataFrame
     tables: dict[str, pd.DataFrame]
     provenance: Provenance
+    plans: list[Plan]
+    """Each preregistered version, oldest first."""
 
     @property
     def who(self) -> str:
         return "people" if self.source is Source.HUMAN else "simulated participants"
 
-    @property
+    @cached_property
     def sample(self) -> pd.DataFrame:
         return self.people[self.people["usable"]]
 
@@ -61,26 +76,50 @@ class StudyResults:
         return [run.learner for run in self.provenance.runs if run.participants]
 
     @property
+    def fitted(self) -> list[str]:
+        return [run.learner for run in self.provenance.runs if run.participants and run.fitted]
+
+    @cached_property
     def chance(self) -> float:
         return chance(self.sample)
 
-    @property
+    @cached_property
     def probed(self) -> bool:
         """Whether study cues were tested without feedback."""
         tested = self.trials["phase"] == Phase.TEST
         return bool((tested & (self.trials["group"] != Group.NOVEL)).any())
 
-    @property
+    @cached_property
+    def assigned(self) -> list[Condition]:
+        """The conditions that somebody was given."""
+        pairs = self.people[["curriculum", "rotation"]].dropna().to_numpy()
+        return _in_order({Condition(name, Rotation(rotation)) for name, rotation in pairs})
+
+    @cached_property
     def conditions(self) -> list[Condition]:
-        """Those that were meant to be run, and any that an import added."""
-        designs = [design for design, _ in self.provenance.designs]
-        if self.people.empty:
-            designs = [self.settings.design]
-        found = {condition for design in designs for condition in design.conditions}
-        assigned = self.people[["curriculum", "rotation"]].dropna().to_numpy()
-        found |= {Condition(curriculum, Rotation(rotation)) for curriculum, rotation in assigned}
-        curricula = dict.fromkeys([*CURRICULA, *sorted(c.curriculum for c in found)])
-        return [Condition(c, r) for r in Rotation for c in curricula if (c, r) in found]
+        """Those that were meant to be run: the designs', and the crossing of all those assigned."""
+        designs = [self.settings.design, *(design for design, _ in self.provenance.designs)]
+        crossed = {
+            Condition(a.curriculum, b.rotation) for a in self.assigned for b in self.assigned
+        }
+        return _in_order(crossed.union(*(design.conditions for design in designs)))
+
+    @cached_property
+    def design(self) -> Design:
+        """The design that most of the sample took, with every condition that was assigned."""
+        taken = [design for design, _ in sorted(self.provenance.designs, key=lambda pair: pair[1])]
+        designs = [self.settings.design, *taken]
+        own = {name: each for design in designs for name, each in design.curriculum.items()}
+        defined = [c for c in self.assigned if c.curriculum in CURRICULA | own]
+        curricula = tuple(dict.fromkeys(condition.curriculum for condition in defined))
+        rotations = tuple(dict.fromkeys(condition.rotation for condition in self.assigned))
+        changed = {"curriculum": own, "curricula": curricula, "rotations": rotations}
+        return designs[-1].model_copy(update=changed)
+
+
+def _in_order(conditions: set[Condition]) -> list[Condition]:
+    curricula = dict.fromkeys([*CURRICULA, *sorted(c.curriculum for c in conditions)])
+    return [Condition(c, r) for r in Rotation for c in curricula if (c, r) in conditions]
 
 
 def compute(study: Study, simulated: bool, progress: Progress) -> StudyResults:
@@ -93,10 +132,28 @@ def compute(study: Study, simulated: bool, progress: Progress) -> StudyResults:
         sample = people[people["usable"]]
         trials = read_trials(db, sample, progress=progress)
         provenance = read_provenance(db, sample)
-    tables = {}
+        plans = plan_status(db, study.settings)
+    fitted = [run.learner for run in provenance.runs if run.fitted]
+    offered, tables = {"settings": study.settings, "fitted": fitted}, {}
     for name, statistic in STATISTICS.items():
-        tables[name] = statistic(trials)
+        wanted = offered.keys() & signature(statistic).parameters
+        tables[name] = statistic(trials, **{key: offered[key] for key in wanted})
         progress("Computing statistics", len(tables), len(STATISTICS))
+    tables["ranking"] = ranking(tables["held_out"], fitted)
+    tables["parameters"] = _parameters(provenance)
+    values = informative_parameters(tables["parameters"], tables["participant_accuracy"])
+    tables["parameters_by_condition"] = parameters_by_condition(values)
     tables["strategy_shares"] = strategy_shares(tables["strategies"])
     tables["flow"] = participant_flow(people)
-    return StudyResults(study.settings, source, people, trials, tables, provenance)
+    return StudyResults(study.settings, source, people, trials, tables, provenance, plans)
+
+
+def _parameters(provenance: Provenance) -> pd.DataFrame:
+    rows = [
+        (run.learner, participant, name, value)
+        for run in provenance.runs
+        for participant, values in run.parameters.items()
+        for name, value in values.items()
+    ]
+    types = {"learner": "str", "participant": "str", "parameter": "str", "value": "float"}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)

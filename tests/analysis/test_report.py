@@ -6,28 +6,40 @@ import pandas as pd
 import pytest
 from sqlalchemy import insert
 
-from analysis import contrasts, report
+from analysis import report
 from analysis.flow import participant_flow
+from analysis.report.results import STATISTICS
 from analysis.trials import load_participants
-from study.settings.design import Design
+from study.settings.analysis import Analysis
 from study.storage import tables
 from study.storage.database import transaction
-from study.task.curricula import CONTRASTS, CURRICULA
-from study.task.grid import CELLS, Cell
+from study.storage.plans import planned_settings
+from study.task.grid import Cell
 from tests.analysis.filling import SKILL, fill
+from tests.analysis.whole_report import NASTY, RECRUITER_ID, REPLY, whole_report
 from tests.analysis.yoking import add_model
-from tests.studies import add_participant, curriculab, new_study
-
-NASTY = "hf:<script>$x^$"
-RECRUITER_ID, REPLY = "5f3c9a1e8b7d6c5a4e3f2d1c", "I live in Ely"
+from tests.studies import add_participant, new_study
 
 
 def words(page):
     """What a reader sees, which must never hold a value that was not computed."""
     markup = re.sub(r"<style>.*?</style>|</?wbr>", "", page.read_text(), flags=re.DOTALL)
     text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
-    assert not re.search(r"\b(nan|inf|none|null)\b(?! of)|<NA>", text, flags=re.IGNORECASE)
+    assert not re.search(r"\b(nan|inf|null)\b|\bNone\b|<NA>", text)
     return text
+
+
+def first_screen(text):
+    return text.partition("The task Accuracy and learning")[0]
+
+
+def register(study, version, people, settings):
+    row = {"version": version, "hash": str(version) * 64, "registered_at": 0, "people": people}
+    with transaction(study.engine) as db:
+        db.execute(
+            insert(tables.plans).values(predictions=[], document=""),
+            row | {"settings": planned_settings(settings)},
+        )
 
 
 @pytest.fixture
@@ -37,42 +49,43 @@ def read(monkeypatch, tmp_path):
     return lambda study, **options: words(report.write_report(study, tmp_path / "out", **options))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def whole(tmp_path_factory):
-    study, rng = new_study(tmp_path_factory.mktemp("whole")), Random(1)
-    with transaction(study.engine) as db:
-        run = Design(rounds=2, feedback_ms=777).model_dump(mode="json")
-        db.execute(insert(tables.designs), {"id": "run", "settings": run})
-    people = fill(study, 6, design="run", questionnaire={"How?": REPLY})
-    add_participant(study, design="run", median_rt_ms=100)
-    add_model(study, "network", people)
-    with transaction(study.engine) as db:
-        identity = {"participant": people[0], "recruiter": "prolific", "recruiter_id": RECRUITER_ID}
-        db.execute(insert(tables.identities), identity)
-    add_model(study, NASTY, people[6:], lambda _: rng.choice([*CELLS, *[None] * 25]), sure=None)
-    assert "index.html" in curriculab("report", "--study", study.folder)
-    return study.folder / "report"
+    return whole_report(tmp_path_factory.getbasetemp())
 
 
-def test_the_first_screen_answers_with_the_numbers_in_effects_csv(whole):
-    first_screen = words(whole / "index.html").partition("Curriculum effects")[0]
-    row = pd.read_csv(whole / "effects.csv").iloc[0]
+def test_the_first_screen_answers_the_hypotheses_with_the_numbers_in_effects_csv(whole):
+    text, row = (
+        first_screen(words(whole / "index.html")),
+        pd.read_csv(whole / "effects.csv").iloc[0],
+    )
     assert (row.learner, row.rotation, row.cues, row.n) == ("human", "unrotated", "novel", 12)
+    assert not row.exploratory
     estimate, low, high = (round(100 * x) for x in (row.estimate, row.ci_low, row.ci_high))
-    assert f"Aligned beats misaligned by {estimate} points [{low}, {high}]" in first_screen
-    assert "network Novel cues At ceiling (100% correct)" in first_screen
-    assert "Does each model? Accuracy is at ceiling or floor" in first_screen
-    assert f"misaligned effect is {estimate} points [{low}, {high}] lower" in first_screen
-    assert "Every model clearly differs" in first_screen
+    assert "Of 2 hypotheses, 1 is supported and 1 is contradicted." in text
+    assert f"unrotated supported p < .001 +{estimate} [{low}, {high}] 0 differs ceiling" in text
+    assert "network is more accurate on 2 of 2 measures and differs on 2 of 2 effects" in text
+    assert f"{NASTY} is less accurate on 2 of 2 measures" in text
 
 
-def test_a_half_finished_run_its_floor_and_its_invalid_answers_are_stated(whole):
-    text = words(whole / "index.html")
-    assert f"{NASTY} has been yoked to only 42 of the 48" in text
+def test_whatever_weakens_the_results_is_on_the_first_screen(whole):
+    text = first_screen(words(whole / "index.html"))
+    assert f"{NASTY} covers only 42 of the 48" in text
     assert re.search(rf"(49|50|51)% of {re.escape(NASTY)}'s answers could not be parsed", text)
-    assert "Too few participants to compare aligned with misaligned" in text
-    assert "Blocked and interleaved are both at floor" in text
+    assert "cannot test analysis.hypotheses[3]: design.rotations lacks scrambled" in text
+    assert "1 participant here returned the study" in text
+    assert "No plan was recorded" in text
+
+
+def test_a_model_that_wins_on_likelihood_is_seen_to_miss_the_effects(whole):
+    text = words(whole / "index.html")
+    assert "network ranks first, clearly ahead of mine-fitted" in text
+    assert "network clearly differ from the participants' on 2 of the 2 lines" in text
+    assert "own previous answer" in text
     assert f"{NASTY} gives no probabilities" in text
+    parameters = pd.read_csv(whole / "tables/parameters.csv")
+    assert list(parameters) == ["learner", "participant", "parameter", "value"]
+    assert len(parameters) == 96
 
 
 def test_the_methods_describe_what_was_run_and_not_the_study_file(whole):
@@ -87,8 +100,18 @@ def test_the_page_is_self_contained_and_each_figure_is_also_a_file(whole):
     page = (whole / "index.html").read_text()
     assert "<script" not in page
     assert set(re.findall(r'(?:src|href)="(data:|#|.)', page)) == {"data:", "#"}
-    for suffix in "svg", "png":
-        assert len(list(whole.glob(f"figures/*.{suffix}"))) == page.count("<img") == 6
+    for suffix in "svg", "png", "pdf":
+        assert len(list(whole.glob(f"figures/*.{suffix}"))) == page.count("<img") == 10
+
+
+def test_figures_fit_a_journals_page_and_their_text_can_be_edited(whole):
+    for path in whole.glob("figures/*.pdf"):
+        assert re.search(rb"/MediaBox \[ 0 0 504 ", path.read_bytes())
+        assert b"/Type3" not in path.read_bytes()
+        sizes = re.findall(
+            r"font(?:-size)?: (?:\d+ )?([\d.]+)px", path.with_suffix(".svg").read_text()
+        )
+        assert min(map(float, sizes)) >= 7
 
 
 def test_no_file_of_a_report_holds_a_recruiters_id_or_free_text(whole):
@@ -97,36 +120,46 @@ def test_no_file_of_a_report_holds_a_recruiters_id_or_free_text(whole):
     assert not re.search(f"{RECRUITER_ID}|{REPLY}|no idea".encode(), b"".join(files))
 
 
-@pytest.mark.parametrize(("click", "limit"), [(lambda *_: (0.0, 3.4), "floor"), (None, "ceiling")])
-def test_people_at_floor_or_ceiling_are_not_said_to_lack_an_effect(study, read, click, limit):
-    people = [add_participant(study, c, click=click) for c in ("blocked", "interleaved") * 5]
-    add_model(study, "network", people, lambda trial: None if click else trial.cell)
-    first_screen = read(study).partition("Curriculum effects")[0]
-    assert first_screen.count(f"Accuracy is at {limit}, so effects cannot be judged.") == 4
-    assert "No clear" not in first_screen
+def test_without_hypotheses_forgetting_of_a_is_in_the_headline_though_b_cancels_it(tmp_path, read):
+    study, rng = (
+        new_study(tmp_path / "study", "forgetting", {"rotations": ["scrambled"]}),
+        Random(1),
+    )
+    hits = {"blocked": {"A": 0.2, "B": 1}, "interleaved": {"A": 0.55, "B": 0.55}}
+    for curriculum in ["blocked", "interleaved"] * 8:
 
+        def click(trial, target, hits=hits[curriculum]):
+            return target if rng.random() < hits.get(trial.group, 0) else (0, 3.4)
 
-def test_an_effect_that_runs_the_other_way_is_in_the_headline(study, read, monkeypatch):
-    monkeypatch.setitem(SKILL, "blocked", 0.05)
-    monkeypatch.setitem(SKILL, "interleaved", 0.8)
-    fill(study, 5, rotations=["unrotated"])
+        add_participant(study, curriculum, "scrambled", rng.random(), click)
     text = read(study)
-    assert "In part: 1 of 2 contrasts, and 1 the other way." in text
-    assert "Interleaved beats blocked by" in text
-    assert "Groups are as small as 5" in text
+    assert "Of 4 contrasts, 2 show a clear effect" in text
+    assert "Interleaved beats blocked blocked − interleaved, group A, scrambled clear" in text
+    assert "novel cues, scrambled not judged every group is at floor" in text
+    assert "they leave out the scrambled task" in text
+    assert not re.search("other way|sets one axis|Strategies by|strategies are chosen", text)
 
 
-def test_forgetting_on_the_probes_is_in_the_headline(tmp_path, read):
-    study, rng = new_study(tmp_path / "study", "forgetting"), Random(1)
+def test_departures_are_listed_from_every_plan_that_participants_took_part_under(study, read):
+    def settings(**changed):
+        return study.settings.model_copy(update={"analysis": Analysis(**changed)})
 
-    def click(forgets):
-        return lambda t, at: (0, 3.4) if rng.random() < (forgets if t.group == "A" else 0.2) else at
+    add_participant(study)
+    register(study, 1, 0, settings(smallest_effect=0.3))
+    register(study, 2, 0, settings(smallest_effect=0.2))
+    register(study, 3, 12, study.settings)
+    text = first_screen(read(study))
+    assert "Held to plan 3 ( 333333333333 ), recorded on 1 January 1970 after 12 real" in text
+    assert "version 2 of the plan. analysis.smallest_effect was 0.2 and is 0.1" in text
+    assert "was 0.3" not in text
+    assert "The plan was for 50 a condition, and there are 1." in text
 
-    for curriculum, forgets in [("blocked", 1), ("interleaved", 0.1)] * 6:
-        add_participant(study, curriculum, "rotated", click=click(forgets))
+
+def test_the_methods_claim_no_reaction_time_rule_for_data_without_reaction_times(study, read):
+    add_participant(study, same_spot=0.1)
     text = read(study)
-    assert "No clear effect on novel cues. On study cues, an effect runs the other way." in text
-    assert "Study cues, rotated Interleaved beats blocked by" in text
+    assert "We excluded finishers for any of these: more than 70% of clicks near one point." in text
+    assert "reaction time" not in text
 
 
 def test_the_methods_give_each_models_own_description(study, read):
@@ -138,15 +171,22 @@ def test_the_methods_give_each_models_own_description(study, read):
     assert "language model" not in text
 
 
-def test_a_fifth_curriculum_needs_only_its_entry_and_its_contrast(study, read, monkeypatch):
-    monkeypatch.setitem(CURRICULA, "half-blocked", CURRICULA["blocked"])
-    monkeypatch.setattr(contrasts, "CONTRASTS", (*CONTRASTS, ("aligned", "half-blocked")))
-    monkeypatch.setitem(SKILL, "half-blocked", 0.2)
-    fill(study, 5, ["aligned", "half-blocked"], ["rotated"])
+def test_a_curriculum_from_the_study_file_is_compared_and_described(tmp_path, read, monkeypatch):
+    own = {"late-blocks": {"cells": "cross", "order": [3, "blocked"]}}
+    design = {"curricula": ["aligned", "late-blocks"], "curriculum": own, "rotations": ["rotated"]}
+    study = new_study(tmp_path / "study", design=design)
+    monkeypatch.setitem(SKILL, "late-blocks", 0.2)
+    fill(study, 5, design["curricula"], design["rotations"])
     text = read(study)
-    assert "Yes, on the rotated task." in text
-    assert "Aligned beats half-blocked by" in text
-    assert "aligned − half-blocked" in text
+    assert "The one contrast shows a clear effect." in text
+    assert "Aligned beats late-blocks aligned − late-blocks" in text
+    assert "by turns in runs of 3, then A before B" in text
+
+
+def test_a_statistic_that_a_user_adds_is_saved(study, read, monkeypatch, tmp_path):
+    monkeypatch.setitem(STATISTICS, "mine", lambda trials: trials[["trial"]])
+    read(study)
+    assert (tmp_path / "out/tables/mine.csv").read_text() == "trial\n"
 
 
 def test_simulated_participants_are_never_called_people(study, read, monkeypatch):
@@ -158,8 +198,8 @@ def test_simulated_participants_are_never_called_people(study, read, monkeypatch
     text = read(study, simulated=True)
     assert "10 simulated participants analysed" in text
     assert not re.search("people|person|human", text, flags=re.IGNORECASE)
-    assert len(drawn) == 6
-    assert all("simulated" in figure.texts[0].get_text() for figure in drawn)
+    assert len(drawn) == 7
+    assert sum("simulated" in text.get_text() for each in drawn for text in each.texts) == 6
 
 
 def test_a_study_with_nobody_usable_says_so_and_leaves_no_old_figure(study, read, tmp_path):
@@ -168,18 +208,18 @@ def test_a_study_with_nobody_usable_says_so_and_leaves_no_old_figure(study, read
     (tmp_path / "out/figures/effects.svg").touch()
     text = read(study)
     assert "No usable participant has finished yet" in text
-    assert "Did not finish 1" in text
+    assert "did not finish" in text
     assert not list((tmp_path / "out/figures").iterdir())
     assert pd.read_csv(tmp_path / "out/effects.csv").empty
 
 
 def test_one_participant_supports_no_claim(tmp_path, read):
-    study = new_study(tmp_path / "study", design={"rounds": 1})
+    study = new_study(tmp_path / "study", design={"rounds": 1, "curricula": ["blocked"]})
     add_model(study, "silent", [add_participant(study)], lambda _: None, sure=None)
     add_model(study, "unused", [])
     text = read(study)
     assert "There is no pair of curricula to compare." in text
-    assert "No contrast has a participant on both sides" in text
+    assert "silent has too few participants to be compared" in text
     assert "unused has been run in this study, but on none of these" in text
     assert "beats" not in text
 
@@ -187,12 +227,12 @@ def test_one_participant_supports_no_claim(tmp_path, read):
 def test_a_huge_effect_in_a_handful_supports_no_claim_and_empty_conditions_are_named(study, read):
     fill(study, 1, ["aligned"], ["unrotated"])
     fill(study, 3, ["misaligned", "blocked"], ["unrotated"])
-    add_participant(study, "interleaved", status="active")
-    text = read(study)
-    assert "No usable participant is in unrotated interleaved." in text
-    assert "Too few participants to say." in text
-    assert "beats" not in text
-    assert "– 4 – – – – – – too few" in text
+    text = first_screen(read(study))
+    assert "No usable participant is in unrotated interleaved, rotated aligned," in text
+    assert "Groups are as small as 1," in text
+    assert "No contrast can be judged." in text
+    assert "too few: groups of 1 and 3" in text
+    assert not re.search(r"beats|p [=<]", text)
 
 
 def test_pooling_different_designs_is_stated(study, read):

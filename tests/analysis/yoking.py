@@ -9,11 +9,22 @@ from study.storage.records import load_schedule
 from study.task.grid import CELLS
 
 
-def add_model(study, learner, participants, cell=lambda trial: trial.cell, sure=0.8, **columns):
-    """`cell(trial)` answers (None is unparsable), with probability `sure` (None gives none)."""
+def add_model(
+    study,
+    learner,
+    participants,
+    cell=lambda trial: trial.cell,
+    sure=0.8,
+    parameters=None,
+    **columns,
+):
+    """`cell(trial)` answers (None is unparsable), with probability `sure` (None gives none).
+
+    With `parameters`, which draws a participant's values, the run is a fit.
+    """
     with transaction(study.engine) as db:
         run = {"learner": learner, "fingerprint": learner, "created_at": 0}
-        run |= {"identity": {"seed": 7}} | columns
+        run |= {"identity": {"seed": 7}, "fitted": bool(parameters)} | columns
         run_id = db.execute(insert(tables.runs), run).inserted_primary_key[0]
         for participant in participants:
             schedule, rows = load_schedule(db, participant), []
@@ -29,4 +40,6 @@ def add_model(study, learner, participants, cell=lambda trial: trial.cell, sure=
                 )
             db.execute(insert(tables.model_answers), rows)
             done = {"trials_hash": "abc", "versions": {"torch": "2.13"}, "finished_at": 0}
-            db.execute(insert(tables.yokings), key | done)
+            db.execute(
+                insert(tables.yokings), key | done | {"parameters": parameters and parameters()}
+            )

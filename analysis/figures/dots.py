@@ -1,0 +1,61 @@
+"""Each participant as a dot, beside their group's average: accuracies and fitted parameters."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from analysis.accuracy import condition_means, is_own
+from analysis.figures.panels import DOTS, LINE, accuracy_axis, grid, jitter, present, wrapped
+from analysis.figures.style import GREY, INK, for_print
+from analysis.page import cues_label
+
+
+@for_print()
+def accuracy_dots(each: pd.DataFrame, colours: Mapping[str, str], chance: float) -> Figure:
+    """Draw `accuracy(trials)`: the participants' dots, and each learner's mean and interval."""
+    means, learners = condition_means(each), present(colours, each)
+    curricula = list(each["curriculum"].sort_values().unique())
+    panels, columns = means.groupby(["cues", "rotation"]), max(1, min(3, 8 // len(curricula)))
+    columns = 2 if len(panels) == 4 else columns
+    titles = [f"{cues_label(str(cues))}, {rotation}" for (cues, rotation), _ in panels]
+    figure, axes = grid(each, titles, 1.15, columns=columns, legend=learners)
+    offsets = dict(zip(learners, np.linspace(-0.04, 0.36, max(len(learners), 4)), strict=False))
+    for ax, ((cues, rotation), rows) in zip(axes, panels, strict=True):
+        own = each[is_own(each) & (each["cues"] == cues) & (each["rotation"] == rotation)]
+        x = pd.Index(curricula).get_indexer(pd.Index(own["curriculum"]))
+        ax.plot(x - 0.24 + jitter(len(own), 0.12), own["accuracy"], color=GREY, **DOTS)
+        for learner, colour in learners.items():
+            mine = rows[rows["learner"] == learner]
+            at = pd.Index(curricula).get_indexer(pd.Index(mine["curriculum"])) + offsets[learner]
+            ax.vlines(at, mine["ci_low"], mine["ci_high"], color=colour, linewidth=1.1)
+            ax.plot(at, mine["accuracy"], "o", color=colour, markersize=3.8, mew=0)
+        accuracy_axis(ax, chance, "Accuracy")
+        labels = [wrapped(name, max(6, 105 // (columns * len(curricula)))) for name in curricula]
+        ax.set_xticks(range(len(curricula)), labels, color=INK, linespacing=1)
+        ax.set_xlim(-0.5, len(curricula) - 0.5)
+    return figure
+
+
+@for_print()
+def parameter_dots(values: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
+    """Draw `informative_parameters`: a panel for each, with each condition's dots and median."""
+    conditions = values.groupby(["rotation", "curriculum"])
+    names = [f"{curriculum}, {rotation}" for (rotation, curriculum), _ in conditions]
+    panels = values.assign(y=conditions.ngroup()).groupby(["learner", "parameter"], sort=False)
+    titles = [f"{learner}\n{parameter}" for (learner, parameter), _ in panels]
+    left = 0.2 + 0.055 * max(map(len, names))
+    figure, axes = grid(values[["source"]], titles, LINE * (len(names) + 1), left=left, gap=0.2)
+    for ax, ((learner, _), rows) in zip(axes, panels, strict=True):
+        ax.plot(
+            rows["value"], rows["y"] + jitter(len(rows), 0.25), color=colours[str(learner)], **DOTS
+        )
+        medians = rows.groupby("y")["value"].median()
+        ax.plot(medians, medians.index, "|", color=INK, markersize=7, mew=1.4)
+        ax.set_yticks(range(len(names)), names, color=INK)
+        ax.set_ylim(len(names) - 0.4, -0.6)
+        ax.xaxis.set_major_locator(MaxNLocator(3))
+        ax.xaxis.set_major_formatter("{x:g}")
+    return figure

@@ -1,0 +1,124 @@
+"""Which model predicts each participant's clicks best, on trials that no fit has seen."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from analysis.accuracy import is_own
+from analysis.agreement import GUESS, IDEAL, UNIFORM
+from analysis.geometry import nearest_location
+from analysis.ideal import ideal_p_click
+from analysis.inference import mean
+from study.task.folds import FOLDS, LAPSES, fold
+
+PREVIOUS = "own previous answer"
+REFERENCES = (PREVIOUS, IDEAL, UNIFORM)
+_TIE = 1e-6
+"""Stored probabilities have 32 bits, so a smaller difference in nats a click is only rounding."""
+
+
+def held_out(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame:
+    """The held-out log-likelihood of each participant's clicks, under each model and reference.
+
+    `gain` is in nats a click, over a uniform guess. The learners named in `fitted` already hold
+    held-out predictions with a lapse. Every other gets its lapse just as a fit would give it.
+    A learner has a row only for a participant whose every click it gave a probability.
+    """
+    keys = ["learner", "source", "participant", "trial", "round"]
+    own = trials[is_own(trials)].sort_values("trial", ignore_index=True)
+    own = own.assign(ideal=ideal_p_click(own), click=nearest_location(own)).query("click >= 0")
+    before = own.groupby(["participant", "colour", "animal"])["click"].shift()
+    references = {
+        PREVIOUS: (before == own["click"]).astype(float).where(before.notna(), GUESS),
+        IDEAL: own["ideal"],
+        UNIFORM: GUESS,
+    }
+    answers = trials[keys].assign(p=trials["p_click"] + trials["p_invalid"] * GUESS)
+    learners = {str(name): rows for name, rows in answers.dropna(subset="p").groupby("learner")}
+    learners |= {name: own[keys].assign(p=p).dropna(subset="p") for name, p in references.items()}
+    parts = [
+        _scored(rows, with_lapse=name not in fitted).assign(learner=name)
+        for name, rows in learners.items()
+    ]
+    table = pd.concat(parts, ignore_index=True)
+    table = table.merge(own.groupby(["participant", "source"]).size().reset_index(name="clicks"))
+    table["gain"] = (table["log_likelihood"] / table["clicks"] - math.log(GUESS)).round(9) + 0.0
+    return table[["learner", "source", "participant", "clicks", "log_likelihood", "gain"]]
+
+
+def _scored(rows: pd.DataFrame, *, with_lapse: bool) -> pd.DataFrame:
+    who, participants = pd.factorize(rows["participant"])
+    cells = who * FOLDS + fold(rows["trial"].to_numpy(), rows["round"].to_numpy())
+    p, lapses = rows["p"].to_numpy(), LAPSES[::-1] if with_lapse else (0,)  # a tie takes the first
+    sums = [
+        np.bincount(cells, np.log(p + a * (GUESS - p)), len(participants) * FOLDS) for a in lapses
+    ]
+    by_fold = np.reshape(sums, (len(lapses), len(participants), FOLDS))
+    best = (by_fold.sum(axis=2, keepdims=True) - by_fold).argmax(axis=0, keepdims=True)
+    total = np.take_along_axis(by_fold, best, axis=0).sum(axis=(0, 2))
+    return pd.DataFrame(
+        {"participant": participants, "clicks": np.bincount(who), "log_likelihood": total}
+    )
+
+
+def ranking(scores: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame:
+    """Rank the models in `held_out(trials)`, with the references among them for scale.
+
+    The sample is that of the fitted model with the most participants, or failing one, of any model.
+    Models that cover it all get a `rank`, and count the participants that they are `best_for`. A
+    uniform guess counts those for whom no model is better. `gap` is each learner's gain minus the
+    first model's, paired over the participants that both have.
+    """
+    columns = ["learner", "source", "rank", "n", "gain", "ci_low", "ci_high"]
+    columns += ["gap", "gap_low", "gap_high", "best_for"]
+    gains = scores.pivot(index="participant", columns="learner", values="gain")
+    if not (models := [name for name in gains if name not in REFERENCES]):
+        return pd.DataFrame(columns=columns)
+    widest = gains[[name for name in models if name in fitted] or models].count().idxmax()
+    gains = gains[gains[widest].notna()].dropna(axis=1, how="all")
+    ranked = gains.filter(models).dropna(axis=1)
+    ranks = ranked.mean().rank(ascending=False, method="min")
+    top = ranked.max(axis=1)
+    wins = ranked[top > _TIE].ge(top[top > _TIE] - _TIE, axis=0).sum()
+    wins[UNIFORM] = (top <= _TIE).sum()
+    rows = [
+        (
+            name,
+            scores["source"].iloc[0],
+            ranks.get(name),
+            own.count(),
+            *_interval(own),
+            *_interval(own - ranked[ranks.idxmin()]),
+            wins.get(name),
+        )
+        for name, own in gains.items()
+    ]
+    table = pd.DataFrame(rows, columns=columns).astype({"rank": "Int64", "best_for": "Int64"})
+    return table.sort_values("gap", ascending=False, kind="stable", ignore_index=True)
+
+
+def _interval(values: pd.Series) -> tuple[float, float, float]:
+    """The mean and Student's interval, which a learner compared with itself does not have."""
+    widest = -math.log(min(LAPSES) * GUESS)
+    found = mean(values.dropna(), (-widest, widest))
+    if found.method != "welch":
+        return found.estimate, math.nan, math.nan
+    return found.estimate, found.ci_low, found.ci_high
+
+
+def informative_parameters(parameters: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+    """The rows of parameters.csv with their conditions. Beside a lapse of 1, no other counts."""
+    is_lapse = parameters["parameter"] == "lapse"
+    all_guesses = is_lapse & (parameters["value"] == 1)
+    guessed = all_guesses.groupby([parameters["learner"], parameters["participant"]])
+    kept = parameters[is_lapse | ~guessed.transform("any")]
+    return kept.merge(people[["participant", "source", "rotation", "curriculum"]].drop_duplicates())
+
+
+def parameters_by_condition(values: pd.DataFrame) -> pd.DataFrame:
+    """The median and quartiles of `informative_parameters` in each condition."""
+    groups = values.groupby(["learner", "source", "parameter", "rotation", "curriculum"])["value"]
+    quartiles = {"lower_quartile": groups.quantile(0.25), "upper_quartile": groups.quantile(0.75)}
+    return groups.agg(n="size", median="median").assign(**quartiles).reset_index()

@@ -1,0 +1,99 @@
+import math
+from random import Random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis.agreement import IDEAL, UNIFORM
+from analysis.ranking import PREVIOUS, held_out, informative_parameters, ranking
+from analysis.trials import load_trials
+from study.task.folds import LAPSES, fold
+from study.task.grid import CELLS, Cell, Rotation
+from tests.analysis.yoking import add_model
+from tests.studies import add_participant
+
+
+def mirrored(trial):
+    return Cell(4 - trial.cell.x, trial.cell.y)
+
+
+def clicks(cell):
+    return lambda trial, _: Rotation.UNROTATED.location(cell(trial))
+
+
+def test_each_fold_is_scored_with_the_lapse_of_the_other_folds(study):
+    rng = Random(1)
+    click = clicks(lambda trial: trial.cell if rng.random() < 0.6 else rng.choice(CELLS))
+    person = add_participant(study, click=click)
+    add_model(study, "plain", [person], sure=0.9)
+    add_model(study, "plain-fitted", [person], sure=0.9)
+    trials = load_trials(study)
+    rows = trials[trials.learner == "plain"]
+    p, folds = (rows.p_click + rows.p_invalid / 25).to_numpy(), fold(rows.trial, rows["round"])
+
+    def score(lapse, part):
+        return np.log((1 - lapse) * p[part] + lapse / 25).sum()
+
+    lapses = [max(LAPSES, key=lambda lapse, k=k: score(lapse, folds != k)) for k in range(5)]
+    expected = sum(score(lapse, folds == k) for k, lapse in enumerate(lapses))
+    found = held_out(trials, ["plain-fitted"]).set_index("learner").log_likelihood
+    assert found["plain"] == pytest.approx(expected)
+    assert found["plain-fitted"] == pytest.approx(np.log(p).sum())
+
+
+def test_the_previous_answer_predicts_only_cues_that_were_met_before(study):
+    add_participant(study, "aligned", click=clicks(mirrored))
+    gain = held_out(load_trials(study)).set_index("learner").gain
+    assert gain[PREVIOUS] == pytest.approx(math.log(25) / 2, abs=0.01)
+    assert gain[UNIFORM] == 0
+
+
+def test_models_are_ranked_on_the_same_people_and_count_whom_they_fit_best(study):
+    kinds = (
+        [lambda trial: trial.cell] * 4
+        + [mirrored] * 2
+        + [lambda t: Cell(t.cell.x, t.cell.y - 1 if t.cell.y else 4)]
+    )
+    people = [add_participant(study, seed=i, click=clicks(cell)) for i, cell in enumerate(kinds)]
+    add_model(study, "mirror", people, mirrored)
+    add_model(study, "right", people)
+    add_model(study, "lucky", people[:2], sure=0.99)
+    add_model(study, "mute", people, sure=None)
+    scores = held_out(load_trials(study))
+    table = ranking(scores).set_index("learner")
+    assert table["rank"].dropna().to_dict() == {"right": 1, "mirror": 2}
+    assert table.best_for.dropna().to_dict() == {"right": 4, "mirror": 2, UNIFORM: 1}
+    gains = scores.pivot(index="participant", columns="learner", values="gain")
+    assert table.gap["lucky"] == pytest.approx((gains.lucky - gains.right).mean())
+    paired = gains.mirror - gains.right
+    assert table.gap_high["mirror"] == pytest.approx(paired.mean() + 2.447 * paired.sem(), abs=1e-3)
+    assert "mute" not in table.index
+
+
+def test_no_model_beats_a_guess_on_random_clicks(study):
+    rng = Random(1)
+    click = clicks(lambda _: rng.choice(CELLS))
+    add_model(study, "right", [add_participant(study, seed=i, click=click) for i in range(12)])
+    assert not (ranking(held_out(load_trials(study))).ci_low > 0).any()
+
+
+def test_the_ideal_learner_is_left_out_where_there_is_no_rule(study):
+    ruled = add_participant(study)
+    add_participant(study, rotation="scrambled")
+    scores = held_out(load_trials(study))
+    assert list(scores.participant[scores.learner == IDEAL]) == [ruled]
+
+
+def test_beside_a_lapse_of_one_no_other_parameter_counts():
+    rows = [
+        ("m", who, name, value)
+        for who, lapse in [("a", 1), ("b", 0.2)]
+        for name, value in [("recall", 0.5), ("lapse", lapse)]
+    ]
+    parameters = pd.DataFrame(rows, columns=["learner", "participant", "parameter", "value"])
+    people = pd.DataFrame(
+        {"participant": ["a", "b"], "source": "", "rotation": "", "curriculum": ""}
+    )
+    kept = informative_parameters(parameters, people)
+    assert list(kept.participant + " " + kept.parameter) == ["a lapse", "b recall", "b lapse"]

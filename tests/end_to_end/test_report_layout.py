@@ -1,0 +1,19 @@
+from tests.analysis.whole_report import whole_report
+
+RIGHTMOST = "all => Math.max(...all.map(each => each.getBoundingClientRect().right))"
+
+
+def test_verdicts_stay_in_view_on_a_phone_and_everything_prints_on_a4(chromium, tmp_path_factory):
+    with chromium.new_page() as page:
+        page.goto((whole_report(tmp_path_factory.getbasetemp()) / "index.html").as_uri())
+        for width in 390, 800, 1280:
+            page.set_viewport_size({"width": width, "height": 900})
+            assert page.locator(".contrasts td").evaluate_all(RIGHTMOST) <= width
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate("document.documentElement.scrollHeight") < 5500
+        assert page.locator(".folded:visible").count() == 0
+
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 672, "height": 900})  # A4, less its margins
+        assert page.locator(".folded:visible").count() == page.locator("details").count() > 0
+        assert page.locator("td, img").evaluate_all(RIGHTMOST) <= 673
