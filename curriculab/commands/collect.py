@@ -22,16 +22,19 @@ def serve(
     """Serve the task and the dashboard, until you press Ctrl+C."""
     from server.admin.launch_check import problems
     from server.app import create_app
+    from server.dashboard.access import known_browser_key
     from server.participants.links import preview_query
     from server.serving import listen, run_server
 
     study = load(folder)
     app, listener = create_app(study), listen(host, port)
+    site = app.config["SITE"]
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
     print(f"Serving {study.settings.title}. Press Ctrl+C to stop.")
-    print(f"  Try it yourself (never counted): {url}{preview_query(app.config['SITE'])}")
+    print(f"  Try it yourself (never counted): {url}{preview_query(site)}")
     print(f"  For participants: {url}")
     print(f"  Dashboard: {url}dashboard/ (the password is in secrets.toml)")
+    print(f"  If you are locked out of it: {url}dashboard/login?known={known_browser_key(site)}")
     if any(problems(study).values()):
         print(f"It is not ready for real participants: `{suggest('check', folder)}` says why.")
     sys.stdout.flush()

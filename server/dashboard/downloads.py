@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import Engine, select
 
-from server.dashboard.summary import participant_query
+from server.dashboard.standing import participant_query
 from study.settings import Settings
 from study.sheets import csv_text
 from study.storage.database import snapshot

@@ -1,135 +1,285 @@
 import csv
 import html
+import io
+import json
+import os
 import re
-from dataclasses import replace
+from time import time
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import update
 
-from server.dashboard.summary import summarise
+from server.admin.backup import back_up
+from server.dashboard import activity, lists
 from server.keys import Purpose
-from server.state import FAILED_LOGINS, set_state
-from study.errors import UserError
-from study.storage.database import snapshot, transaction
-from study.storage.tables import Source
-from tests.server.actors import PROLIFIC_ID, Lab, prolific_link
+from study.storage import tables
+from study.storage.database import transaction
+from tests.server.actors import PROLIFIC_ID, Lab, answer, prolific_link
+from tests.server.researcher import Researcher, figures
+from tests.studies import new_study
+
+TWO_CONDITIONS = {"curricula": ["blocked", "interleaved"], "rotations": ["unrotated"]}
+MISS = {"x": 3.2, "y": 1.3}
 
 
-class Researcher:
-    def __init__(self, lab):
-        self.lab, self.client = lab, lab.app.test_client()
-
-    def sign_in(self, password=None):
-        form = {"password": password or self.lab.study.secrets.dashboard_password}
-        return self.client.post("/dashboard/login", data=form).status_code
-
-    def get(self, page=""):
-        return self.client.get(f"/dashboard/{page}")
-
-    def submit(self, page, headers=None, **form):
-        token = re.search(r'name="token" value="(.*?)"', self.get().text)[1]
-        return self.client.post(f"/dashboard/{page}", data={"token": token} | form, headers=headers)
-
-
-@pytest.fixture
-def researcher(lab):
+def signed_in(lab):
     researcher = Researcher(lab)
     assert researcher.sign_in() == 303
     return researcher
 
 
-def test_every_page_needs_the_password(lab):
-    stranger, person = Researcher(lab), lab.visitor().start()
-    assert stranger.sign_in("wrong é") == 401
-    stranger.client.set_cookie("curriculab_dashboard", person.run["token"])
-    pages = [rule for rule in lab.app.url_map.iter_rules() if rule.rule.startswith("/dashboard/")]
-    guarded = [rule for rule in pages if not rule.endpoint.endswith(("login", "static"))]
-    assert len(guarded) >= 5
-    for rule in guarded:
-        method = "POST" if "POST" in rule.methods else "GET"
-        reply = stranger.client.open(re.sub("<.*>", "trials", rule.rule), method=method)
-        assert (reply.status_code, reply.location) == (303, "login")
+def listed(page):
+    return re.findall(r'href="participant\?id=(\w+)"', page)
 
 
-def test_guessing_is_limited_across_servers_and_then_allowed_again(lab, researcher):
-    guesser = Researcher(lab)
-    assert [guesser.sign_in("guess") for _ in range(11)] == [401] * 10 + [429]
-    assert Researcher(lab.restarted()).sign_in() == 429
-    assert researcher.get().status_code == 200
-    with transaction(lab.study.engine, exclusive=True) as db:
-        set_state(db, FAILED_LOGINS, [0.0] * 10)
-    assert guesser.sign_in() == 303
+def link_to(text, page):
+    return html.unescape(re.search(rf'href="([^"]*)">\s*{text}', page)[1])
 
 
-def test_signing_out_or_changing_the_password_ends_access(lab, researcher):
-    cookie = researcher.client.get_cookie("curriculab_dashboard", path="/dashboard")
-    path = lab.study.folder / "secrets.toml"
-    path.write_text(
-        path.read_text().replace(lab.study.secrets.dashboard_password, "a new long one!")
+def follow_preview(researcher, address):
+    query = urlsplit(researcher.get(address).location).query
+    return researcher.lab.visitor(**dict(parse_qsl(query)))
+
+
+@pytest.fixture
+def researcher(study):
+    """Signed in to a study on SQLite."""
+    return signed_in(Lab(study))
+
+
+def test_the_overview_counts_people_time_money_and_accuracy(open_lab):
+    lab = open_lab(
+        design=TWO_CONDITIONS, payment={"base": 4, "max_bonus": 2}, recruitment={"per_condition": 4}
     )
-    thief = Researcher(lab.restarted())
-    thief.client.set_cookie(cookie.key, cookie.value)
-    researcher.submit("logout")
-    assert (thief.get().status_code, researcher.get().status_code) == (303, 303)
-
-
-def test_there_is_no_fallback_for_a_missing_or_weak_secret(study):
-    path = study.folder / "secrets.toml"
-    path.write_text('secret_key = "dev"\ndashboard_password = "correct horse battery"')
-    with pytest.raises(UserError, match=r"secret_key .* easy to guess"):
-        Lab(replace(study))
-    path.unlink()
-    with pytest.raises(UserError, match=r"secrets\.toml is missing"):
-        Lab(replace(study))
-
-
-def test_pausing_needs_the_forms_token(lab, researcher):
-    assert researcher.submit("pause", paused="yes", token="forged").status_code == 403
-    assert lab.visitor().arrive().welcome["closed"] is None
-    researcher.submit("pause", paused="yes")
-    assert lab.visitor().arrive().welcome["closed"]["outcome"] == "paused"
-    researcher.submit("pause", paused="no")
-    assert lab.visitor().arrive().welcome["closed"] is None
-
-
-def test_the_summary_counts_progress_drop_outs_time_and_pay(open_lab):
-    lab = open_lab(payment={"base": 4, "max_bonus": 2})
-    for play, minutes in ({}, 20), ({"x": 3.2, "y": 1.3}, 40):
+    for play, minutes in ({}, 20), (MISS, 40):
         person = lab.visitor().complete(**play)
         lab.change(person, enrolled_at=person.row.finished_at - 60 * minutes)
     lab.visitor().start().play(1, 30).post("leave")
     lab.visitor().arrive().consent().post("leave")
-    playing = lab.visitor().start()
+    lab.visitor().arrive().consent().check(right=False).check(right=False)
+    lab.visitor().start().play(1, 3).post("withdraw")
+    lab.visitor().start()
+    researcher = signed_in(lab)
     lab.visitor(rehearsal=lab.app.config["SITE"].keys.make(Purpose.REHEARSAL, "bots")).complete()
+    follow_preview(researcher, "preview?curriculum=blocked&rotation=unrotated").complete()
 
-    with snapshot(lab.study.engine) as db:
-        summary = summarise(db, lab.study.settings, Source.HUMAN)
-    assert summary.standings == {"usable": 1, "excluded": 1, "left": 2, "taking part": 1}
-    assert summary.by_condition[playing.condition]["taking part"] == 1
-    assert summary.exclusions == {"same spot": 1}
-    assert summary.stopped_at == {"Instructions": 1, "Round 1": 0, "Round 2": 1}
-    assert (summary.median_minutes, summary.hourly_pay) == pytest.approx((30, 10))
+    page = researcher.get().text
+    part_payment = 3 / 50 * (4 + 2)  # for the person who withdrew
+    expected = {
+        **{"consented": 7, "usable": 1, "excluded": 1, "left": 2, "taking part": 1},
+        **{"failed the check": 1, "withdrew": 1, "wanted": 7, "median minutes": 20},
+        **{"to pay": 3, "base owed": 8, "bonuses owed": 2 + part_payment, "hourly pay": 12},
+        "projected total": 8 + 2 + part_payment + 7 * (4 + 1),
+        "study accuracy": 100 * (18 + 14) / (18 + 18 + 14),
+    }
+    assert {name: figures(page)[name] for name in expected} == pytest.approx(expected)
+    assert "same spot 1" in page and re.search(r"Last answer saved: <span[^>]*>\d+ s ago", page)
+    assert re.findall(r'title="(Instructions: \d|Round \d: \d)"', page) == [
+        "Instructions: 1",
+        "Round 1: 0",
+        "Round 2: 1",
+    ]
+    bots = researcher.figures("?simulated")
+    assert (bots["consented"], bots["study accuracy"]) == (1, 100) and "to pay" not in bots
 
 
-def test_a_look_up_shows_participants_text_as_text_and_a_link_to_resume(lab, researcher):
-    person = lab.visitor(**prolific_link()).start(user_agent="<b>UA</b>")
-    person.post("errors", {"message": "<script>alert(1)</script>"})
+def test_a_surplus_in_one_condition_leaves_the_others_place_wanted(tmp_path):
+    lab = Lab(new_study(tmp_path, design=TWO_CONDITIONS, recruitment={"per_condition": 1}))
+    for _ in range(2):
+        lab.change(lab.visitor().complete(), curriculum="blocked")
+    shown = signed_in(lab).figures()
+    assert (shown["usable"], shown["usable: blocked, unrotated"], shown["wanted"]) == (2, 2, 1)
+
+
+def test_no_list_or_overview_changes_with_the_effect(tmp_path, monkeypatch):
+    """One condition gets every trial right and the other none, and then the other way round."""
+    lab = Lab(new_study(tmp_path, design=TWO_CONDITIONS, payment={"max_bonus": 2}))
+    researcher, people = signed_in(lab), [lab.visitor().complete() for _ in range(2)]
+    now = time()
+    monkeypatch.setattr("server.dashboard.views.time", lambda: now)
+
+    def pages_when_won_by(winner):
+        with transaction(lab.study.engine) as db:
+            for person in people:
+                theirs, won = {"participant": person.id}, person is winner
+                db.execute(update(tables.responses).filter_by(**theirs).values(correct=won))
+                db.execute(update(tables.identities).filter_by(**theirs).values(hit_rate=1.0 * won))
+        pages = ["", "participants", "participants?curriculum=blocked", "comments"]
+        return [researcher.get(page).text for page in pages]
+
+    first, second = map(pages_when_won_by, people)
+    assert first == second and figures(first[0])["study accuracy"] == 50
+
+
+def test_the_state_is_green_only_when_what_is_served_is_ready(tmp_path):
+    study = new_study(tmp_path, contact="lab@example.org", recruitment={"plain": {}})
+    (study.folder / "debrief.md").write_text("Thank you.")
+    researcher = signed_in(Lab(study))
+    page = researcher.get().text
+    assert figures(page)["state"] == "Open, with problems" and "REPLACE_ME" in page
+
+    (study.folder / "consent.md").write_text("Our approved text.")
+    os.utime(study.folder / "consent.md", (1, 1))
+    page = researcher.get().text
+    assert figures(page)["state"] == "Open, with problems" and "consent.md has changed" in page
+    assert signed_in(Lab(study)).figures()["state"] == "Open to newcomers"
+
+
+def test_failing_saves_are_shown_and_nobody_is_asked_to_consent(researcher):
+    lab = researcher.lab
+    lab.app.config["HEALTH"].note_failure(OSError("database or disk is full"))
+    page = signed_in(lab).get().text
+    assert figures(page)["state"] == "Not saving" and "disk is full" in page
+    lab.visitor().post("arrive", {"link": {}}, 503)
+
+
+def test_a_deleted_database_is_named_to_the_researcher_only(researcher):
+    for path in researcher.lab.study.folder.glob("study.db*"):
+        path.unlink()
+    page = researcher.get().text
+    assert figures(page)["state"] == "Not saving" and "study.db" in page
+    assert "study.db" in researcher.submit("pause", paused="yes").text
+    page = Researcher(researcher.lab).client.post("/dashboard/login", data={"password": "x"})
+    assert page.status_code == 503 and "study.db" not in page.text
+
+
+def test_the_last_backup_is_shown(researcher, tmp_path):
+    assert "Last backup: never" in researcher.get().text
+    back_up(researcher.lab.study, tmp_path / "copy")
+    assert re.search(r"Last backup: <span[^>]*>\d+ s ago", researcher.get().text)
+
+
+def test_pausing_twice_stays_paused_and_each_browser_turned_away_counts_once(researcher):
+    lab = researcher.lab
+    for _ in range(2):
+        researcher.submit("pause", paused="yes")
+    for visitor in lab.visitor(**prolific_link()), lab.visitor():
+        assert visitor.arrive().arrive().welcome["closed"]["outcome"] == "paused"
+    lab.visitor().post("arrive", {"link": {"PROLIFIC_PID": ""}}, 400)
+    shown = researcher.figures()
+    assert (shown["The study was paused"], shown["Their link or id was refused"]) == (2, 1)
+    assert shown["state"] == "Paused" and PROLIFIC_ID not in str(lab.everything())
+    researcher.submit("pause", paused="no")
+    assert lab.visitor().arrive().welcome["closed"] is None
+
+
+def test_the_list_is_newest_first_and_can_be_filtered(open_lab, monkeypatch):
+    lab = open_lab(design=TWO_CONDITIONS)
+    researcher = signed_in(lab)
+    paid, codeless, unfinished = (lab.visitor().start() for _ in range(3))
+    lab.change(paid.play().finish(), saw_ending=True)
+    codeless.play()
+    preview = follow_preview(researcher, "preview?curriculum=blocked&rotation=unrotated").start()
+    for person, message in (paid, "rare"), (unfinished, "common"), (preview, "common"):
+        person.post("errors", {"message": message})
+
+    def ids(query):
+        return listed(researcher.get(f"participants?{query}").text)
+
+    everyone = [unfinished.id, codeless.id, paid.id]
+    assert ids("") == ids("standing=%00&rotation=&page=x") == everyone
+    assert ids("standing=taking+part") == [unfinished.id]
+    assert ids("trouble=code+not+seen") == [codeless.id]
+    assert ids("trouble=browser+error&standing=usable") == [paid.id]
+    assert ids(f"standing=usable&curriculum={paid.condition[0]}") == [paid.id]
+
+    overview = researcher.get().text
+    assert figures(overview)["browser error"] == 2
+    assert listed(researcher.get(link_to(r"1\s+participant", overview)).text) == [unfinished.id]
+    assert listed(researcher.get(link_to(r"1\s+preview", overview)).text) == [preview.id]
+    for error in "", "9" * 30, "999", "%00":
+        assert researcher.get(f"participants?error={error}").status_code == 404
+
+    monkeypatch.setattr(lists, "PAGE_SIZE", 2)
+    older = link_to("Older", researcher.get("participants?rotation=unrotated").text)
+    assert older == "participants?page=2&rotation=unrotated"
+    assert ids("page=-1") + ids("page=" + "9" * 30) == everyone
+
+
+def test_people_who_enrolled_in_one_browser_can_be_found(lab):
+    computer = lab.visitor(participant="seat-1").start()
+    first, computer.link = computer.id, {"participant": "seat-2"}
+    computer.start()
+    lab.visitor(participant="seat-3").start()
+    page = signed_in(lab).get("participants?trouble=shared+browser").text
+    assert listed(page) == [computer.id, first]
+
+
+def test_a_look_up_and_the_comments_show_participants_text_as_text(lab):
+    researcher, person = signed_in(lab), lab.visitor(**prolific_link())
+    person.start(user_agent="<b>UA</b>").post("errors", {"message": "<script>alert(1)</script>"})
     person.play().finish(["<img src=x>", ""])
-    behind_proxy = {"Referer": "https://lab.example/hunt/dashboard/"}
-    page = researcher.submit("find", behind_proxy, id=f" {PROLIFIC_ID.upper()} ").text
-    assert person.id in page and "&lt;img src=x&gt;" in page and "&lt;b&gt;UA" in page
-    assert "&lt;script&gt;" in researcher.get().text and "<script" not in page
-    key = html.unescape(re.search(r'"https://lab.example/hunt/\?resume=(.*?)"', page)[1])
+    lab.visitor().complete()
+    found = researcher.submit("find", id=f" {PROLIFIC_ID.upper()} ").location
+    assert found == f"participant?id={person.id}"
+
+    page, overview, comments = (researcher.get(name).text for name in (found, "", "comments"))
+    assert "&lt;img src=x&gt;" in page and "&lt;b&gt;UA" in page and "&lt;script&gt;" in overview
+    assert "<script>" not in page + overview and "<img" not in page + comments
+    assert listed(comments) == [person.id] and "&lt;img src=x&gt;" in comments
+    key = html.unescape(re.search(r'"\.\./\?resume=(.*?)"', page)[1])
     assert lab.visitor(resume=key).arrive().id == person.id
-    assert "Nobody who consented" in researcher.submit("find", id="%\0").text
+    assert "Nobody who consented" in researcher.submit_and_read("find", id="%\0")
+    assert "Nobody who consented" in researcher.get("participant?id=%00").text
 
 
-def test_every_condition_can_be_previewed(lab, researcher):
-    keys = re.findall(r'\?preview=(.*?)"', researcher.get().text)
-    previews = [lab.visitor(preview=key).start().condition for key in keys]
-    assert previews == lab.study.settings.design.conditions
+def test_somebody_can_be_withdrawn_with_their_copies(researcher):
+    lab = researcher.lab
+    person, other = lab.visitor().start().play().finish(["my secret", ""]), lab.visitor().complete()
+    copy = lab.study.folder / "backups" / "monday"
+    back_up(lab.study, copy)
+    assert researcher.submit("withdraw", id="p000").status_code == 404
+
+    page = researcher.submit_and_read("withdraw", id=person.id)
+    assert "monday" in page and "my secret" not in page
+    assert {row.participant for row in lab.rows(tables.responses)} == {other.id}
+    assert "monday" not in researcher.get(f"participant?id={person.id}").text
+    assert b"my secret" in (copy / "study.db").read_bytes()
+    researcher.submit("withdraw", id=person.id, copies="on")
+    assert b"my secret" not in (copy / "study.db").read_bytes()
 
 
-def test_downloads_hold_the_answers_and_no_recruiters_id(lab, researcher):
+def test_an_answer_file_is_taken_in_and_a_bad_one_is_named(researcher):
+    person = researcher.lab.visitor().start().play(1, 10)
+    answers = [answer(trial) for trial in range(1, 51)]
+    file = {"format": "curriculab-answers-1", "token": person.run["token"], "answers": answers}
+
+    def upload(text):
+        return {"file": (io.BytesIO(text.encode()), "<sent>.json")}
+
+    for text in "", "[1,", json.dumps(file | {"token": "another study's"}):
+        refusal = researcher.submit("answer-file", **upload(text))
+        assert refusal.status_code == 400 and "&lt;sent&gt;.json" in refusal.text
+    assert researcher.submit("answer-file").status_code == 400
+    assert researcher.submit("answer-file", **upload(" " * 6_000_000)).status_code == 413
+    assert person.row.answered == 10
+    padded = json.dumps(file) + " " * 2_000_000
+    assert "Added 40 answers" in researcher.submit_and_read("answer-file", **upload(padded))
+    assert person.arrive().finish().run["ending"]["outcome"] == "completed"
+
+
+def test_every_condition_can_be_previewed_and_taken_again(tmp_path):
+    threes = {"threes": {"cells": "cross", "order": 3}}
+    design = {"curricula": ["blocked", "threes"], "curriculum": threes, "contrasts": []}
+    lab = Lab(new_study(tmp_path, design=design | {"rotations": ["unrotated", "scrambled"]}))
+    researcher = signed_in(lab)
+    addresses = map(html.unescape, re.findall(r'href="(preview\?.*?)"', researcher.get().text))
+    previews = [follow_preview(researcher, address).start() for address in addresses]
+    assert [preview.condition for preview in previews] == lab.study.settings.design.conditions
+    assert [preview.row.colour_sets_x is None for preview in previews] == [False] * 2 + [True] * 2
+
+    preview, first = previews[-1], previews[-1].id
+    assert preview.play().arrive().id == first
+    assert preview.finish().arrive().run is None
+    assert preview.start().id != first and preview.condition == ("threes", "scrambled")
+    assert researcher.get("preview?curriculum=none").status_code == 404
+
+
+def test_downloads_hold_the_answers_and_no_recruiters_id(lab):
+    researcher = signed_in(lab)
     person = lab.visitor(**prolific_link()).start().play().finish(["=secret strategy", ""])
     trials, people = (researcher.get(f"{name}.csv").text for name in ("trials", "participants"))
     assert PROLIFIC_ID not in trials + people and "strategy" not in trials + people
@@ -139,3 +289,11 @@ def test_downloads_hold_the_answers_and_no_recruiters_id(lab, researcher):
     (row,) = csv.DictReader(people.splitlines())
     assert (row["participant"], row["standing"]) == (person.id, "usable")
     assert len(researcher.get("trials.csv?simulated").text.splitlines()) == 1
+
+
+@given(st.lists(st.floats(0, 1e8), min_size=1, max_size=30))
+def test_a_chart_of_arrivals_holds_everybody_in_few_columns(ages):
+    now = 1.8e9
+    charts = activity.arrival_charts([now - age for age in ages], now)
+    assert sum(charts.get("all", charts["recent"]).counts.values()) == len(ages)
+    assert all(len(chart.counts) <= activity.COLUMNS + 2 for chart in charts.values())

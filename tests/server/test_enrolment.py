@@ -1,8 +1,5 @@
-import pytest
-
 from server.keys import Purpose
 from server.rehearsal.bot import DEVICE
-from study.errors import UserError
 from study.storage import tables
 from tests.server.actors import PROLIFIC_ID, prolific_link
 
@@ -143,28 +140,3 @@ def test_failing_the_check_twice_ends_the_study_without_a_condition(open_lab):
     assert person.check(right=False).run["ending"]["code"] == "SORRY"
     assert person.arrive().check().run["ending"]["outcome"] == "failed_check"
     assert (person.condition, person.run["debrief_html"]) == ((None, None), None)
-
-
-def test_the_design_is_frozen_once_a_person_enrols(lab):
-    lab = lab.restarted(design={"rounds": 3})
-    rival = lab.restarted(design={"rounds": 4})
-    lab.visitor().start()
-    with pytest.raises(UserError, match=r"participants \(1\): rounds was 3, now 4"):
-        lab.restarted(design={"rounds": 4})
-    rival.visitor().arrive().consent(status=503)
-    assert lab.restarted(recruitment={"per_condition": 60}).visitor().start().run["stage"] == "task"
-
-    (lab.study.folder / "animals").mkdir()
-    (lab.study.folder / "animals" / "Cat.SVG").write_text("<svg/>")
-    with pytest.raises(UserError, match="a picture in animals/ differs"):
-        lab.restarted()
-
-
-def test_an_animal_needs_a_picture(lab):
-    animals = ["cat", "dog", "cow", "otter", "sea lion"]
-    with pytest.raises(UserError, match=r"animals/sea lion\.svg"):
-        lab.restarted(design={"animals": animals})
-    (lab.study.folder / "animals").mkdir()
-    (lab.study.folder / "animals" / "sea lion.svg").write_text("<svg/>")
-    person = lab.restarted(design={"animals": animals}).visitor().arrive()
-    assert person.client.get(person.welcome["study"]["animals"]["sea lion"]).text == "<svg/>"

@@ -1,0 +1,53 @@
+"""How the dashboard classes each participant: one standing, and any troubles."""
+
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, case, func, select
+
+from server.participants.assignment import present
+from study.settings import Settings
+from study.storage.sample import exclusion, usable
+from study.storage.tables import Source, Status, events, identities, participants
+from study.storage.trial_query import Query
+
+
+class Standing(StrEnum):
+    USABLE = "usable"
+    TAKING_PART = "taking part"
+    EXCLUDED = "excluded"
+    LEFT = "left"
+    FAILED_CHECK = "failed the check"
+    WITHDREW = "withdrew"
+
+
+_person = participants.c
+_shared = select(identities.c.browser_hash).group_by(identities.c.browser_hash)
+
+TROUBLES: dict[str, ColumnElement[bool]] = {
+    "code not seen": _person.finished_at.is_not(None) & _person.saw_ending.is_(False),
+    "browser error": _person.id.in_(select(events.c.participant).where(events.c.kind == "error")),
+    "shared browser": identities.c.browser_hash.in_(
+        _shared.join(participants)
+        .where(_person.source == Source.HUMAN)
+        .having(func.count() > 1)
+        .correlate(None)
+    ),
+}
+"""Tests on a row of `participant_query`."""
+
+
+def standing(settings: Settings) -> ColumnElement[str]:
+    return case(
+        (usable(settings.exclusions), Standing.USABLE.value),
+        (_person.status == Status.FINISHED, Standing.EXCLUDED.value),
+        (present(settings), Standing.TAKING_PART.value),
+        (_person.status == Status.WITHDRAWN, Standing.WITHDREW.value),
+        (_person.status == Status.FAILED_CHECK, Standing.FAILED_CHECK.value),
+        else_=Standing.LEFT.value,
+    )
+
+
+def participant_query(settings: Settings) -> Query:
+    """Select everybody who enrolled here, with their `standing` and any `excluded` reason."""
+    judged = standing(settings).label("standing"), exclusion(settings.exclusions).label("excluded")
+    return select(participants, identities.c.recruiter, *judged).join(identities)
