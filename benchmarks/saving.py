@@ -1,7 +1,8 @@
-"""Durable saves a second, beside psiTurk 3.3.1: 8 clients each save every one of 350 trials.
+"""Durable saves a second, beside psiTurk 3.3.1 or another version of curriculab.
 
-Both servers use their own defaults: gunicorn, and SQLite with a sync at every commit. psiTurk
-needs a virtual environment of its own, whose Python is this script's argument.
+8 clients each save every one of 350 trials. Each server uses its own defaults: gunicorn, and
+SQLite with a sync at every commit. The argument is the Python of a virtual environment that has
+psiTurk, or a checkout of the other version.
 """
 
 import asyncio
@@ -85,18 +86,26 @@ def psiturk(folder: Path, python: str) -> float:
         os.killpg(server.pid, signal.SIGKILL)
 
 
-def main(python: str) -> None:
+def other_version(folder: Path, checkout: str) -> float:
+    """That checkout's own copy of this benchmark, on its own server."""
+    code = "import pathlib, benchmarks.saving as s; print(s.curriculab(pathlib.Path.cwd()))"
+    environment = os.environ | {"PYTHONPATH": checkout}
+    return float(subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=environment))
+
+
+def main(peer: Path) -> None:
+    name, measure = (peer.name, other_version) if peer.is_dir() else ("psiTurk", psiturk)
     ours, theirs = [], []
     for _ in range(REPEATS):
         with TemporaryDirectory() as one, TemporaryDirectory() as other:
             ours.append(curriculab(Path(one)))
-            theirs.append(psiturk(Path(other), python))
-        print(f"curriculab {ours[-1]:.0f}, psiTurk {theirs[-1]:.0f} saves a second", flush=True)
+            theirs.append(measure(Path(other), str(peer)))
+        print(f"curriculab {ours[-1]:.0f}, {name} {theirs[-1]:.0f} saves a second", flush=True)
     print(f"Medians: {median(ours):.0f} and {median(theirs):.0f}.")
-    print(f"Ratio: {median(ours) / median(theirs):.1f}×")
+    print(f"Ratio: {median(ours) / median(theirs):.2f}×")
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:
-        sys.exit("Usage: python -m benchmarks.saving PYTHON_WITH_PSITURK")
-    main(str(Path(sys.argv[1]).absolute()))
+        sys.exit("Usage: python -m benchmarks.saving PYTHON_WITH_PSITURK | CHECKOUT")
+    main(Path(sys.argv[1]).absolute())

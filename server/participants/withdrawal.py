@@ -32,6 +32,8 @@ ERASED_COLUMNS = {
     "automated": False,
 }
 RETRY_SECONDS = 10
+REST_FACTOR = 20
+"""Rewriting holds up saves, so a server does it for at most a twentieth of the time."""
 
 
 def withdraw(engine: Engine, participant: str) -> None:
@@ -61,7 +63,7 @@ def finish_erasure(engine: Engine) -> str | None:
 
 
 def finish_erasure_if_due(engine: Engine) -> None:
-    """For servers. Rewriting holds up saves, so it is given at most a twentieth of the time."""
+    """For servers, whose workers all call this every few seconds."""
     with snapshot(engine) as db:
         if not get_state(db, ERASURE_PENDING):
             return
@@ -71,4 +73,4 @@ def finish_erasure_if_due(engine: Engine) -> None:
         set_state(db, NEXT_ERASURE_AT, start + 60)  # keeps the other workers off
     finish_erasure(engine)
     with transaction(engine, exclusive=True) as db:
-        set_state(db, NEXT_ERASURE_AT, start + max(RETRY_SECONDS, 20 * (time() - start)))
+        set_state(db, NEXT_ERASURE_AT, start + max(RETRY_SECONDS, REST_FACTOR * (time() - start)))

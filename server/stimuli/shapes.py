@@ -24,6 +24,13 @@ MAX_OVERLAP = 0.9
 MAX_PNG_SIDE = 4000
 MAX_SVG_DEPTH = 100
 _SVG = "{http://www.w3.org/2000/svg}"
+_CSS_BACKGROUND = re.compile(
+    r"(\bsvg|:root)\s*\{[^{}]{0,999}(?<!-)background(-color)?\s*:(?!\s*(none|transparent))"
+)
+_BACKGROUND = (
+    "has a background, so it would be drawn as a plain patch of ink. Make everything but the"
+    " animal transparent."
+)
 
 
 def picture_problems(pictures: Sequence[Picture]) -> Iterator[str]:
@@ -51,10 +58,7 @@ def shape_of(picture: Picture) -> Image.Image:
             " and crop the picture to it."
         )
     if _has_background(drawn):
-        raise UserError(
-            "has a background, so it would be drawn as a plain patch of ink. Make everything but"
-            " the animal transparent."
-        )
+        raise UserError(_BACKGROUND)
     return shape
 
 
@@ -108,7 +112,7 @@ def _draw_svg(content: bytes) -> Image.Image:
 
 
 def _require_portable(root: ElementTree.Element) -> None:
-    """Refuse what the renderer here would draw and a participant's browser might not."""
+    """Refuse what a participant's browser would draw otherwise than the renderer here."""
     if root.tag != f"{_SVG}svg":
         raise UserError(
             'cannot be drawn by a browser. It must open with <svg xmlns="http://www.w3.org/2000/svg">.'
@@ -118,6 +122,9 @@ def _require_portable(root: ElementTree.Element) -> None:
     )
     if not sized and "viewBox" not in root.attrib:
         raise UserError("has no viewBox, so a browser would cut it off. Add one to its <svg>.")
+    sheets = [style.text or "" for style in root.iter(f"{_SVG}style")]
+    if any(map(_CSS_BACKGROUND.search, [f"svg{{{root.get('style')}", *sheets])):
+        raise UserError(_BACKGROUND)
     level = [root]
     for _ in range(MAX_SVG_DEPTH):
         for element in level:

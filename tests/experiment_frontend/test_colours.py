@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from coloraide import Color
 
+from server.stimuli.inks import CARD, difference
 from study.settings.design import Design
 
 STYLES = Path(__file__).parents[2] / "experiment_frontend" / "styles" / "base.css"
@@ -20,8 +21,7 @@ def seen(colour, vision):
 
 
 def closest_pair(inks, vision):
-    looks = [seen(ink, vision) for ink in inks]
-    return min(a.delta_e(b, method="2000") for a, b in combinations(looks, 2))
+    return min(difference(one, other, vision) for one, other in combinations(inks, 2))
 
 
 @pytest.mark.parametrize("vision", VISIONS)
@@ -38,5 +38,6 @@ def test_an_everyday_red_and_green_would_not_pass():
 def test_a_cue_stands_out_from_its_card(vision):
     styles = dict(re.findall(r"--(\w+): (#\w+)", STYLES.read_text()))
     paper, outline = seen(styles["paper"], vision), seen(styles["outline"], vision)
+    assert styles["paper"] == CARD
     assert outline.contrast(paper) > 7  # WCAG's strictest ratio
     assert min(seen(ink, vision).delta_e(paper, method="2000") for ink in Design().inks) > 15

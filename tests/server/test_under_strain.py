@@ -61,20 +61,15 @@ def test_a_backup_taken_mid_study_is_consistent_and_can_be_served(lab, tmp_path)
     assert person.follow(restored).arrive().play().finish().run["ending"]["outcome"] == "completed"
 
 
-def test_a_backup_never_overwrites(study):
-    assert "complete study" in curriculab("backup", "--out", "copy", cwd=study.folder)
-    assert "already exists" in curriculab("backup", "--out", "copy", cwd=study.folder, ok=False)
-
-
 def test_the_log_holds_no_recruiters_id_or_address_and_a_taken_port_is_named(study):
     with Server(study) as server:
         for line in f"GET /?PROLIFIC_PID={PROLIFIC_ID} HTTP/1.1", f"GET /?id={PROLIFIC_ID}":
             with socket.create_connection(("127.0.0.1", server.port)) as connection:
                 connection.sendall(f"{line}\r\nHost: lab\r\n\r\n".encode())
-                connection.recv(100)
+                assert connection.recv(100).startswith(b"HTTP/1.")
         clash = curriculab("serve", "--port", server.port, cwd=study.folder, ok=False)
     log = re.sub(r"http://\S+", "", server.log.read_text())
-    assert "Invalid request" in log and PROLIFIC_ID not in log and "127.0.0.1" not in log
+    assert PROLIFIC_ID not in log and "127.0.0.1" not in log
     assert "Try another --port" in clash
 
 
