@@ -14,6 +14,4 @@ class Refusal(UserError):
         super().__init__(self.in_words(Words()))
 
     def in_words(self, words: Words) -> str:
-        if " " in self.reason:
-            return self.reason
         return words.say(self.reason, **self.values)

@@ -34,7 +34,9 @@ export async function run(): Promise<void> {
   // A page that Back brings out of the browser's cache knows nothing of what has happened since.
   addEventListener("pageshow", (event) => event.persisted && location.reload());
   try {
-    await visit(frame, Object.fromEntries(new URLSearchParams(location.search)));
+    // A recruiter may append its parameters after a second "?".
+    const query = new URLSearchParams(location.search.replaceAll("?", "&"));
+    await visit(frame, Object.fromEntries(query));
   } catch (error) {
     if (error instanceof Refusal) return stop("stopped.refused_heading", error.message);
     stop("stopped.error_heading", say("stopped.error"));

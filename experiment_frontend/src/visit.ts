@@ -128,7 +128,8 @@ class Stages {
     if (!run.ending) return;
     const options = { debriefHtml: run.debrief_html, automatic, preview: run.source === "preview" };
     showEnding(screen, this.study, run.ending, options);
-    if (screen.isConnected) retry(el("div"), () => api.seen(run.token)).catch(() => {});
+    const unseen = el("div"); // the ending stays up while this is retried
+    if (screen.isConnected) retry(unseen, () => api.seen(run.token)).catch(() => {});
   }
 
   /**

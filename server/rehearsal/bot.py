@@ -63,9 +63,6 @@ class RetryingClient:
         raise UserError(f"{self.http.base_url}api/{address} failed: {cause}")
 
 
-Line = RetryingClient
-
-
 def visit(
     client: RetryingClient, key: str, check: Comprehension, drops_out: bool, rng: Random
 ) -> Visit:

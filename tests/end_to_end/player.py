@@ -6,8 +6,13 @@ import secrets
 from playwright.sync_api import expect
 from sqlalchemy import select
 
+from server.api.messages import TrialAnswer
+from server.keys import Ticket
+from server.participants.answers import save_answers
 from study.storage import tables
+from study.storage.database import transaction
 from study.task.grid import Point
+from tests.server.actors import answer
 from tests.studies import new_study
 
 expect.set_options(timeout=30_000)
@@ -67,10 +72,10 @@ class Player:
     def sees(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 
-    def consent(self, url):
+    def consent(self, url, label="I agree to take part"):
         self.page.goto(url)
         with self.page.expect_response("**/api/enrol") as enrolled:
-            self.press("I agree to take part")
+            self.press(label)
         self.participant = enrolled.value.json()["run"]["participant"]
 
     def take_check(self, right=True):
@@ -116,6 +121,15 @@ class Player:
     def dig_until(self, trial):
         while len(self.clicks) < trial:
             self.dig()
+
+    def skip_to(self, trial):
+        """Store perfect answers to the earlier trials, with no clicks. Reload the page next."""
+        self.wait_until(lambda: len(self.stored(tables.responses)) >= len(self.clicks))
+        skipped = self.stored(tables.trials)[: trial - 1]
+        answers = [TrialAnswer(**answer(t.trial, t.target_x, t.target_y)) for t in skipped]
+        ticket = Ticket(self.participant, self.record().schedule)
+        with transaction(self.study.engine) as db:
+            save_answers(db, ticket, answers)
 
     def finish(self, *replies):
         self.sees("That was the last dig!")

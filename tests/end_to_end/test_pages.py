@@ -2,11 +2,14 @@
 
 from playwright.sync_api import expect
 
+from server.dashboard.turned_away import STATE
 from server.participants.links import preview_query
 from server.site import load_site
-from server.state import PAUSED, set_state
+from server.state import PAUSED, get_state, set_state
 from study.storage import tables
 from study.storage.database import transaction
+from study.task.grid import Rotation
+from study.task.schedule import Condition
 from tests.end_to_end.player import prolific_link, quick_study, rows
 from tests.studies import Server
 
@@ -25,12 +28,18 @@ def test_nothing_is_stored_before_consent(live, new_player):
     player.sees("Please return your submission")
     assert len(rows(live.study, tables.participants)) == before
 
+    def counted():
+        with live.study.engine.connect() as db:
+            return {"declined", "unsuitable_device"} <= set(get_state(db, STATE) or ())
+
+    player.wait_until(counted)
+
 
 def test_a_refused_link_gets_a_page_that_says_what_to_do(live, new_player):
     player, stranger, link = new_player(live.study), new_player(live.study), prolific_link(live.url)
     player.page.goto(live.url + "?PROLIFIC_PID={{%PROLIFIC_PID%}}")
     player.sees("was not filled in")
-    player.consent(link)
+    player.consent(link.replace("?", "?PROLIFIC_PID={{%PROLIFIC_PID%}}&SESSION_ID=x?"))
     stranger.page.goto(link.partition("&")[0])
     stranger.sees("already been used in another browser")
 
@@ -90,11 +99,17 @@ def test_a_picture_that_cannot_be_drawn_stops_the_study_before_consent(live, new
     player.sees("The picture of the fish cannot be drawn")
 
 
-def test_a_preview_is_labelled(live, new_player):
-    player = new_player(live.study)
-    player.start(live.url + preview_query(load_site(live.study)))
+def test_a_preview_names_its_condition_and_can_be_taken_again(live, new_player):
+    player, condition = new_player(live.study), Condition("blocked", Rotation.ROTATED)
+    player.start(live.url + preview_query(load_site(live.study), condition))
     player.cue()
-    player.sees("Preview")
+    player.sees("Preview: blocked, rotated")
+    player.sees(f"Your id: {player.participant}")
+    player.skip_to(26)
+    player.page.reload()
+    player.finish()
+    player.press("Take it again")
+    player.sees("I agree to take part")
 
 
 def test_a_study_of_ones_own_words_without_questions_can_pause_and_go_on(tmp_path, new_player):

@@ -15,6 +15,10 @@ def drop(route):
     route.abort()
 
 
+def unavailable(route):
+    route.fulfill(status=503, json={"error": "The study is unavailable just now."})
+
+
 def drop_the_acknowledgement(route):
     route.fetch()
     route.abort()
@@ -42,7 +46,7 @@ def test_a_reload_resumes_after_answers_that_the_server_has_not_acknowledged(liv
     player = new_player(live.study)
     player.start(prolific_link(live.url))
     player.page.on("dialog", lambda warning: warning.accept())
-    for fault, trial in (drop_the_acknowledgement, 2), (drop, 5):
+    for fault, trial in (drop_the_acknowledgement, 2), (drop, 4), (unavailable, 5):
         player.page.route(ANSWERS, fault)
         player.dig_until(trial)
         player.resume()

@@ -5,6 +5,7 @@ import math
 import re
 
 import pytest
+from coloraide import Color
 from PIL import Image, ImageColor
 
 from study.storage import tables
@@ -108,3 +109,32 @@ def test_the_cue_has_its_ink_and_the_chest_its_location_at_every_size(tmp_path, 
         player.resume()  # in the middle of the feedback
         second = player.stored(tables.trials)[1]
         assert player.cue() == f"{second.colour} {second.animal}"
+
+
+def test_a_near_miss_and_the_black_cue_under_a_dark_high_contrast_theme(
+    tmp_path, new_player, subtests
+):
+    study = quick_study(tmp_path, design={"feedback_ms": 60_000})
+    player = new_player(study, forced_colors="active", color_scheme="dark")
+    page = player.page
+
+    def contrast_with_black(cue):
+        corner = Image.open(io.BytesIO(cue.screenshot())).convert("RGB").getpixel((1, 1))
+        return Color("#1a1a1a").contrast(f"rgb{corner}")
+
+    with Server(study) as server:
+        page.goto(server.url)
+        with subtests.test("the consent's cues"):
+            assert contrast_with_black(page.get_by_role("img", name="black horse")) > 7
+        player.start(server.url)
+        for trial, distance in zip(player.stored(tables.trials), (0.72, 0.61), strict=False):
+            player.dig(
+                Point(trial.target_x - math.copysign(distance, trial.target_x), trial.target_y)
+            )
+            hole, chest = (page.locator(part).bounding_box() for part in (".hole", ".treasure"))
+            apart = abs(hole["x"] + hole["width"] / 2 - chest["x"] - chest["width"] / 2)
+            with subtests.test(f"a dig {distance} away touches the chest only if it is a hit"):
+                assert (apart < (hole["width"] + chest["width"]) / 2) == (distance < 2 / 3)
+            with subtests.test("the trial's cue"):
+                assert contrast_with_black(page.locator(".cue")) > 7
+            player.resume()

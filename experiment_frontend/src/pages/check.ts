@@ -25,6 +25,7 @@ export async function askCheck(
     (_, value) => requireValue(value),
     div("check", instructions(study), div("", ...questions)),
   );
+  form.querySelector(".buttons")?.classList.add("forward");
   const tries = study.check_attempts - failedAttempts;
   const left = say(tries === 1 ? "check.last_try" : "check.tries_left", { tries });
   const lead =

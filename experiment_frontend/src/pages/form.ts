@@ -25,7 +25,7 @@ export function formOf(
   ...content: Child[]
 ): [HTMLFormElement, Promise<void>] {
   const submit = el("button", { class: "button primary" }, action);
-  const form = el("form", { novalidate: "" }, ...content, div("buttons forward", submit));
+  const form = el("form", { novalidate: "" }, ...content, div("buttons", submit));
   const fields = [...form.querySelectorAll<Field>("input, textarea")];
   const validate = () => {
     for (const field of fields) {
