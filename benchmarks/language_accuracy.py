@@ -15,11 +15,11 @@ import pandas as pd
 from analysis.inference import Estimate, mean
 from model_runner.language.local import LocalModel
 from model_runner.learner import Learner, Options
-from model_runner.replication.episodes import Episode, draw_episodes
+from model_runner.replication.episodes import Episode, Task, draw_episodes
 from model_runner.replication.few_shot import few_shot
 from study.settings import Settings
 from study.task.curricula import CONTRASTS, CURRICULA
-from study.task.grid import Rotation
+from study.task.grid import ROTATIONS_WITH_A_RULE, Rotation
 from study.task.mappings import Split
 
 CANDIDATES = {
@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="such as hf:HuggingFaceTB/SmolLM2-135M")
     parser.add_argument("--formats", nargs="+", default=["paper"])
-    parser.add_argument("--rotations", nargs="+", type=Rotation, default=list(Rotation))
+    parser.add_argument("--rotations", nargs="+", type=Rotation, default=ROTATIONS_WITH_A_RULE)
     parser.add_argument("--episodes", type=int, default=20, help="in each condition")
     parser.add_argument("--validation", action="store_true")
     parser.add_argument("--dtype", default="float32")
@@ -90,8 +90,8 @@ def main() -> None:
         learner = LocalModel(args.model, Options(settings, prompt_format=name))
         run = args.model, args.dtype, name, split.value
         for number in range(1, args.episodes + 1):
-            wanted = [r for r in args.rotations if (*run, r.value, number) not in done]
-            if episodes := [e for e in draw_episodes(1, [number], split) if e.rotation in wanted]:
+            tasks = [Task(r) for r in args.rotations if (*run, r.value, number) not in done]
+            if episodes := draw_episodes(settings.design, 1, [number], split, tasks=tasks):
                 with args.scores.open("a", newline="") as file:
                     rows = score(learner, episodes).itertuples(index=False)
                     csv.writer(file).writerows([*run, *row] for row in rows)

@@ -17,14 +17,14 @@ from random import Random
 import torch
 
 from model_runner.language.local import LocalModel
-from model_runner.language.scoring import Query, answer_separately
+from model_runner.language.scoring import TokenQuery, answer_separately
 from model_runner.learner import Answer, Options, Script, make_script
 from study.settings.design import PRESETS
 from study.task.grid import Rotation
 from study.task.schedule import make_schedule
 
 
-def plain_tokens(query: Query) -> int:
+def plain_tokens(query: TokenQuery) -> int:
     return sum(len(query.prompt) + len(location) for location in query.locations)
 
 

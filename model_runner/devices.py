@@ -1,18 +1,24 @@
-"""Where torch computes."""
+"""Where torch computes, and how much memory it has there."""
 
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import torch
 
 from study.errors import UserError
 
+OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
 
 def pick_device(name: str) -> torch.device:
     """The device that `--device` names. `auto` is CUDA or MPS if present, and else the CPU."""
-    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    # With an old driver, torch counts GPUs that it cannot use.
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    present = [f"cuda:{index}" for index in range(gpus)]
     present += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
     wanted = re.sub("^cuda$", "cuda:0", name.strip().lower())
     if wanted != "auto" and wanted not in present:
@@ -36,11 +42,42 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+def free_memory(device: torch.device) -> int:
+    """The bytes that this process can still take, within any SLURM job's or container's limit."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    used = psutil.Process().memory_info().rss
+    left = (max(0, limit - used) for limit in (*_slurm_limits(), *_cgroup_limits()))
+    return min([psutil.virtual_memory().available, *left])
+
+
+def _slurm_limits() -> Iterator[int]:
+    """SLURM states its limits in mebibytes, and 0 stands for the whole node."""
+    node, cpu, cpus = (
+        int(value) if (value := os.environ.get(f"SLURM_{name}", "")).isdecimal() else 0
+        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    )
+    if mebibytes := node or cpu * cpus:
+        yield mebibytes * 2**20
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The limits of this process's Linux control group, and of each group above it."""
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
+        _, controllers, path = line.split(":", 2)
+        if controllers in ("", "memory"):  # cgroups version 2, and version 1
+            group = Path(path.lstrip("/"))
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            for folder in group, *group.parents:
+                with suppress(OSError, ValueError):  # no such file, or "max"
+                    yield int((CGROUPS / controllers / folder / name).read_text())
+
+
 def worker_count(device: torch.device) -> int:
     """A process for each core, as far as memory allows. One process is enough to fill a GPU."""
     if device.type != "cpu":
         return 1
-    return max(1, min(torch.get_num_threads(), psutil.virtual_memory().available // 2**30))
+    return max(1, min(torch.get_num_threads(), free_memory(device) // 2**30))
 
 
 def stack_size(device: torch.device) -> int:

@@ -5,11 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from model_runner.language.client import Client
 from model_runner.language.endpoint import Endpoint
-from model_runner.language.prompts import Prompt, Wording
+from model_runner.language.prompts import THINKING_OPENS, Prompt, Wording
+from model_runner.language.replies import Reply, ReplyCache
 from model_runner.language.requests import Request
 from model_runner.learner import Answer, Learner, Options, Script
 from study.errors import UserError
+
+TRIAL_PROMPTS = 8
+"""Sent before the rest. The run stops unless at least a quarter of their replies can be read."""
 
 
 class HostedModel(Learner):
@@ -17,50 +22,65 @@ class HostedModel(Learner):
         super().__init__(name, options)
         language = options.settings.language
         self.settings, self.reply_tokens = language.hosted, language.reply_tokens
-        self.wording = Wording.chosen_in(options)
-        self.endpoint = Endpoint(self.settings, options.folder)
-        chat_only = self.settings.always_chat or bool(self.settings.reasoning_effort)
-        self.chat = self.wording.format.chat or chat_only
+        self.model = name.partition(":")[2]
+        always_chat = self.settings.always_chat
+        self.wording = Wording.chosen_in(options, "chat" if always_chat is None else "paper")
+        self.chat = self.wording.format.chat or always_chat is not False
         if self.chat and self.settings.probabilities:
             raise UserError(
-                "A chat endpoint cannot give the locations' probabilities. Set probabilities ="
-                " false under [language.hosted] in study.toml, or use a completions endpoint."
+                "The chat route cannot give the locations' probabilities. Under [language.hosted]"
+                " in study.toml, set probabilities = false, or set always_chat = false and use a"
+                " format other than chat."
             )
+        if self.settings.reasoning_effort and not self.chat:
+            raise UserError(
+                "The completions route takes no reasoning_effort. Remove that, or always_chat ="
+                " false, from [language.hosted] in study.toml."
+            )
+        self.client = Client(self.settings)
+        cache = ReplyCache(options.folder)
+        self.endpoint = Endpoint(
+            self.client, cache, self.model, self.identity(), self.wording.is_settled
+        )
 
     @property
     def description(self) -> str:
-        sent = ", ".join(f"{key} = {value}" for key, value in self._parameters.items())
+        version, effort = self.settings.model_version, self.settings.reasoning_effort
+        temperature = self.settings.temperature
+        if temperature == "default":
+            decoding = "sampling at the server's default temperature"
+        else:
+            decoding = (
+                f"sampling at temperature {temperature:g}" if temperature else "temperature 0"
+            )
         return (
-            f"The language model {self.name.partition(':')[2]}, asked through the"
-            f" {'chat' if self.chat else 'completions'} route of {self.endpoint.address} with"
-            f" {sent}. {self.wording.description}"
+            f"The language model {self.model}{f' ({version})' if version else ''}, asked through"
+            f" the {'chat' if self.chat else 'completions'} route of {self.client.address}, with"
+            f" {decoding}{f', reasoning effort {effort!r}' if effort else ''} and replies of at"
+            f" most {self.reply_tokens:,} tokens. {self.wording.description}"
         )
 
     def identity(self) -> dict[str, Any]:
+        version = self.settings.model_version
         return self.wording.identity() | {
-            "address": self.endpoint.address,
+            "address": self.client.address,
             "chat": self.chat,
             "parameters": self._parameters,
             "probabilities": self.settings.probabilities,
+            **({"model_version": version} if version else {}),
         }
 
     def check(self, scripts: Iterable[Script]) -> None:
-        """Send the longest prompt first. Its reply is needed anyway, so this costs nothing."""
-        lasts = ((p, script) for script in scripts for p in self.wording.prompts(script)[-1:])
-        longest = max(lasts, key=lambda pair: len(self.wording.text(pair[0])), default=None)
-        if longest is None:
+        """Send a few prompts first. Their replies are needed anyway, so this costs nothing."""
+        longest_first = sorted(scripts, key=self._longest_prompt, reverse=True)
+        if not longest_first or not (prompts := self.wording.prompts(longest_first[0])):
             return
-        prompt, script = longest
-        self.endpoint.ask(self._requests(prompt, script)[:2])
-
-        # A server that cuts prompts to its window counts no more tokens for one more example.
-        shorter = [p for p in self.wording.prompts(script) if p.examples != prompt.examples]
-        if shorter and self.settings.detect_truncation:
-            short, long = requests = [self._reply_request(p) for p in (shorter[-1], prompt)]
-            fewer, more = (reply.prompt_tokens for reply in self.endpoint.ask(requests))
-            if fewer and more and more - fewer < long.fewest_tokens - short.fewest_tokens:
-                self.endpoint.cache.forget([self.endpoint.key(each) for each in requests])
-                raise self.endpoint.truncation_error()
+        self._meet_the_model(longest_first)
+        self.endpoint.ask(self._requests(prompts[-1], longest_first[0])[:2])
+        if self.settings.detect_truncation:
+            self._check_truncation(prompts)
+        if self.settings.stop_if_unreadable:
+            self._check_readable(prompts)
 
     def dry_run(self, scripts: Iterable[Script]) -> str:
         seen: set[str] = set()
@@ -71,15 +91,16 @@ class HostedModel(Learner):
             shown, answers = shown or prompts, answers + len(prompts)
             needed = {self.endpoint.key(r): r for p in prompts for r in self._requests(p, script)}
             new = needed.keys() - seen
-            unpaid = [needed[key] for key in new - self.endpoint.cache.find(list(new)).keys()]
+            at_hand = self.endpoint.cached([needed[key] for key in new])
+            unpaid = [needed[key] for key in new - at_hand.keys()]
             seen |= new
             cached += len(new) - len(unpaid)
             tokens_in += sum(request.likely_tokens for request in unpaid)
-            tokens_out += sum(1 if request.scored else self.reply_tokens for request in unpaid)
+            tokens_out += sum(request.limit for request in unpaid)
         return (
             f"The first prompt:\n{self._shown(shown[0])}\n\n"
             f"That schedule's last prompt:\n{self._shown(shown[-1])}\n\n"
-            f"{self.name} would send {len(seen) - cached:,} requests to {self.endpoint.address}"
+            f"{self.name} would send {len(seen) - cached:,} requests to {self.client.address}"
             f"{self._reply_request(shown[0]).path} for {answers:,} answers ({cached:,} more are"
             f" cached), with about {tokens_in:,} tokens in and at most {tokens_out:,} out."
             " Nothing has been sent."
@@ -96,9 +117,58 @@ class HostedModel(Learner):
             said, *scores = (next(replies) for _ in group)
             logs = [score.log_probability for score in scores]
             chances = tuple(math.exp(log) for log in logs if log is not None)
-            answer = self.wording.read(said.text, cut_off=said.cut_off)
-            answers.append(replace(answer, probabilities=chances or None))
+            answers.append(replace(self._read(said), probabilities=chances or None))
         return answers
+
+    def _read(self, reply: Reply) -> Answer:
+        answer = self.wording.read(reply.text, cut_off=reply.cut_off)
+        return Answer(None, text=f"{answer.text}[filtered]") if reply.filtered else answer
+
+    def _longest_prompt(self, script: Script) -> int:
+        return sum(len(self.wording.text(last)) for last in self.wording.prompts(script)[-1:])
+
+    def _meet_the_model(self, scripts: Sequence[Script]) -> None:
+        """A new run is of the model that has the name now, whatever other runs have cached."""
+        for script in () if self.endpoint.served_model() else scripts:
+            requests = [self._reply_request(prompt) for prompt in self.wording.prompts(script)]
+            at_hand = self.endpoint.cached(requests)
+            if new := [each for each in requests if self.endpoint.key(each) not in at_hand]:
+                self.endpoint.ask(new[-1:])
+                return
+
+    def _check_truncation(self, prompts: Sequence[Prompt]) -> None:
+        """A server that cuts prompts to its window counts no more tokens for one more example."""
+        if shorter := [prompt for prompt in prompts if prompt.examples != prompts[-1].examples]:
+            short, long = requests = [self._reply_request(p) for p in (shorter[-1], prompts[-1])]
+            fewer, more = (reply.prompt_tokens for reply in self.endpoint.ask(requests))
+            if fewer and more and more - fewer < long.fewest_tokens - short.fewest_tokens:
+                self.endpoint.forget(requests)
+                raise self.endpoint.truncation_error()
+
+    def _check_readable(self, prompts: Sequence[Prompt]) -> None:
+        """The last prompts have the most examples, so their replies are the fairest test."""
+        replies = self.endpoint.ask([self._reply_request(p) for p in prompts[-TRIAL_PROMPTS:]])
+        unreadable = [reply for reply in replies if self._read(reply).numbers is None]
+        if len(unreadable) <= 0.75 * len(replies):
+            return
+        raise UserError(
+            f"{len(unreadable)} of the first {len(replies)} replies of {self.name} held no answer,"
+            f" so no more were asked for. One was {self._read(unreadable[-1]).text!r:.300}."
+            f" {self._remedy(unreadable[-1])} To run it as it is, set stop_if_unreadable = false"
+            " under [language.hosted] in study.toml."
+        )
+
+    def _remedy(self, reply: Reply) -> str:
+        if reply.filtered:
+            return "The service's content filter withheld it. Try another format or service."
+        if reply.cut_off and (not reply.text.strip() or THINKING_OPENS in reply.text):
+            return (
+                "The model used up its tokens on thinking. Raise reply_tokens under [language], to"
+                ' 2000 or so, or set reasoning_effort = "none" under [language.hosted].'
+            )
+        if self.wording.format.chat:
+            return "Give the format an instruction that asks for the two numbers and nothing else."
+        return "Try --format chat, which asks for the two numbers."
 
     def _requests(self, prompt: Prompt, script: Script) -> list[Request]:
         """A request for the model's reply, then one for each location's probability if wanted."""
@@ -111,16 +181,20 @@ class HostedModel(Learner):
         return requests
 
     def _reply_request(self, prompt: Prompt) -> Request:
-        body = {"model": self.name.partition(":")[2], **self._parameters}
+        body = {"model": self.model, **self._parameters}
         if self.chat:
             return Request(body | {"messages": self.wording.messages(prompt)})
         return Request(body | {"prompt": self.wording.text(prompt)})
 
     @property
     def _parameters(self) -> dict[str, Any]:
+        """These name runs and cached replies, so 0 must never come to be written as 0.0."""
+        parameters: dict[str, Any] = {"max_tokens": self.reply_tokens}
         if effort := self.settings.reasoning_effort:
-            return {"reasoning_effort": effort, "max_completion_tokens": self.reply_tokens}
-        return {"temperature": 0, "max_tokens": self.reply_tokens}
+            parameters = {"reasoning_effort": effort, "max_completion_tokens": self.reply_tokens}
+        if self.settings.temperature != "default":
+            parameters["temperature"] = self.settings.temperature or 0
+        return parameters
 
     def _shown(self, prompt: Prompt) -> str:
         if not self.chat:

@@ -1,13 +1,13 @@
 """Finding and loading a transformers model, with a plain message for each way that can fail."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
-import psutil
 import torch
 from huggingface_hub import errors as hub
 from huggingface_hub import resolve_revision
@@ -25,9 +25,11 @@ from transformers import (
 )
 from transformers.utils import logging as transformers_logging
 
+from model_runner.devices import free_memory
 from model_runner.language.architectures import cache_bytes, is_causal
 from study.errors import UserError
 from study.fingerprint import fingerprint
+from study.progress import Progress, silent
 from study.settings.language import Language
 
 WORKING_BYTES = 500_000_000
@@ -55,6 +57,7 @@ class ModelLoader:
         places = Path(name).expanduser() if name.startswith("~/") else Path(name), study / name
         self.folder = next((place for place in places if place.is_dir()), None)
         self.source = str(self.folder) if self.folder else name.partition("@")[0]
+        self.progress: Progress = silent
 
     @cached_property
     def revision(self) -> str:
@@ -96,25 +99,27 @@ class ModelLoader:
             )
         weights = outline.num_parameters() * self.dtype.itemsize
         needed = weights + cache_bytes(self.config, tokens, self.dtype) + WORKING_BYTES
-        cuda = self.device.type == "cuda"
-        free = (
-            torch.cuda.mem_get_info(self.device)[0] if cuda else psutil.virtual_memory().available
-        )
-        if needed > free:
-            raise self.memory_error(
-                f"needs about {needed / 1e9:.1f} GB; {free / 1e9:.1f} GB is free"
-            )
+        # Weights pass through the host's memory on their way to a GPU.
+        for device, size in ({torch.device("cpu"): weights} | {self.device: needed}).items():
+            if size > (free := free_memory(device)):
+                raise self.memory_error(device, size, free)
 
-    def memory_error(self, finding: str) -> UserError:
+    def memory_error(self, device: torch.device, needed: int = 0, free: int = 0) -> UserError:
+        sizes = f"needs about {needed / 1e9:.1f} GB; {free / 1e9:.1f} GB is free"
+        in_job = device.type != "cuda" and "SLURM_JOB_ID" in os.environ
+        more = (
+            "Give the job more (sbatch reads SBATCH_MEM_PER_NODE)" if in_job else "Free some memory"
+        )
         halve = 'set dtype = "bfloat16" under [language] in study.toml, '
         return UserError(
-            f"{self.name} {finding} on {self.device}. Free some memory,"
+            f"{self.name} {sizes if needed else 'ran out of memory'} on {device}. {more},"
             f" {halve if self.dtype is torch.float32 else ''}choose a smaller model, or serve it"
             " from a bigger machine and run it as openai:NAME."
         )
 
     @cached_property
     def model(self) -> PreTrainedModel:
+        self.progress(f"Loading {self.name}", 0, 1)
         reporting = {"output_loading_info": True, "ignore_mismatched_sizes": True}
         loaded = self._load(AutoModelForCausalLM, dtype=self.dtype, **reporting)
         model, report = cast(tuple[PreTrainedModel, dict[str, Any]], loaded)
@@ -126,6 +131,7 @@ class ModelLoader:
         nn.Module.to(model, self.device)
         if not is_causal(model):
             raise self._not_causal()
+        self.progress(f"Loading {self.name}", 1, 1)
         return model
 
     def _load(self, kind: Any, **options: Any) -> Any:

@@ -1,7 +1,9 @@
 """`hf:NAME_OR_FOLDER`: a causal language model that runs here, through transformers."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import chain
 from typing import Any
@@ -16,11 +18,12 @@ from model_runner.language.prefix_tree import (
     answer_together,
     tree_matches_plain_pass,
 )
-from model_runner.language.prompts import Prompt, Wording
-from model_runner.language.scoring import Query, Reader, answer_separately
-from model_runner.language.tokens import Spelling
-from model_runner.learner import Answer, Learner, Options, Script
+from model_runner.language.prompts import Prompt, Wording, split_thinking
+from model_runner.language.scoring import Reader, TokenQuery, answer_separately
+from model_runner.language.tokens import TEMPLATE_DATE, Spelling
+from model_runner.learner import Answer, Learner, Options, Script, Step
 from study.errors import UserError
+from study.progress import Progress
 from study.task.grid import Numbers
 
 
@@ -42,11 +45,22 @@ class LocalModel(Learner):
             f" decoding. {self.wording.description}"
         )
 
+    def prepare(self, progress: Progress) -> None:
+        """The weights wait until they are needed, which may be in another process."""
+        self.loader.progress = progress
+        progress(f"Finding {self.loader.name}", 0, 1)
+        self.identity()
+        progress(f"Finding {self.loader.name}", 1, 1)
+
     def identity(self) -> dict[str, Any]:
+        dated = self.wording.format.chat and "strftime_now" in str(
+            self.loader.tokeniser.chat_template
+        )
         return self.wording.identity() | {
             "revision": self.loader.revision,
             "dtype": self.settings.dtype,
             "reply_tokens": self.settings.reply_tokens,
+            **({"date": f"{TEMPLATE_DATE:%Y-%m-%d}"} if dated else {}),
         }
 
     def check(self, scripts: Iterable[Script]) -> None:
@@ -69,15 +83,54 @@ class LocalModel(Learner):
     def answer(self, scripts: Sequence[Script]) -> list[list[Answer]]:
         asked = [[(prompt, s.locations) for prompt in self.wording.prompts(s)] for s in scripts]
         distinct = list(dict.fromkeys(chain(*asked)))
-        try:
-            found = self._answer([self.query(*question) for question in distinct])
-        except torch.OutOfMemoryError:
-            raise self.loader.memory_error("ran out of memory") from None
-        answers = dict(zip(distinct, found, strict=True))
+        found = self._answer([self.query(*question) for question in distinct])
+        answers = {
+            question: self._scored_after_thinking(*question, answer)
+            for question, answer in zip(distinct, found, strict=True)
+        }
         return [[answers[question] for question in questions] for questions in asked]
 
-    def query(self, prompt: Prompt, locations: tuple[Numbers, ...]) -> Query:
-        return Query(self.spelling.prompt(prompt), self.spelling.answers(prompt, locations))
+    def finetuning_rule(self) -> dict[str, Any]:
+        """All that decides the results of `finetune`, beside the model's identity."""
+        rule = self.settings.finetuning
+        layers = f"the last {rule.layers} layers" if rule.layers else "every layer"
+        return rule.model_dump() | {
+            "description": f"Each episode trained fresh LoRA adapters of rank {rule.rank} on the"
+            f" linear maps of {layers}, with Adam at a rate of {rule.rate:g},"
+            f" for {rule.blocks} blocks of {rule.steps_per_block} steps."
+        }
+
+    def finetune(
+        self, script: Script, plan: list[list[int]], watch: Sequence[int]
+    ) -> tuple[list[Numbers | None], list[list[bool]]]:
+        """Train on one episode, whose study examples come first, from the untouched model.
+
+        `plan` lists the study examples of each gradient step. Returns the final answer to every
+        cue, and which study cues were right after each number of steps in `watch`.
+        """
+        from model_runner.language.finetuning import fresh_adapters, train
+
+        studied = tuple(replace(step, asked=False) for step in script.steps if step.feedback)
+        tests = tuple(Step(step.cue, None) for step in script.steps)
+        prompts = self.wording.prompts(replace(script, steps=studied + tests))
+        taught = [
+            self.query(prompt, (step.feedback,))
+            for prompt, step in zip(prompts, script.steps, strict=True)
+            if step.feedback
+        ]
+        with self._memory_for(length := self._length(taught)):
+            if not self.shares_context(length):
+                raise UserError(
+                    f"{self.name} cannot share a context between prompts, which fine-tuning needs."
+                    " Choose a transformer such as hf:HuggingFaceTB/SmolLM2-135M."
+                )
+            with fresh_adapters(self.loader.model, self.settings.finetuning, script.key):
+                right = train(self.loader.model, self.settings.finetuning, taught, plan)
+                final = self._answer([self.query(prompt, ()) for prompt in prompts])
+        return [answer.numbers for answer in final], [right[steps] for steps in watch]
+
+    def query(self, prompt: Prompt, locations: tuple[Numbers, ...]) -> TokenQuery:
+        return TokenQuery(self.spelling.prompt(prompt), self.spelling.answers(prompt, locations))
 
     def shares_context(self, length: int) -> bool:
         """Whether prompts of up to `length` tokens take the quick path."""
@@ -104,13 +157,36 @@ class LocalModel(Learner):
     def _tree_matches(self) -> bool:
         return tree_matches_plain_pass(self.loader.model)
 
-    def _answer(self, queries: list[Query]) -> list[Answer]:
-        length = self._length(queries)
+    def _answer(self, queries: list[TokenQuery]) -> list[Answer]:
+        return self._read(queries, self._length(queries), self.settings.reply_tokens)
+
+    def _read(self, queries: list[TokenQuery], length: int, reply_tokens: int) -> list[Answer]:
+        with self._memory_for(length):
+            reader = replace(self.reader, reply_tokens=reply_tokens)
+            if self.shares_context(length):
+                return answer_together(self.loader.model, reader, queries)
+            _warn_once_of_slow_path(self.name)
+            return [answer_separately(self.loader.model, reader, query) for query in queries]
+
+    def _scored_after_thinking(
+        self, prompt: Prompt, locations: tuple[Numbers, ...], answer: Answer
+    ) -> Answer:
+        """A model that thinks first gives the locations their probabilities only afterwards."""
+        thinking, rest = split_thinking(answer.text or "")
+        if not (thinking and locations):
+            return answer
+        thinking += rest.removesuffix(rest.lstrip())
+        query = TokenQuery(*self.spelling.after_thinking(prompt, thinking, locations))
+        [scored] = self._read([query], len(query.prompt), reply_tokens=0)
+        return replace(answer, probabilities=scored.probabilities)
+
+    @contextmanager
+    def _memory_for(self, length: int) -> Iterator[None]:
         self.loader.check_memory(length + BRANCH_TOKENS)
-        if self.shares_context(length):
-            return answer_together(self.loader.model, self.reader, queries)
-        _warn_once_of_slow_path(self.name)
-        return [answer_separately(self.loader.model, self.reader, query) for query in queries]
+        try:
+            yield
+        except torch.OutOfMemoryError:
+            raise self.loader.memory_error(self.loader.device) from None
 
     def _longest(self, scripts: Iterable[Script]) -> int:
         longest = 0
@@ -120,7 +196,7 @@ class LocalModel(Learner):
             longest = max(longest, self._length([self.query(p, script.locations) for p in last]))
         return longest
 
-    def _length(self, queries: Sequence[Query]) -> int:
+    def _length(self, queries: Sequence[TokenQuery]) -> int:
         """The most tokens that any of these prompts and its reply take, if the window allows it."""
         reply = self.settings.reply_tokens
         lengths = (len(q.prompt) + max([reply, *map(len, q.locations)]) for q in queries)

@@ -9,13 +9,14 @@ Between chunks, the key-value cache drops the branches that are finished.
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import DynamicCache, DynamicLayer, PreTrainedModel
 
 from model_runner.language.architectures import attention_masks
-from model_runner.language.scoring import NextToken, Query, Reader, location_tokens
+from model_runner.language.scoring import NextToken, Reader, TokenQuery, location_tokens
 from model_runner.language.tokens import Tokens
 from model_runner.learner import Answer
 
@@ -84,19 +85,21 @@ class Tree:
         """Pass the new nodes through the model. Yields the wanted ones, with their logits."""
         while chunk := self.nodes[self.computed : self.computed + CHUNK]:
             wanted = [node for node in chunk if node.wanted]
-            rows = [node.slot - self.computed for node in wanted]
-            depths = self._tensor([node.depth for node in self.nodes[: self.computed + len(chunk)]])
-            logits = self.model(
-                input_ids=self._tensor([node.token for node in chunk])[None],
-                position_ids=depths[None, self.computed :],
-                attention_mask=attention_masks(self.model, self._ancestors(chunk), depths),
-                cache=self.cache,
-                use_cache=True,
-                logits_to_keep=self._tensor(rows or [0]),
-            ).logits[0]
+            logits = self.model(**self.inputs(chunk), cache=self.cache, use_cache=True).logits[0]
             self.computed += len(chunk)
             if wanted:
                 yield wanted, logits
+
+    def inputs(self, chunk: Sequence[Node]) -> dict[str, Any]:
+        """The model's arguments for the next nodes. Its logits are then the wanted nodes' alone."""
+        rows = [row for row, node in enumerate(chunk) if node.wanted]
+        depths = self._tensor([node.depth for node in self.nodes[: self.computed + len(chunk)]])
+        return {
+            "input_ids": self._tensor([node.token for node in chunk])[None],
+            "position_ids": depths[None, self.computed :],
+            "attention_mask": attention_masks(self.model, self._ancestors(chunk), depths),
+            "logits_to_keep": self._tensor(rows or [0]),
+        }
 
     def keep_only(self, tips: Iterable[Node | None]) -> None:
         kept = {node for tip in tips if tip for node in tip.lineage()}
@@ -131,16 +134,16 @@ class Tree:
 
 @torch.inference_mode()
 def answer_together(
-    model: PreTrainedModel, reader: Reader, queries: Sequence[Query]
+    model: PreTrainedModel, reader: Reader, queries: Sequence[TokenQuery]
 ) -> list[Answer]:
     """The same answers as `answer_separately`. Neighbouring queries should share their beginnings.
 
     A reply that strays from the 25 locations goes on one token a pass, beside the next queries.
     """
     tree, tokens = Tree(model), location_tokens(queries)
-    waiting, most = deque(queries), max(1, 2 * CHUNK // reader.reply_tokens)
-    under_way: dict[Query, dict[Tokens, Node]] = {}
-    answers: dict[Query, Answer] = {}
+    waiting, most = deque(queries), max(1, 2 * CHUNK // max(1, reader.reply_tokens))
+    under_way: dict[TokenQuery, dict[Tokens, Node]] = {}
+    answers: dict[TokenQuery, Answer] = {}
     while waiting or under_way:
         added = 0  # by the last query, as a guess at what the next will add
         while waiting and len(under_way) < most and tree.pending + added <= CHUNK:

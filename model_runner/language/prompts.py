@@ -10,7 +10,15 @@ from study.errors import UserError
 from study.settings.language import ANSWER_LAYOUT, Format, find_format
 from study.task.grid import Numbers
 
-Message = dict[str, str]
+ChatTurn = dict[str, str]
+
+THINKING_OPENS, THINKING_CLOSES = "<think>", "</think>"
+
+
+def split_thinking(reply: str) -> tuple[str, str]:
+    """A reply's thinking, if it has finished any, and what follows."""
+    thinking, tag, rest = reply.rpartition(THINKING_CLOSES)
+    return thinking + tag, rest
 
 
 @dataclass(frozen=True)
@@ -29,10 +37,12 @@ class Wording:
     """Whether each study cue is given once, rather than every time that it got feedback."""
 
     @classmethod
-    def chosen_in(cls, options: Options) -> Self:
+    def chosen_in(cls, options: Options, default: str = "paper") -> Self:
         settings = options.settings.language
         try:
-            name = find_format(options.prompt_format or settings.format, settings.formats)
+            name = find_format(
+                options.prompt_format or settings.format or default, settings.formats
+            )
         except ValueError as allowed:
             raise UserError(
                 f"--format {options.prompt_format}: {allowed}. Add your own to study.toml as a"
@@ -74,7 +84,7 @@ class Wording:
         examples = [f"{question} {answer}" for question, answer in prompt.examples]
         return self._opening + self.format.separator.join([*examples, prompt.question])
 
-    def messages(self, prompt: Prompt) -> list[Message]:
+    def messages(self, prompt: Prompt) -> list[ChatTurn]:
         """The prompt as a chat. It has no system turn, which some models refuse."""
         if not self.format.chat:
             return [{"role": "user", "content": self.text(prompt)}]
@@ -94,9 +104,9 @@ class Wording:
         return (self._layout[2] + self.format.separator).rstrip(" ")
 
     def read(self, reply: str, *, cut_off: bool) -> Answer:
-        """The two numbers that a reply opens with. A reply that was cut off at its last digit is
-        invalid, because the number may have gone on."""
-        found = self._pattern.match(reply)
+        """The two numbers that a reply opens with, after any thinking. A reply that was cut off at
+        its last digit is invalid, because the number may have gone on."""
+        found = self._match(reply)
         whole = found and not (cut_off and found.end() == len(reply))
         numbers = (int(found[1]), int(found[2])) if found and whole else None
         # Databases refuse a NUL, or half of a surrogate pair.
@@ -104,8 +114,11 @@ class Wording:
 
     def is_settled(self, reply: str) -> bool:
         """Whether a reply holds two numbers that no further text could change."""
-        found = self._pattern.match(reply)
+        found = self._match(reply)
         return found is not None and reply[found.end() :] not in ("", ".")
+
+    def _match(self, reply: str) -> re.Match[str] | None:
+        return self._pattern.match(reply, len(split_thinking(reply)[0]))
 
     @property
     def _opening(self) -> str:

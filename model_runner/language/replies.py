@@ -20,12 +20,16 @@ class Reply:
     prompt_tokens: int | None = None
     model: str | None = None
     """What the server says that it ran, which may be more exact than what was asked for."""
+    filtered: bool = False
+    """Whether the service's content filter withheld any of it."""
+    limit: int = 0
+    """The most tokens that it was allowed."""
 
 
 class ReplyCache:
     """Replies by the hash of their request.
 
-    It holds no prompt and no participant's id, so once a withdrawal has erased someone's
+    It holds no request and no participant's id, so once a withdrawal has erased someone's
     schedule, nothing ties a reply to them.
     """
 
@@ -41,11 +45,10 @@ class ReplyCache:
             rows = db.execute(query, [json.dumps(keys)])
             return {key: Reply(**json.loads(reply)) for key, reply in rows}
 
-    def add(self, key: str, reply: Reply) -> None:
+    def add(self, key: str, reply: Reply, *, overwrite: bool = True) -> None:
+        insert = f"INSERT OR {'REPLACE' if overwrite else 'IGNORE'} INTO replies VALUES (?, ?)"
         with self._open() as db:
-            db.execute(
-                "INSERT OR IGNORE INTO replies VALUES (?, ?)", [key, json.dumps(asdict(reply))]
-            )
+            db.execute(insert, [key, json.dumps(asdict(reply))])
 
     def forget(self, keys: list[str]) -> None:
         with self._open() as db:

@@ -1,26 +1,47 @@
 """One request to an OpenAI-compatible endpoint, and what counts as a reply to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from model_runner.language.prompts import THINKING_CLOSES, THINKING_OPENS
 from model_runner.language.replies import Reply
 from study.errors import UserError
 
+LIMIT_NAMES = "max_tokens", "max_completion_tokens"
 
-class RetryableError(Exception):
-    """A request came to nothing, but another try may succeed."""
 
-    def __init__(self, cause: str, wait_s: float | None = None) -> None:
-        super().__init__(cause)
-        self.wait_s = wait_s
+class BrokenResponse(Exception):
+    """The server said that all was well, but sent no reply. Another try may succeed."""
+
+
+class _Part(BaseModel):
+    """A piece of a message's content, as Mistral sends it."""
+
+    text: str = ""
+    thinking: "str | list[_Part]" = ""
+
+
+def _text(content: str | list[_Part] | None) -> str:
+    return "".join(part.text for part in content) if isinstance(content, list) else content or ""
 
 
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+
+    @property
+    def text(self) -> str:
+        """Any thinking, between the usual tags, and then the answer."""
+        parts = self.content if isinstance(self.content, list) else []
+        thinking = "".join(_text(part.thinking) for part in parts)
+        thinking = thinking or self.reasoning_content or self.reasoning
+        answer = _text(self.content) or self.refusal or ""
+        return f"{THINKING_OPENS}{thinking}{THINKING_CLOSES}{answer}" if thinking else answer
 
 
 class _LogProbabilities(BaseModel):
@@ -30,7 +51,7 @@ class _LogProbabilities(BaseModel):
 
 class _Choice(BaseModel):
     text: str | None = None
-    message: _Message = _Message()
+    message: _Message | None = None
     finish_reason: str | None = None
     logprobs: _LogProbabilities | None = None
 
@@ -43,6 +64,7 @@ class _Response(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
     model: str | None = None
+    system_fingerprint: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +76,15 @@ class Request:
     @property
     def path(self) -> str:
         return "/chat/completions" if "messages" in self.body else "/completions"
+
+    @property
+    def limit(self) -> int:
+        """The most tokens that the reply may have."""
+        return next(int(self.body[name]) for name in LIMIT_NAMES if name in self.body)
+
+    @property
+    def body_without_limit(self) -> dict[str, Any]:
+        return {key: value for key, value in self.body.items() if key not in LIMIT_NAMES}
 
     @property
     def text(self) -> str:
@@ -75,28 +106,31 @@ class Request:
         try:
             response = _Response.model_validate(data)
         except ValidationError:
-            raise RetryableError("the response held no completion") from None
+            raise BrokenResponse("the response held no completion") from None
+        if "prompt" in self.body and response.system_fingerprint == "fp_ollama":
+            raise UserError(
+                "Ollama wraps a completions prompt in the model's chat template, so the model would"
+                " not read the prompt that the run records. Remove always_chat = false from"
+                " [language.hosted] in study.toml, or serve a base model with llama.cpp or vLLM."
+            )
         choice = response.choices[0]
         tokens = response.usage.prompt_tokens if response.usage else None
+        reply = Reply(prompt_tokens=tokens, model=response.model, limit=self.limit)
         if self.scored:
             found = self._log_probability(choice.logprobs or _LogProbabilities())
-            return Reply(log_probability=found, prompt_tokens=tokens, model=response.model)
+            return replace(reply, log_probability=found)
 
-        if choice.finish_reason in ("abort", "content_filter", "error"):
-            raise RetryableError(f"the server ended the reply with {choice.finish_reason!r}")
-        text = choice.text or choice.message.content or choice.message.refusal or ""
-        cut_off = choice.finish_reason == "length"
-        if not text and cut_off:
-            raise UserError(
-                "The model used up its tokens before it wrote a word, as reasoning models do."
-                " Raise reply_tokens under [language] in study.toml."
-            )
-        if not text and not accept_empty:
-            raise RetryableError(
+        ending = choice.finish_reason
+        if ending in ("abort", "error"):
+            raise BrokenResponse(f"the server ended the reply with {ending!r}")
+        text = choice.text or (choice.message.text if choice.message else "")
+        cut_off, filtered = ending == "length", ending == "content_filter"
+        if not (text or cut_off or filtered or accept_empty):
+            raise BrokenResponse(
                 "the reply was empty (if this model really says nothing at times, set"
                 " accept_empty = true under [language.hosted] to store that as invalid)"
             )
-        return Reply(text, cut_off, prompt_tokens=tokens, model=response.model)
+        return replace(reply, text=text, cut_off=cut_off, filtered=filtered)
 
     def _log_probability(self, given: _LogProbabilities) -> float:
         """Sum over the echoed tokens that spell `scored` exactly. What is missing is not zero."""

@@ -25,13 +25,15 @@ class NextToken:
 
 
 @dataclass(eq=False)
-class Query:
+class TokenQuery:
     """A prompt, and what is known so far of the model's reply to it."""
 
     prompt: Tokens
     locations: tuple[Tokens, ...]
     predictions: dict[Tokens, NextToken] = field(default_factory=dict)
     """What the model expects after the prompt and each of these beginnings of a reply."""
+    reply: Tokens = ()
+    """The likeliest tokens, as far as they have been followed."""
 
     def beginnings(self) -> list[Tokens]:
         """Every beginning of a location, from the empty one, each once and after its own."""
@@ -72,29 +74,28 @@ class Reader:
         rows = zip(best[:, 0].tolist(), chances.tolist(), ends.tolist(), strict=True)
         return [NextToken(top, dict(zip(tokens, row, strict=True)), end) for top, row, end in rows]
 
-    def follow(self, query: Query) -> Answer | Tokens:
+    def follow(self, query: TokenQuery) -> Answer | Tokens:
         """Follow the likeliest tokens to an answer, or to a beginning that lacks its prediction."""
         wording = self.spelling.wording
-        reply: Tokens = ()
-        text, stopped = "", False
-        while not (stopped or len(reply) == self.reply_tokens or wording.is_settled(text)):
-            if reply not in query.predictions:
-                return reply
-            best = query.predictions[reply].best
-            stopped = best in self.stop_tokens
-            if not stopped:
-                reply += (best,)
-                text = self.spelling.decode(reply)
+        while True:
+            text = self.spelling.reply_opening + self.spelling.decode(query.reply)
+            if cut_off := len(query.reply) == self.reply_tokens or wording.is_settled(text):
+                break
+            if query.reply not in query.predictions:
+                return query.reply
+            if (best := query.predictions[query.reply].best) in self.stop_tokens:
+                break
+            query.reply += (best,)
         chances = tuple(query.probability(location) for location in query.locations)
-        return replace(wording.read(text, cut_off=not stopped), probabilities=chances or None)
+        return replace(wording.read(text, cut_off=cut_off), probabilities=chances or None)
 
 
-def location_tokens(queries: Iterable[Query]) -> list[int]:
+def location_tokens(queries: Iterable[TokenQuery]) -> list[int]:
     return sorted({token for query in queries for tokens in query.locations for token in tokens})
 
 
 @torch.inference_mode()
-def answer_separately(model: PreTrainedModel, reader: Reader, query: Query) -> Answer:
+def answer_separately(model: PreTrainedModel, reader: Reader, query: TokenQuery) -> Answer:
     """Read the whole prompt again for each location. Every causal model can do this."""
     tokens = location_tokens([query])
 

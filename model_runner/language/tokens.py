@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
 
 from transformers import PreTrainedTokenizerBase
 
-from model_runner.language.prompts import Prompt, Wording
+from model_runner.language.prompts import THINKING_OPENS, Prompt, Wording
 from study.errors import UserError
 from study.task.grid import Numbers
 
 Tokens = tuple[int, ...]
+
+TEMPLATE_DATE = datetime(2025, 1, 1)
+"""Given to chat templates that write today's date, so that prompts never change overnight."""
 
 
 class Spelling:
@@ -43,11 +47,25 @@ class Spelling:
         text = self.text(prompt)
         tail = text[max(text.rfind(prompt.question), 0) :]
         if (tail, locations) not in self._answers:
-            self._answers[tail, locations] = self._added(tail, locations)
+            self._answers[tail, locations] = self._added(tail, locations, self._gap)
         answers = self._answers[tail, locations]
-        if answers and self._added(text, locations[:1]) != answers[:1]:
-            return self._added(text, locations)
+        if answers and self._added(text, locations[:1], self._gap) != answers[:1]:
+            return self._added(text, locations, self._gap)
         return answers
+
+    def after_thinking(
+        self, prompt: Prompt, thinking: str, locations: Sequence[Numbers]
+    ) -> tuple[Tokens, tuple[Tokens, ...]]:
+        """The tokens of a prompt and the model's own thinking, and then those of each location."""
+        whole = self.text(prompt) + thinking.removeprefix(self.reply_opening)
+        text = whole.rstrip(" ")
+        return self._start + self._encode(text), self._added(text, locations, whole[len(text) :])
+
+    @cached_property
+    def reply_opening(self) -> str:
+        """The tag with which some chat templates begin the model's thinking on its behalf."""
+        asked = self._chat([{"role": "user", "content": "?"}]) if self.wording.format.chat else ""
+        return THINKING_OPENS if asked.rstrip().endswith(THINKING_OPENS) else ""
 
     def decode(self, reply: Sequence[int]) -> str:
         """A reply's text. Some tokenisers drop a first space, so it is read after another token."""
@@ -59,11 +77,11 @@ class Spelling:
         tokens = range(len(self.tokeniser))
         return [token for token in tokens if re.match(r"\w", self.decode([token]))]
 
-    def _added(self, text: str, locations: Sequence[Numbers]) -> tuple[Tokens, ...]:
+    def _added(self, text: str, locations: Sequence[Numbers], gap: str) -> tuple[Tokens, ...]:
         if not locations:
             return ()
         alone = self._encode(text)
-        joined = [self._encode(text + self._gap + self.wording.location(n)) for n in locations]
+        joined = [self._encode(text + gap + self.wording.location(n)) for n in locations]
         if any(tokens[: len(alone)] != alone for tokens in joined):
             raise UserError(
                 f"{self.tokeniser.name_or_path} joins the end of the prompt, {text[-30:]!r}, and"
@@ -87,10 +105,29 @@ class Spelling:
         answered = self._chat([*asked, {"role": "assistant", "content": "0 0"}, *asked])
         return " " if answered.startswith(self._chat(asked) + " 0") else ""
 
+    @cached_property
+    def _template(self) -> str:
+        """The model's chat template, with the fixed date wherever it asks for today's."""
+        template = re.sub(
+            r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""",
+            lambda call: repr(TEMPLATE_DATE.strftime(call[2])),
+            self.tokeniser.get_chat_template(),
+        )
+        if "strftime_now(" in template:
+            raise UserError(
+                f"The chat template of {self.tokeniser.name_or_path} writes the time in a way that"
+                " cannot be fixed, so its prompts would change from day to day. Use --format paper."
+            )
+        return template
+
     def _chat(self, messages: list[dict[str, str]]) -> str:
         return str(
             self.tokeniser.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+                messages,
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=False,
+                chat_template=self._template,
             )
         )
 

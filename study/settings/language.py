@@ -70,23 +70,32 @@ BUILT_IN_FORMATS = {
 class Hosted(Section):
     """Models named openai:NAME. Set OPENAI_BASE_URL and OPENAI_API_KEY in the environment."""
 
-    always_chat: bool = False
-    """Chat formats go to the chat endpoint, and others to completions. For a chat-only model, true
-    sends those others as one user's turn."""
+    always_chat: bool | None = None
+    """Left out, requests go to the chat route, and the default format is chat. For a base model,
+    false sends every format but chat to the completions route. true is the chat route with paper
+    as the default format."""
+
+    temperature: float | Literal["default"] = 0.0
+    """0 gives the likeliest reply. "default" sends none, for a model that refuses it. The server
+    then samples, usually at 1."""
+
+    reasoning_effort: str = Field(default="", max_length=20)
+    """For a model that thinks before it answers: "none" to turn that off, or a level such as
+    "low", with far more reply_tokens."""
 
     probabilities: bool = False
     """Whether to ask for the 25 locations' probabilities, at 26 times the tokens. It takes a
-    completions endpoint that echoes the prompt's log-probabilities."""
+    completions route that echoes the prompt's log-probabilities."""
 
-    reasoning_effort: str = Field(default="", max_length=20)
-    """For a reasoning model, such as "low". Requests then go to the chat endpoint, with no
-    temperature. Raise reply_tokens too."""
+    model_version: str = Field(default="", max_length=200)
+    """Any text, which is never sent. Change it to start a new run, with no cached replies, when
+    the model behind a name has changed."""
 
     concurrency: int = Field(default=4, ge=1, le=64)
     """Requests under way at once."""
 
-    retries: int = Field(default=6, ge=0, le=20)
-    """Further tries of a failed request, with growing pauses, before the run stops."""
+    retries: int = Field(default=20, ge=0, le=100)
+    """Further tries of a request to a busy server. The default lasts about two minutes."""
 
     timeout_s: float = Field(default=120, gt=0, le=3600)
     """Seconds to wait for one reply."""
@@ -97,6 +106,37 @@ class Hosted(Section):
     detect_truncation: bool = True
     """Whether to stop when the server's token counts show that it cut a prompt short."""
 
+    stop_if_unreadable: bool = True
+    """Whether to try a few prompts first, and stop if nearly all the replies are unreadable."""
+
+    @field_validator("temperature", mode="before")
+    @classmethod
+    def _is_a_temperature(cls, given: Any) -> Any:
+        if str(given).strip().lower() == "default":
+            return "default"
+        if type(given) not in (int, float) or not 0 <= given <= 2:
+            raise ValueError('should be a number from 0 to 2, or "default"')
+        return given
+
+
+class Adapters(Section):
+    """LoRA adapters, for `replicate --model hf:NAME --finetune`. One rule serves all conditions."""
+
+    layers: int | None = Field(default=None, ge=1, le=1000)
+    """How many of the model's last layers get adapters, if not all. Fewer make a step quicker."""
+
+    rank: int = Field(default=8, ge=1, le=256)
+    """The rank of each adapter."""
+
+    rate: float = Field(default=3e-3, gt=0, le=1)
+    """Adam's learning rate."""
+
+    blocks: int = Field(default=4, ge=1, le=100)
+    """Blocks of steps. Blocked fine-tuning alternates between groups A and B."""
+
+    steps_per_block: int = Field(default=5, ge=1, le=100_000)
+    """Gradient steps in each block."""
+
 
 class Language(Section):
     """Language models."""
@@ -104,15 +144,16 @@ class Language(Section):
     formats: dict[str, Format] = BUILT_IN_FORMATS
     """Prompt formats by name, each a table such as [language.formats.mine]."""
 
-    format: str = "paper"
-    """The prompt format: paper, instructed, chat or one of your own. --format overrides it."""
+    format: str | None = None
+    """The prompt format: paper, instructed, chat or one of your own. --format overrides it. Left
+    out, it is paper for hf: models and chat for openai: ones."""
 
     context: Annotated[Literal["history", "distinct"], AnyCase] = "history"
     """history gives every feedback trial so far. distinct gives each study cue once, in the order
     first met."""
 
     reply_tokens: int = Field(default=12, ge=4, le=100_000)
-    """The longest reply, in tokens."""
+    """The longest reply, in tokens, with any thinking that comes before the answer."""
 
     dtype: Annotated[Literal["float32", "bfloat16", "float16"], AnyCase] = "float32"
     """For hf: models: float32, bfloat16 or float16. The last two halve the memory and are much
@@ -122,6 +163,7 @@ class Language(Section):
     """Whether an hf: model may run Python code of its own on this machine."""
 
     hosted: Hosted = Hosted()
+    finetuning: Adapters = Adapters()
 
     @field_validator("formats", mode="before")
     @classmethod
@@ -137,9 +179,9 @@ class Language(Section):
 
     @field_validator("format")
     @classmethod
-    def _is_defined(cls, name: str, info: ValidationInfo) -> str:
+    def _is_defined(cls, name: str | None, info: ValidationInfo) -> str | None:
         formats = info.data.get("formats")
-        return name if formats is None else find_format(name, formats)
+        return name if formats is None or name is None else find_format(name, formats)
 
 
 def find_format(name: str, formats: dict[str, Format]) -> str:

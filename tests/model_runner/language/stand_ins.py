@@ -14,6 +14,7 @@ from study.task.grid import Rotation
 from study.task.schedule import make_schedule
 
 STIMULI = Settings().design.stimuli
+KEY = "sk-made-up-for-this-test"
 SMOL = "hf:HuggingFaceTB/SmolLM2-135M"
 CHAT_TEMPLATE = (
     "<s>{% for m in messages %}{% if m.role == 'user' %}[INST] {{ m.content }} [/INST]"
@@ -95,14 +96,20 @@ def solving(body):
     return completion(body, f" {answer} ; " if "prompt" in body else answer)
 
 
+def refusal(status, **error):
+    return lambda _: (status, {"error": {"message": "no", **error}})
+
+
 class StandIn:
     """An OpenAI-compatible server on loopback, as a context manager.
 
-    `respond(body)` gives (status, JSON or bytes), or None to hang up without a word.
+    `respond(body)` gives (status, JSON or bytes), or None to hang up without a word. Every
+    response has `headers`, which keep the client's pauses short.
     """
 
     def __init__(self, respond=solving):
         self.respond, self.requests, self.most_at_once = respond, [], 0
+        self.headers = {"Retry-After": "0.001"}
         self._at_once, self._lock = 0, threading.Lock()
 
     def __enter__(self):
@@ -117,7 +124,8 @@ class StandIn:
                     self.send_response(status)
                     self.send_header("Content-Type", "application/json")
                     self.send_header("Content-Length", str(len(data)))
-                    self.send_header("Retry-After", "0.01")
+                    for header in stand_in.headers.items():
+                        self.send_header(*header)
                     self.end_headers()
                     self.wfile.write(data)
 

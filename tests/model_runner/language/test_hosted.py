@@ -1,65 +1,53 @@
-"""`openai:` against a stand-in on loopback. No test lets the client use its default address."""
+"""`openai:` against a stand-in on loopback."""
 
 import json
 import math
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from hashlib import sha256
 from random import Random
 
 import pytest
 from sqlalchemy import select
 
 from model_runner import yoking
-from model_runner.language import endpoint
+from model_runner.language import client
 from model_runner.language.hosted import HostedModel
 from model_runner.learner import Options
 from model_runner.replication.protocol import Replication
 from study.errors import UserError
+from study.fingerprint import fingerprint
 from study.storage.database import snapshot
 from study.storage.tables import model_answers
 from study.task.schedule import Phase, make_schedule
 from tests.model_runner.language.stand_ins import (
+    KEY,
     SMOL,
-    StandIn,
     completion,
     learner,
     prompt_text,
+    refusal,
     script,
     solving,
 )
-from tests.studies import add_participant, free_port
+from tests.studies import add_participant
 
-KEY = "sk-made-up-for-this-test"
-
-
-@pytest.fixture(autouse=True)
-def serve(monkeypatch):
-    """`serve(respond)` starts a stand-in and points the client at it."""
-    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{free_port()}/v1")
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr(endpoint, "FIRST_PAUSE_S", 0.001)
-    with ExitStack() as servers:
-
-        def start(respond=solving):
-            server = servers.enter_context(StandIn(respond))
-            monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-            return server
-
-        yield start
+pytestmark = pytest.mark.usefixtures("serve", "pauses")
 
 
 @pytest.fixture
-def model(tmp_path):
-    return lambda format="paper", **hosted: learner(
-        "openai:stand-in", tmp_path, format=format, hosted=hosted
-    )
+def model(hosted):
+    """A base model, on the completions route."""
+    return partial(hosted, always_chat=False)
 
 
 def yoke(study):
@@ -71,14 +59,12 @@ def stored(study):
         return db.execute(select(model_answers).order_by(model_answers.c.trial)).all()
 
 
-def refusal(status, **error):
-    return lambda _: (status, {"error": {"message": "no", **error}})
-
-
 @pytest.mark.parametrize(
     ("format_", "always_chat", "path"),
     [
-        ("paper", False, "/v1/completions"),
+        (None, None, "/v1/chat/completions"),
+        ("paper", None, "/v1/chat/completions"),
+        (None, False, "/v1/completions"),
         ("instructed", False, "/v1/completions"),
         ("paper", True, "/v1/chat/completions"),
         ("chat", False, "/v1/chat/completions"),
@@ -113,11 +99,14 @@ def test_a_yoked_solver_gets_every_novel_cue_right_in_the_database(serve, study)
 
 
 def test_an_answer_that_cannot_be_parsed_is_stored_as_invalid_with_its_text(serve, study):
-    serve(lambda body: completion(body, "I would rather not."))
+    def coy(body):
+        return completion(body, "Pass.") if len(body["messages"]) < 6 else solving(body)
+
+    serve(coy)
     add_participant(study)
-    yoke(study)
-    found = {(row.response_x, row.correct, row.text) for row in stored(study)}
-    assert found == {(None, False, "I would rather not.")}
+    assert yoke(study).invalid == 3
+    found = {(row.response_x, row.correct, row.text) for row in stored(study)[:3]}
+    assert found == {(None, False, "Pass.")}
 
 
 FAILURES = {
@@ -131,7 +120,7 @@ FAILURES = {
     "error with 200": refusal(200),
     "empty body": lambda body: (200, b""),
     "half a body": lambda body: (200, b'{"choices": [{"te'),
-    "filtered": lambda body: completion(body, " 1 1", "content_filter"),
+    "aborted": lambda body: completion(body, " 1 1", "abort"),
 }
 
 
@@ -154,7 +143,7 @@ def test_every_kind_of_failure_is_tried_again_and_changes_no_answer(serve, model
 def test_a_request_that_keeps_failing_is_never_an_answer(serve, model, kind):
     server = serve(FAILURES[kind])
     flaky = model(retries=1, concurrency=1, timeout_s=0.3 if kind == "time-out" else 30)
-    with pytest.raises(UserError, match=r"failed 2 times.*run the same command again"):
+    with pytest.raises(UserError, match=r"failed because.*run the same command again"):
         flaky.answer([script()])
     assert len(server.requests) == 2
     assert not flaky.endpoint.cache.path.exists()
@@ -167,18 +156,18 @@ def test_a_failed_run_stores_nothing_and_the_next_asks_only_for_the_rest(serve, 
     def until_the_twentieth(body):
         if len(answered) >= 20:
             return refusal(503)(body)
-        answered.append(body["prompt"])
+        answered.append(prompt_text(body))
         return solving(body)
 
     server = serve(until_the_twentieth)
-    with pytest.raises(UserError, match="failed 7 times"):
+    with pytest.raises(UserError, match="answered 503"):
         yoke(study)
     assert not stored(study)
 
     server.respond = solving
     server.requests.clear()
     assert yoke(study).added == 1
-    later = [request["body"]["prompt"] for request in server.requests]
+    later = [prompt_text(request["body"]) for request in server.requests]
     assert len(answered + later) == len(set(answered + later)) == len(stored(study)) == 50
 
 
@@ -203,16 +192,16 @@ def test_ctrl_c_keeps_even_the_replies_that_were_on_their_way(serve, study, chil
 
     server = serve(stall_after_twenty)
     command = [sys.executable, "-m", "curriculab", "run", "openai:stand-in"]
-    with subprocess.Popen(command, cwd=study.folder, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(command, cwd=study.folder, stderr=subprocess.PIPE, text=True) as process:
         assert part_way.wait(120)
-        run.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGINT)
         time.sleep(1)
         go_on.set()
-        assert "Traceback" not in run.communicate()[1]
+        assert "Traceback" not in process.communicate()[1]
     assert len(server.requests) < 50 and not stored(study)
 
     yoke(study)
-    assert len({r["body"]["prompt"] for r in server.requests}) == len(server.requests) == 50
+    assert len({prompt_text(r["body"]) for r in server.requests}) == len(server.requests) == 50
 
 
 def test_no_more_requests_are_under_way_than_allowed(serve, model):
@@ -221,18 +210,28 @@ def test_no_more_requests_are_under_way_than_allowed(serve, model):
     assert server.most_at_once == 3
 
 
-def test_the_servers_retry_after_sets_the_pause(serve, model, monkeypatch):
-    pauses = []
-    monkeypatch.setattr(
-        endpoint,
-        "Event",
-        type("Event", (threading.Event,), {"wait": lambda _, s: pauses.append(s)}),
-    )
-    for respond in refusal(429), FAILURES["empty text"]:
-        serve(respond)
-        with pytest.raises(UserError):
-            model(retries=3, concurrency=1).answer([script()])
-    assert pauses == [0.01, 0.01, 0.01, 0.001, 0.002, 0.004]
+@pytest.mark.parametrize(
+    ("headers", "pause"), [({"Retry-After": "7"}, 7), ({"retry-after-ms": "1500"}, 1.5)]
+)
+def test_the_server_sets_the_pause(serve, model, pauses, headers, pause):
+    serve(refusal(429)).headers = headers
+    with pytest.raises(UserError, match="answered 429"):
+        model(retries=3, concurrency=1).answer([script()])
+    assert pauses == [pause] * 3
+
+
+def test_a_request_that_times_out_and_may_be_billed_is_tried_only_three_times(serve, model):
+    server = serve(FAILURES["time-out"])
+    with pytest.raises(UserError, match="no reply came within timeout_s"):
+        model(timeout_s=0.3).check([script()])
+    assert 1 <= len(server.requests) <= 3
+
+
+def test_one_lasting_refusal_ends_the_other_requests_retries(serve, model):
+    server = serve(lambda body: refusal(401 if len(server.requests) == 6 else 503)(body))
+    with pytest.raises(UserError, match="Check OPENAI_API_KEY"):
+        model(retries=100).answer([script()])
+    assert len(server.requests) < 100
 
 
 @pytest.mark.parametrize(
@@ -243,7 +242,8 @@ def test_the_servers_retry_after_sets_the_pause(serve, model, monkeypatch):
         (refusal(403, message=f"{KEY} is barred"), r"\[key\] is barred"),
         (refusal(404), "always_chat"),
         (refusal(400, message="Too many tokens."), 'Too many tokens.*context = "distinct"'),
-        (lambda body: completion(body, "", "length"), "Raise reply_tokens"),
+        (refusal(200, code=402, message="Add credit"), "run out of credit"),
+        (refusal(200, code=404, message="No provider"), "answered 404: No provider"),
     ],
 )
 def test_a_lasting_refusal_stops_at_the_first_request_which_is_the_longest(
@@ -252,13 +252,20 @@ def test_a_lasting_refusal_stops_at_the_first_request_which_is_the_longest(
     server = serve(respond)
     with pytest.raises(UserError, match=message) as raised:
         model().check([script(), script(rounds=3), script()])
-    [request] = server.requests
-    assert request["body"]["prompt"].count(";") == 27
+    assert {request["body"]["prompt"].count(";") for request in server.requests} == {27}
+    assert len(server.requests) == (2 if "Too many" in message else 1)
     assert KEY[:12] not in str(raised.value)
 
 
-def test_an_address_where_nothing_listens_fails_soon(model):
-    with pytest.raises(UserError, match=r"failed 3 times.*OPENAI_BASE_URL"):
+def test_an_address_where_nothing_listens_fails_soon(model, pauses):
+    with pytest.raises(UserError, match=r"connection failed.*OPENAI_BASE_URL"):
+        model().check([script()])
+    assert len(pauses) == 2
+
+
+def test_an_error_inside_a_200_is_shown(serve, model):
+    serve(refusal(200, message="The upstream model is gone."))
+    with pytest.raises(UserError, match="the server said: The upstream model is gone"):
         model().check([script()])
 
 
@@ -273,7 +280,7 @@ def test_only_openai_itself_needs_a_key(serve, model, monkeypatch):
     server = serve()
     monkeypatch.delenv("OPENAI_API_KEY")
     model().check([script()])
-    monkeypatch.setattr(endpoint, "OPENAI", server.url)
+    monkeypatch.setattr(client, "OPENAI", server.url)
     with pytest.raises(UserError, match="Set OPENAI_API_KEY"):
         model().check([script(seed=1)])
 
@@ -305,16 +312,60 @@ def test_a_server_that_cuts_prompts_short_is_found_out_and_forgotten(serve, mode
         model().check([long])
     server.respond = solving
     server.requests.clear()
-    model().check([long])
+    model(stop_if_unreadable=False).check([long])
     assert len(server.requests) == 2
 
 
-def test_a_run_does_not_mix_two_models_behind_one_name(serve, model):
-    server = serve(lambda body: (200, solving(body)[1] | {"model": "big-january"}))
-    model().answer([script()])
-    server.respond = lambda body: (200, solving(body)[1] | {"model": "big-june"})
-    with pytest.raises(UserError, match=r"now runs big-june.*came from big-january"):
-        model().answer([script(seed=1)])
+def served_by(name):
+    return lambda body: (200, completion(body, f" {len(name)} 0 ;")[1] | {"model": name})
+
+
+def run(model, *scripts):
+    model.check(scripts)
+    return {answer.numbers for answers in model.answer(scripts) for answer in answers}
+
+
+def test_a_moved_alias_stops_its_run_and_no_new_run(serve, model):
+    server, both = serve(served_by("january")), (script(), script(seed=1))
+    assert run(model(), script()) == {(7, 0)}
+    server.respond = served_by("june")
+    with pytest.raises(UserError, match=r'came from january.*model_version = "june"'):
+        run(model(), script(seed=1))
+    for new in model("instructed"), model(reply_tokens=20), model(model_version="june"):
+        assert new.identity() != model().identity()
+        assert run(new, *both) == {(4, 0)}, "none of January's cached replies"
+
+
+def test_the_first_releases_runs_and_replies_are_still_found(serve, model, hosted):
+    """The identities, keys and replies here are spelled as 0.1.0 wrote them."""
+    server = serve(served_by("june"))
+    old, given = model(), replace(script(), steps=script().steps[:1])
+    parameters = {"temperature": 0, "max_tokens": 12}
+    format_ = {"instruction": "", "question": "{colour} {animal} :", "answer": "{x} {y}"}
+    identity = {"format": format_ | {"separator": " ; ", "chat": False}, "context": "history"}
+    identity |= {"address": server.url, "chat": False, "probabilities": False}
+    thinking = {"reasoning_effort": "low", "max_completion_tokens": 12}
+    for now, then in [
+        (old, {"parameters": parameters}),
+        (hosted(always_chat=True), {"parameters": parameters, "chat": True}),
+        (
+            hosted("paper", reasoning_effort="low", temperature="default"),
+            {"parameters": thinking, "chat": True},
+        ),
+    ]:
+        assert fingerprint(now.identity()) == fingerprint(identity | then)
+
+    prompt = old.wording.text(old.wording.prompts(given)[0])
+    reply = {"text": " 3 1 ;", "cut_off": True, "log_probability": None, "prompt_tokens": 3}
+    old.endpoint.cache.forget([])  # makes the file
+    with closing(sqlite3.connect(old.endpoint.cache.path)) as db, db:
+        for body in {"model": "stand-in", "prompt": prompt, **parameters}, {"model": "stand-in"}:
+            key = sha256(json.dumps([server.url, body], sort_keys=True).encode()).hexdigest()
+            row = key, json.dumps(reply | {"model": "january"})
+            db.execute("INSERT INTO replies VALUES (?, ?)", row)
+    assert run(old, given) == {(3, 1)} and not server.requests
+    with pytest.raises(UserError, match="came from january"):
+        run(old, script())
 
 
 def test_an_empty_reply_can_be_accepted_as_invalid(serve, model):
@@ -323,11 +374,54 @@ def test_an_empty_reply_can_be_accepted_as_invalid(serve, model):
     assert {(answer.numbers, answer.text) for answer in answers} == {(None, "")}
 
 
-def test_a_reasoning_model_gets_no_temperature(serve, model):
-    server = serve()
-    model(reasoning_effort="low").check([script()])
-    expected = {"model", "messages", "reasoning_effort", "max_completion_tokens"}
-    assert server.requests[0]["body"].keys() == expected
+@pytest.mark.parametrize(
+    ("reply", "ending", "remedy"),
+    [
+        ("It looks like a list", "length", "Try --format chat"),
+        ("", "length", "Raise reply_tokens"),
+        ("<think>Okay, so", "length", "Raise reply_tokens"),
+        ("", "content_filter", "content filter"),
+    ],
+)
+def test_unreadable_replies_stop_a_run_after_a_few(serve, hosted, reply, ending, remedy):
+    server = serve(lambda body: completion(body, reply, ending))
+    with pytest.raises(UserError, match=rf"8 of the first 8 .*One was '{reply}.*{remedy}"):
+        hosted("paper").check([script(rounds=3), script()])
+    assert len(server.requests) <= 9
+    assert run(hosted("paper", stop_if_unreadable=False), script()) == {None}
+
+
+def test_a_higher_limit_asks_again_only_for_the_replies_that_overran(serve, hosted):
+    def slow_at_first(body):
+        if len(body["messages"]) < 4 and body["max_tokens"] < 100:
+            return completion(body, "<think>There are too few examples", "length")
+        text = solving(body)[1]["choices"][0]["message"]["content"]
+        return completion(body, f"{text} because", "length" if "red" in str(body) else "stop")
+
+    server = serve(slow_at_first)
+    [before] = hosted().answer([script()])
+    assert [answer.numbers is None for answer in before] == [True] * 2 + [False] * 23
+    assert "send 2 requests" in hosted(reply_tokens=100).dry_run([script()])
+    assert None not in run(hosted(reply_tokens=100), script())
+    assert len(server.requests) == 25 + 2
+    assert hosted().answer([script()]) == [before], "a lower limit is not given longer replies"
+
+
+@pytest.mark.parametrize(
+    "filtered",
+    [lambda body: completion(body, "1 1", "content_filter"), refusal(400, code="content_filter")],
+)
+def test_one_filtered_reply_is_invalid_and_blocks_nothing(serve, hosted, filtered):
+    server = serve(lambda body: (filtered if len(body["messages"]) == 5 else solving)(body))
+    [answers] = hosted().answer([script()])
+    assert [n for n, answer in enumerate(answers) if answer.numbers is None] == [2]
+    assert answers[2].text.endswith("[filtered]") and len(server.requests) == 25
+
+
+def test_a_description_names_the_route_the_decoding_and_the_format(hosted, model):
+    assert re.search(r"stand-in.*chat route.*temperature 0.*turns of a chat", hosted().description)
+    assert re.search(r"completions route.*\{animal\} : \{x\} \{y\}", model().description)
+    assert "sampling at temperature 0.7" in hosted(temperature=0.7).description
 
 
 def echoing(body, chance=lambda token: 0.5 if token == " ;" else (int(token) + 1) / 15):
@@ -357,7 +451,7 @@ def test_missing_log_probabilities_are_not_taken_for_zero(serve, model, respond)
     with pytest.raises(UserError, match="does not echo the log-probabilities"):
         model(probabilities=True).check([script()])
     assert len(server.requests) <= 2
-    with pytest.raises(UserError, match="chat endpoint cannot give"):
+    with pytest.raises(UserError, match="chat route cannot give"):
         model("chat", probabilities=True)
 
 

@@ -4,6 +4,7 @@ import gc
 import json
 import shutil
 import weakref
+from dataclasses import replace
 from types import SimpleNamespace
 
 import psutil
@@ -14,8 +15,10 @@ from huggingface_hub import errors as hub
 from huggingface_hub.utils import httpx
 from safetensors.torch import load_file, save_file
 
+from model_runner import devices
 from model_runner.language import loading
 from study.errors import UserError
+from study.settings.language import Language
 from tests.model_runner.language.stand_ins import SMOL, learner, script, tiny_model, tiny_tokeniser
 
 
@@ -104,7 +107,8 @@ def test_too_little_memory_is_found_without_the_weights(folder, monkeypatch):
     edit_config(
         folder, hidden_size=4096, head_dim=2048, intermediate_size=11008, num_hidden_layers=32
     )
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=20e9))
+    (folder / "model.safetensors").unlink()
+    monkeypatch.setattr(loading, "free_memory", lambda _: 20e9)
     with pytest.raises(UserError, match=r"needs about 2\d\.\d GB; 20.0 GB is free.*bfloat16"):
         learner(f"hf:{folder}").answer([script()])
     assert "fits in memory" in learner(f"hf:{folder}", dtype="bfloat16").dry_run([script()])
@@ -190,3 +194,88 @@ def test_a_dry_run_shows_prompts_without_the_weights(folder):
     said = model.dry_run(iter([script(), script(seed=1)]))
     assert model.wording.text(model.wording.prompts(script())[-1]) in said
     assert "50 answers" in said
+
+
+def test_a_templates_date_is_fixed_and_recorded(tmp_path):
+    tokeniser = tiny_tokeniser()
+    undated = learner(f"hf:{tiny_model(tmp_path / 'undated')}", format="chat")
+    tokeniser.chat_template = "{{ strftime_now('%d %B %Y') }}" + tokeniser.chat_template
+    model = learner(f"hf:{tiny_model(tmp_path, tokeniser=tokeniser)}", format="chat")
+    assert model.spelling.text(first_prompt(model)).startswith("01 January 2025<s>")
+    assert model.identity()["date"] == "2025-01-01" and "date" not in undated.identity()
+
+
+@pytest.mark.parametrize("opened_by_the_template", [False, True])
+def test_a_thinking_model_is_read_and_scored_after_its_thinking(tmp_path, opened_by_the_template):
+    tokeniser = tiny_tokeniser()
+    tokeniser.add_tokens(["<think>", "</think>"])
+    if opened_by_the_template:
+        tokeniser.chat_template += "<think>"
+    name = f"hf:{tiny_model(tmp_path, tokeniser=tokeniser)}"
+    model, given = learner(name, format="chat", reply_tokens=20), script()
+    given = replace(given, steps=given.steps[:1])
+    asked = model.spelling.text(model.wording.prompts(given)[0])
+    reply = "<think>2 2 ;</think>\n3 1"
+    text = f"{asked.removesuffix('<think>')}{reply}</s>"
+    taught = torch.tensor([tokeniser.encode(text, add_special_tokens=False)])
+    optimiser = torch.optim.Adam(model.loader.model.parameters(), 0.02)
+    for _ in range(80):
+        model.loader.model(input_ids=taught, labels=taught).loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+    [[answer]] = model.answer([given])
+    assert (answer.numbers, answer.text) == ((3, 1), reply)
+    assert answer.probabilities[given.locations.index((3, 1))] > 0.5
+
+
+def test_loading_is_announced(folder):
+    model, shown = learner(f"hf:{folder}"), []
+    model.prepare(lambda name, done, _: shown.append((name.split()[0], done)))
+    model.answer([script()])
+    assert shown == [("Finding", 0), ("Finding", 1), ("Loading", 0), ("Loading", 1)]
+
+
+def test_a_gpu_that_cannot_be_used_is_not_picked(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert devices.pick_device("auto").type != "cuda"
+    with pytest.raises(UserError, match="no device 'cuda'"):
+        devices.pick_device("cuda")
+
+
+@pytest.mark.parametrize(
+    "limit", [{"MEM_PER_NODE": "400"}, {"MEM_PER_CPU": "200", "CPUS_ON_NODE": "2"}]
+)
+def test_a_slurm_jobs_limit_counts(folder, monkeypatch, limit):
+    for name, value in (limit | {"JOB_ID": "1"}).items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    with pytest.raises(UserError, match=r"needs about 0.5 GB.*Give the job more"):
+        learner(f"hf:{folder}").answer([script()])
+
+
+@pytest.mark.parametrize(
+    ("own", "path"),
+    [
+        ("0::/job/step", "job/memory.max"),
+        ("4:memory:/job/step", "memory/job/memory.limit_in_bytes"),
+    ],
+)
+def test_a_control_groups_limit_counts(tmp_path, monkeypatch, own, path):
+    files = {"own": f"1:cpu:/\n{own}\n", "job/step/memory.max": "max\n", path: "1000\n"}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert devices.free_memory(torch.device("cpu")) > 0
+    monkeypatch.setattr(devices, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(devices, "CGROUPS", tmp_path)
+    assert devices.free_memory(torch.device("cpu")) == 0
+
+
+def test_weights_bound_for_a_gpu_must_fit_in_the_hosts_memory_too(folder, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (80e9, 80e9))
+    loader = loading.ModelLoader(str(folder), Language(), torch.device("cuda:0"), folder)
+    loader.check_memory(100)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
+    with pytest.raises(UserError, match="is free on cpu"):
+        loader.check_memory(100)

@@ -68,6 +68,9 @@ def test_the_distinct_context_stops_growing_at_nine_examples():
         (" ; red cat : 1 2", None),
         ("It is not 1 2 but 3 4.", None),
         ("  ", None),
+        ("<think>\n\n</think>\n\n2 2", (2, 2)),
+        ("<think>1 1 ", None),
+        ("<think>1 1</think>", None),
     ],
 )
 def test_a_reply_counts_only_if_it_opens_with_two_whole_numbers(reply, numbers):
@@ -132,6 +135,7 @@ def test_a_study_file_adds_formats_and_changes_the_built_in_ones(study):
         ('answer = "{x}{y}"', r"mine\.answer .*between"),
         ('answer = "{y} {x}"', r"\{x\} and then \{y\}"),
         ('separator = " "', "mark or a new line"),
+        ('[language.hosted]\ntemperature = "hot"', 'temperature = .*0 to 2, or "default"'),
         ('seperator = ";"', "Did you mean separator"),
         ('[language]\nformat = "mien"', "language.format .*one of paper, instructed, chat, mine"),
     ],
