@@ -6,6 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from random import Random
+from zlib import crc32
 
 from model_runner.learner import Options, make_script
 from model_runner.registry import make_learner
@@ -77,7 +78,7 @@ def solve(text):
         ys = {example[for_y]: example[3] for example in examples}
         if all((xs[e[for_x]], ys[e[for_y]]) == e[2:] for e in examples):
             return f"{xs.get(query[for_x], 2)} {ys.get(query[for_y], 2)}"
-    return "2 2"
+    return "{} {}".format(*divmod(crc32(text.encode()) % 25, 5))  # no rule: a guess, by the text
 
 
 def prompt_text(body):
