@@ -40,6 +40,9 @@ _NUMBER = {
 }
 """A number under each decimal mark. The other mark may separate thousands."""
 
+_PLAIN = re.compile(r"-?\d{1,20}(\.(\d\d?|\d{4,}))?")
+"""The usual number, which has one meaning and is quick to read."""
+
 # A spreadsheet set to another separator starts a new cell after a semicolon, tab or line break.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 
@@ -149,6 +152,8 @@ class Row:
     def decimal(self, column: str) -> float | None:
         """The cell as a finite number, or None if it is blank."""
         text = self.text(column)
+        if _PLAIN.fullmatch(text):
+            return float(text)
         if text.lower() in _BLANKS:
             return None
         readings = _readings(text)

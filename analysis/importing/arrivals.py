@@ -14,7 +14,6 @@ from study.errors import UserError
 from study.settings.design import Design
 from study.sheets import Sheet
 from study.storage.records import mapping_columns, trial_rows
-from study.storage.sample import exclusion_measures
 from study.storage.tables import ParticipantRecord, Status
 from study.task.grid import is_correct
 from study.task.schedule import Trial
@@ -83,7 +82,4 @@ def _arrival(
         excluded_elsewhere=facts.excluded,
         **mapping_columns(mapping),
     )
-    # A file with an `excluded` column has been screened already. Any other gets the study's rules.
-    if finished and "excluded" not in sheet.columns:
-        person.sqlmodel_update(exclusion_measures(responses))
     return Arrival(who, entries, person, trial_rows(trials, facts.rotation, stimuli), responses)

@@ -12,7 +12,7 @@ from study.errors import UserError
 from study.settings.screening import Exclusions
 from study.sheets import Sheet
 from study.storage.records import PARTICIPANT_ID, new_participant_id
-from study.storage.sample import exclusion
+from study.storage.sample import exclusion, exclusion_measures
 from study.storage.tables import Status, identities, participants, responses, trials
 
 RECRUITER = "import"
@@ -36,18 +36,22 @@ def store(db: Connection, sheet: Sheet, arrival: Arrival, rules: Exclusions) -> 
         )
     ).first()
     if known is None:
-        return Fate.ADDED, _add(db, arrival)
+        return Fate.ADDED, _add(db, sheet, arrival)
     if known.status == Status.WITHDRAWN:
         return Fate.WITHDRAWN, known.id
     _require_same(db, sheet, arrival, known._asdict())
     return Fate.KNOWN, known.id
 
 
-def _add(db: Connection, arrival: Arrival) -> str:
+def _add(db: Connection, sheet: Sheet, arrival: Arrival) -> str:
     """A file's own ids may be a recruiter's, so they are kept where no export reads."""
     anonymous = re.fullmatch(PARTICIPANT_ID, arrival.file_id)
     who = {"participant": arrival.file_id if anonymous else new_participant_id()}
-    db.execute(insert(participants), arrival.person.model_dump() | {"id": who["participant"]})
+    person = arrival.person.model_dump() | {"id": who["participant"]}
+    # A file with an `excluded` column has been screened already. Any other gets the study's rules.
+    if arrival.person.status == Status.FINISHED and "excluded" not in sheet.columns:
+        person |= exclusion_measures(arrival.responses)
+    db.execute(insert(participants), person)
     if not anonymous:
         alias = {"recruiter": RECRUITER, "recruiter_id": arrival.file_id}
         db.execute(insert(identities), who | alias)
