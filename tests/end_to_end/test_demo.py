@@ -1,28 +1,24 @@
-import os
+import pytest
 
-import pandas as pd
+from analysis.trials import load_trials
+from curriculab.commands.demo import demo
+from server.rehearsal.seeded import add_seeded_participants
+from study.errors import UserError
+from tests.studies import new_study
 
-from tests.studies import curriculab
 
-
-def test_the_demo_finishes_offline_and_the_network_shows_its_effects(tmp_path):
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "no-models")}
-    said = curriculab("demo", "--out", "tour", cwd=tmp_path, env=offline)
-    assert "The language model was left out" in said
-    *_, report, invitation = said.splitlines()
-    assert report == f"Report: {tmp_path / 'tour/report/index.html'}"
-    assert invitation.endswith("serve --study tour")
-
-    trials = pd.read_csv(tmp_path / "tour/trials.csv")
-    learners = trials.groupby("learner").participant.nunique().to_dict()
-    assert learners == {"simulated": 48, "network": 48, "network-frozen": 48}
-    frozen = trials.query("learner == 'network-frozen' and group == 'novel'")
-    accuracy = frozen.groupby(["rotation", "curriculum"]).correct.mean()
-    assert accuracy["unrotated", "blocked"] >= 0.95
-    assert accuracy["unrotated", "interleaved"] < accuracy["unrotated", "blocked"]
-    assert accuracy["rotated"].mean() < 0.1
+def test_the_demos_participants_are_the_same_every_time_even_if_it_is_interrupted(tmp_path):
+    whole, resumed = (new_study(tmp_path / name) for name in ("whole", "resumed"))
+    add_seeded_participants(whole, 8)
+    add_seeded_participants(resumed, 3)
+    add_seeded_participants(resumed, 8)
+    trials = load_trials(whole)
+    assert trials.equals(load_trials(resumed))
+    assert set(trials.source) == {"simulated"}
+    assert list(trials.groupby(["curriculum", "rotation"]).participant.nunique()) == [1] * 8
 
 
 def test_the_demo_leaves_a_real_study_alone(study):
-    assert "not a demo" in curriculab("demo", "--out", study.folder, ok=False)
+    with pytest.raises(UserError, match="not a demo"):
+        demo(study.folder)
     assert not (study.folder / "study.db").exists()

@@ -6,12 +6,15 @@ import sysconfig
 import tarfile
 import venv
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import httpx
+import pandas as pd
 import pytest
 
 from study.folder import open_study
+from tests.model_runner.own_model import check_the_documented_example
 from tests.studies import Server
 
 ROOT = Path(__file__).parents[2]
@@ -47,7 +50,9 @@ def test_the_wheel_holds_every_file_of_its_packages(wheel):
     assert on_disk - held == set()
 
 
-def test_the_installed_wheel_rehearses_reports_and_serves(wheel, tmp_path, monkeypatch):
+@pytest.fixture
+def python(wheel, tmp_path, monkeypatch):
+    """An environment's interpreter, with the wheel installed and only its commands on the path."""
     home = tmp_path / "environment"
     venv.create(home)
     python = home / "bin" / "python"
@@ -56,15 +61,39 @@ def test_the_installed_wheel_rehearses_reports_and_serves(wheel, tmp_path, monke
     (libraries,) = home.glob("lib/*/site-packages")
     (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     monkeypatch.setenv("PATH", str(python.parent))
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     assert str(home) in run(python, "-c", "import server; print(server)", cwd=tmp_path)
+    return python
 
+
+def test_the_installed_wheel_runs_a_users_own_model_and_serves(python, tmp_path, monkeypatch):
     run("curriculab", "init", "hunt", "--preset", "short", cwd=tmp_path)
     study = open_study(tmp_path / "hunt")
     run("curriculab", "rehearse", "--participants", "2", cwd=study.folder)
-    run("curriculab", "report", cwd=study.folder)
-    assert "simulated" in (study.folder / "report" / "index.html").read_text()
+    check_the_documented_example(partial(run, "curriculab", cwd=study.folder), study.folder)
 
     monkeypatch.setattr(sys, "executable", str(python))
     with Server(study) as server:
-        for address in "", "js/app.js", "animals/0.svg", "dashboard/login":
+        for address in "", "js/app.js", "dashboard/login":
             assert httpx.get(server.url + address).raise_for_status().text
+
+
+@pytest.mark.usefixtures("python")
+def test_the_installed_wheel_runs_the_demo_offline_and_trains_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "no-models"))
+    monkeypatch.setenv("CURRICULAB_CACHE", str(tmp_path / "no-networks"))
+    said = run("curriculab", "demo", "--out", "tour", cwd=tmp_path)
+    assert "The language model was left out" in said
+    *_, report, invitation = said.splitlines()
+    assert report == f"Report: {tmp_path / 'tour/report/index.html'}"
+    assert invitation.endswith("serve --study tour")
+    assert not list(tmp_path.glob("no-networks/**/*.safetensors"))
+
+    trials = pd.read_csv(tmp_path / "tour/trials.csv", usecols=["learner", "participant"])
+    learners = trials.groupby("learner").participant.nunique().to_dict()
+    assert learners == {"simulated": 80, "network": 80, "rule-fitted": 80}
+    effects = pd.read_csv(tmp_path / "tour/report/effects.csv")
+    blocks = effects.query("rotation == 'unrotated' and cues == 'novel'").set_index("learner")
+    assert blocks.verdict["simulated"] == "positive"
+    assert blocks.estimate["network"] > 0

@@ -9,12 +9,16 @@ from tests.end_to_end.player import quick_study, rows, spot
 from tests.studies import Server, curriculab
 
 LANGUAGE_MODEL = "hf:HuggingFaceTB/SmolLM2-135M"
+DESIGN = {"rounds": 2, "curricula": ["threes"], "rotations": ["scrambled"]}
+DESIGN["curriculum"] = {"threes": {"cells": "cross", "order": [3, "blocked"]}}
 TRIAL = ["participant", "curriculum", "rotation", "trial", "round", "phase", "group"]
 TRIAL += ["colour", "animal", "target_x", "target_y"]
 
 
-def test_a_person_plays_and_two_models_get_the_same_trials(tmp_path, new_player):
-    study = quick_study(tmp_path / "study", design={"rounds": 2})
+def test_a_person_plays_a_scrambled_curriculum_of_the_studys_own_and_models_follow(
+    tmp_path, new_player
+):
+    study = quick_study(tmp_path / "study", design=DESIGN)
     player = new_player(study)
     with Server(study) as server:
         player.start(server.url)
@@ -43,6 +47,9 @@ def test_a_person_plays_and_two_models_get_the_same_trials(tmp_path, new_player)
     assert set(learners) == {"human", "network", LANGUAGE_MODEL}
     human = learners["human"]
     assert list(human.colour + " " + human.animal) == player.cues
+    assert "".join(human.group[human.phase == "study"]) == "AAABBBAAB" + "AAAAABBBB"
+    lines = human.groupby("colour")[["target_x", "target_y"]].nunique()
+    assert lines.min(axis=1).max() > 1, "each colour kept to one line, so nothing was scrambled"
     assert list(human.response_y) == pytest.approx([click.y for click in player.clicks], abs=0.04)
     assert list(human.correct) == [
         math.dist((row.response_x, row.response_y), (row.target_x, row.target_y)) <= 2 / 3
