@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.accuracy import CUES, is_own
-from analysis.contrasts import FEWEST, LIMITS, Verdict, named_contrasts
+from analysis.comparisons import hypothesised
 from analysis.geometry import Floats
 from analysis.inference import ALPHA, DIFFERENCE, welch
+from analysis.verdicts import FEWEST, LIMITS, Verdict
 from study.errors import UserError
-from study.settings.design import Design
+from study.settings import Settings
 
 MAX_SIZE = 2000
 STUDIES = 4000
@@ -21,20 +22,29 @@ STUDIES = 4000
 def planned(effect: float, baseline: float, sd: float) -> pd.DataFrame:
     """A scenario for `power`: accuracies of `baseline + effect` and `baseline`, each with `sd`."""
     means = baseline + effect, baseline
-    if not all(0 < mean < 1 for mean in means):
+    if not all(0 <= round(mean, 9) <= 1 for mean in means):
         raise UserError(
             f"A baseline of {baseline:g} and an effect of {effect:g} give accuracies of"
             f" {means[1]:g} and {means[0]:g}. Both must lie between 0 and 1: write 15 points as"
             " 0.15."
         )
-    widest = min(math.sqrt(mean * (1 - mean)) for mean in means)
-    if not 0 < sd < widest:
-        raise UserError(
-            f"With accuracies of {means[1]:g} and {means[0]:g}, the standard deviation must be"
-            f" above 0 and below {widest:.3f}, but it is {sd:g}."
-        )
-    row = {"mean_first": means[0], "mean_second": means[1], "sd_first": sd, "sd_second": sd}
+    require_possible_sd(sd)
+    row = {"mean_first": means[0], "mean_second": means[1]}
+    row |= {"sd_first": feasible_sd(means[0], sd), "sd_second": feasible_sd(means[1], sd)}
     return pd.DataFrame([{"scenario": "planned effect"} | row])
+
+
+def require_possible_sd(sd: float) -> None:
+    if not 0 < sd < 0.5:
+        raise UserError(
+            f"The standard deviation of accuracies must be above 0 and below 0.5, but it is {sd:g}."
+            " Write 30 points as 0.3."
+        )
+
+
+def feasible_sd(mean: float, sd: float) -> float:
+    """`sd`, or just under the most that accuracies with this mean can vary, if that is less."""
+    return min(sd, 0.995 * math.sqrt(max(0, mean * (1 - mean))))
 
 
 def piloted(effects: pd.DataFrame) -> pd.DataFrame:
@@ -52,9 +62,11 @@ def piloted(effects: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(scenario=names)[["scenario", "source", *moments, "ci_low", "ci_high"]]
 
 
-def family_size(design: Design) -> int:
+def family_size(settings: Settings) -> int:
     """The number of contrasts that the report would correct for."""
-    return max(1, len(named_contrasts(design.curricula)) * len(design.rotations) * len(CUES))
+    design = settings.design
+    usual = len(design.compared) * len(design.rotations) * len(CUES)
+    return len(hypothesised(settings)) or max(1, usual)
 
 
 def power(
@@ -71,7 +83,9 @@ def power(
     rng, rows = np.random.default_rng(seed), []
     for scenario in scenarios.to_dict("records"):
         groups = [
-            _accuracies(scenario[f"mean_{side}"], scenario[f"sd_{side}"], max(sizes), rng)
+            draw_accuracies(
+                scenario[f"mean_{side}"], scenario[f"sd_{side}"], (STUDIES, max(sizes)), rng
+            )
             for side in ("first", "second")
         ]
         truth = scenario["mean_first"] - scenario["mean_second"]
@@ -83,9 +97,11 @@ def power(
     return pd.DataFrame(rows)
 
 
-def _accuracies(mean: float, sd: float, size: int, rng: np.random.Generator) -> Floats:
-    if sd < 1e-9:
-        return np.full((STUDIES, size), mean)
-    # A small pilot's sample variance can pass the most that its mean allows.
-    concentration = max(mean * (1 - mean) / sd**2 - 1, 0.01)
-    return rng.beta(mean * concentration, (1 - mean) * concentration, (STUDIES, size))
+def draw_accuracies(
+    mean: float, sd: float, shape: tuple[int, int], rng: np.random.Generator
+) -> Floats:
+    """Participants' accuracies from a beta distribution, as an array of studies by participants."""
+    if (sd := feasible_sd(mean, sd)) < 1e-6:
+        return np.full(shape, mean)
+    concentration = mean * (1 - mean) / sd**2 - 1
+    return rng.beta(mean * concentration, (1 - mean) * concentration, shape)

@@ -35,7 +35,7 @@ class Plan:
     hash: str
     registered: datetime
     people: int
-    """How many real participants had answered a trial by then."""
+    """How many real participants had begun the task by then."""
     per_condition: int
     departures: list[Departure]
 

@@ -3,8 +3,11 @@ import pytest
 from statsmodels.stats.power import TTestIndPower
 
 from analysis.power import family_size, planned, power
+from curriculab.commands.plan import pilot_trials
 from study.errors import UserError
+from study.settings import Settings
 from study.settings.design import PRESETS
+from study.settings.presets import preset_settings
 from tests.analysis.filling import fill
 from tests.studies import curriculab
 
@@ -25,7 +28,7 @@ def test_no_effect_is_found_at_the_tests_own_level():
     [
         (15, 0.3, [50], "write 15 points as 0.15"),
         (float("nan"), 0.3, [50], "between 0 and 1"),
-        (0.1, 30, [50], "below 0.490"),
+        (0.1, 30, [50], "Write 30 points as 0.3"),
         (0.1, 0.3, [10**9], "between 5 and 2000"),
     ],
 )
@@ -34,13 +37,24 @@ def test_an_impossible_plan_is_explained(effect, sd, sizes, message):
         power(planned(effect, 0.4, sd), sizes)
 
 
-def test_the_family_follows_the_design():
-    assert [family_size(PRESETS[name]) for name in ("standard", "forgetting")] == [8, 4]
+def test_a_group_at_ceiling_varies_no_more_than_it_can():
+    [row] = power(planned(0.49, 0.51, 0.3), [10]).to_dict("records")
+    assert (row["sd_first"], row["sd_second"]) == (0, 0.3)
+    assert row["power"] > 0.95
+
+
+def test_the_family_is_the_hypotheses_or_else_follows_the_design():
+    assert [family_size(Settings(design=PRESETS[name])) for name in PRESETS] == [8, 4, 8]
+    assert family_size(preset_settings("forgetting")) == 3
 
 
 def test_a_study_serves_as_its_own_pilot(study, tmp_path):
     fill(study, 5, curricula=["blocked", "interleaved"], rotations=["rotated"], source="simulated")
-    said = curriculab("power", "--study", study.folder, "--sizes", "5,40", "--out", tmp_path)
+    with pytest.raises(UserError, match="no real person has finished it"):
+        pilot_trials(study)
+    said = curriculab(
+        "power", "--study", study.folder, "--simulated", "--sizes", "5,40", "--out", tmp_path
+    )
     assert "Simulated pilot's 95% interval" in said
     table = pd.read_csv(tmp_path / "power.csv").set_index(["scenario", "per_condition"])
     novel = table.power["blocked-interleaved, rotated, novel cues"]

@@ -30,7 +30,7 @@ class PlanRecord(Record, table=True):
     hash: str
     registered_at: float = Field(sa_type=Double)
     people: int
-    """How many real participants had answered a trial by then."""
+    """How many real participants had begun the task by then."""
     settings: dict[str, Any] = Field(sa_type=JSON)
     """Each planned setting's value, under its key in the study file."""
     predictions: list[dict[str, Any]] = Field(sa_type=JSON)

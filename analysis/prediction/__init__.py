@@ -1,0 +1,158 @@
+"""What models expect of a design, and the sample that would show it: one page and its tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.accuracy import mean_accuracy
+from analysis.comparisons import Comparison, all_comparisons
+from analysis.contrasts import TableRow, effects, interactions
+from analysis.export.tables import write_csv
+from analysis.figures.curves import learning_curves, retention
+from analysis.figures.effects import effects_side_by_side
+from analysis.figures.style import colours, save
+from analysis.geometry import chance
+from analysis.hypotheses import hypotheses
+from analysis.page import percent, points, write_page
+from analysis.prediction.cost import Cost
+from analysis.prediction.power import SIZES, SMALLEST, STUDIES, Spread, power_table
+from analysis.prediction.stored import store_predictions
+from analysis.prediction.tables import COMPARISON, disagreements, effects_by_network
+from analysis.report.wording import comparison_words, hypothesis_sentence
+from study.errors import UserError
+from study.folder import Study
+from study.progress import Progress, silent
+from study.settings import Settings
+
+MOST_DISAGREEMENTS = 5
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """All that the page says of one hypothesis, or of one contrast if there are no hypotheses."""
+
+    heading: str
+    smallest: TableRow
+    """Its row of `power_table` for the smallest effect that matters."""
+    models: list[TableRow]
+    """Each model's row of `power_table`, with its interval and its networks' estimates."""
+
+    def summary(self) -> str:
+        row, needed = self.smallest, self.smallest["needed"]
+        effects = ", ".join(f"{m['learner']} {points(m['estimate'], '+', 0)}" for m in self.models)
+        count = f"over {SIZES[-1]:,}" if pd.isna(needed) else f"{needed:,.0f}"
+        return (
+            f"{self.heading}\n  Predicted, in points: {effects}.\n  If the effect is"
+            f" {points(row['effect'], '+', 0)} points, the power is {percent(row['power'])}, and"
+            f" 80% takes {count} people a condition."
+        )
+
+
+def check_predictable(settings: Settings, out: Path) -> None:
+    """Refuse before the models run, which takes minutes."""
+    if not settings.design.compared:
+        raise UserError(
+            "This design compares no two curricula, so there is no effect to predict. Add one to"
+            " design.curricula, or list a pair in design.contrasts."
+        )
+    if out.is_file() or ((out / "effects.csv").exists() and not (out / "power.csv").exists()):
+        raise UserError(
+            f"{out} already holds something else, such as a report. Choose another --out."
+        )
+
+
+def write_prediction(
+    study: Study,
+    trials: pd.DataFrame,
+    descriptions: Mapping[str, str],
+    spread: Spread,
+    cost: Cost,
+    out: Path,
+    progress: Progress = silent,
+) -> list[Forecast]:
+    """Write the page and tables for the models' simulated `trials`, and store their effects."""
+    settings = study.settings
+    tables = {
+        "power": power_table(trials, settings, spread, progress),
+        "effects": effects(trials, settings),
+        "tables/interactions": interactions(trials, settings),
+        "tables/networks": effects_by_network(trials, settings),
+        "tables/learning": mean_accuracy(trials, ["round"]),
+    }
+    both = tables["effects"], tables["tables/interactions"]
+    found = pd.concat([table for table in both if len(table)], ignore_index=True)
+    tables["tables/disagreements"] = disagreements(found)
+    for name, table in tables.items():
+        write_csv(table, out / f"{name}.csv")
+
+    palette = colours(descriptions)
+    forecasts = _forecasts(tables["power"], found, tables["tables/networks"], settings)
+    widest = tables["tables/disagreements"].head(MOST_DISAGREEMENTS).to_dict("records")
+    write_page(
+        "prediction/page.html",
+        out / "index.html",
+        settings=settings,
+        forecasts=forecasts,
+        disagreements=[
+            row | {"words": comparison_words(_comparison(row, settings))} for row in widest
+        ],
+        images=_draw(trials, tables, settings, palette, out / "figures"),
+        descriptions=descriptions,
+        palette=palette,
+        spread=spread,
+        cost=cost,
+        each=int(tables["effects"]["n_first"].min()),
+        STUDIES=STUDIES,
+        MOST=SIZES[-1],
+    )
+    store_predictions(study, found, descriptions)
+    return forecasts
+
+
+def _comparison(row: TableRow, settings: Settings) -> Comparison:
+    """The comparison that a table's row is about."""
+    every = all_comparisons(settings.design.conditions, [row["cues"]], settings)
+    return next(each for each in every if each.columns.items() <= row.items())
+
+
+def _forecasts(
+    power: pd.DataFrame, found: pd.DataFrame, networks: pd.DataFrame, settings: Settings
+) -> list[Forecast]:
+    keys = ["learner", *COMPARISON]
+    models = power.rename(columns={"effect_from": "learner"})
+    models = models.merge(found[[*keys, "estimate", "ci_low", "ci_high"]])
+    by_network = networks.groupby(keys)["estimate"].agg(sorted).to_dict()
+    forecasts = []
+    for row in power[power["effect_from"] == SMALLEST].to_dict("records"):
+        same = [*COMPARISON, "expect"] if settings.hypotheses else COMPARISON
+        own = [
+            model | {"networks": by_network.get(tuple(model[key] for key in keys), [])}
+            for model in models.to_dict("records")
+            if all(model[key] == row[key] for key in same)
+        ]
+        heading = comparison_words(_comparison(row, settings))
+        if settings.hypotheses:
+            number = settings.analysis.hypotheses.index(settings.hypotheses[len(forecasts)]) + 1
+            heading = f"H{number}. {hypothesis_sentence(_comparison(row, settings), row['expect'])}"
+        forecasts.append(Forecast(heading, row, own))
+    return forecasts
+
+
+def _draw(
+    trials: pd.DataFrame,
+    tables: Mapping[str, pd.DataFrame],
+    settings: Settings,
+    palette: dict[str, str],
+    folder: Path,
+) -> dict[str, str]:
+    shown = hypotheses(trials, settings) if settings.hypotheses else tables["effects"]
+    figures = {"effects": effects_side_by_side(shown, palette, settings.analysis.smallest_effect)}
+    guess = chance(trials)
+    for cues, curves in tables["tables/learning"].groupby("cues"):
+        figures[f"learning-{cues}"] = learning_curves(curves, palette, guess)
+    if settings.design.probe_study_cues:
+        by_group = mean_accuracy(trials, ["group", "round"])
+        figures["retention"] = retention(by_group[by_group["cues"] == "study"], palette, guess)
+    return {name: save(figure, folder, name) for name, figure in figures.items()}

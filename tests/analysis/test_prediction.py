@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.stats.power import TTestIndPower
+
+from analysis.contrasts import COLUMNS
+from analysis.prediction import check_predictable
+from analysis.prediction.cost import Cost
+from analysis.prediction.power import SMALLEST, Spread, power_table
+from analysis.prediction.tables import disagreements, effects_by_network
+from analysis.trials import load_participants, load_trials
+from curriculab.commands.plan import predict, preregister
+from study.errors import UserError
+from study.folder import create_study
+from study.settings import Settings
+from study.settings.presets import preset_settings
+from tests.analysis.filling import fill
+
+BLOCKS = {"contrast": "blocked-interleaved", "rotation": "unrotated", "cues": "novel"}
+
+
+def settings_with(*hypotheses, **sections):
+    design = {"curricula": ["blocked", "interleaved"]}
+    analysis = {"hypotheses": [BLOCKS | each for each in hypotheses]}
+    return Settings.model_validate({"design": design, "analysis": analysis, **sections})
+
+
+def model(name, blocked, interleaved=50, rotated=(50, 50), network=None):
+    """A model that gets so many of 100 novel cues right in each condition, without any spread."""
+    hits = {"unrotated": (blocked, interleaved), "rotated": rotated}
+    return pd.DataFrame(
+        {"learner": name, "source": "simulated", "participant": f"{curriculum}{rotation}{network}"}
+        | {"curriculum": curriculum, "rotation": rotation, "network_seed": network, "phase": phase}
+        | {"group": group, "correct": number < count}
+        for rotation, counts in hits.items()
+        for curriculum, count in zip(("blocked", "interleaved"), counts, strict=True)
+        for phase, group in (("study", "A"), ("test", "novel"))
+        for number in range(100)
+    )
+
+
+def powers(trials, settings, sd=0.1):
+    return power_table(trials, settings, Spread.assumed(sd)).set_index("effect_from")
+
+
+def test_power_takes_the_effect_from_the_model_and_the_spread_from_the_assumption():
+    found = powers(model("m", 100, 95), settings_with({"expect": "positive"}))
+    textbook = TTestIndPower()
+    assert list(found.effect) == pytest.approx([0.1, 0.05])
+    assert found.power["m"] == pytest.approx(textbook.power(0.5, 50, 0.05), abs=0.035)
+    assert found.needed["m"] == pytest.approx(64, abs=5)
+    assert found.needed[SMALLEST] == pytest.approx(17, abs=2)
+
+
+def test_an_interaction_needs_twice_the_people_a_condition():
+    settings = settings_with({"rotation": "unrotated-rotated", "expect": "positive"})
+    found = powers(model("m", 70, 60, rotated=(15, 10)), settings)
+    assert found.effect["m"] == pytest.approx(0.05)
+    assert found.needed["m"] == pytest.approx(128, abs=10)
+
+
+def test_a_model_that_expects_the_opposite_gives_no_sample_size():
+    found = powers(model("m", 20), settings_with({"expect": "positive"}))
+    assert found.power["m"] == 0
+    assert np.isnan(found.needed["m"])
+
+
+def test_a_hypothesis_of_no_effect_has_the_power_of_its_equivalence_test():
+    found = powers(model("m", 80), settings_with({"expect": "none"}), sd=0.2)
+    assert found.needed[SMALLEST] == pytest.approx(70, abs=6)  # 2 (1.645 + 1.282)² 0.2² / 0.1²
+    assert found.power["m"] == 0
+
+
+def test_without_hypotheses_an_effect_counts_in_either_direction():
+    found = powers(model("m", 20), settings_with()).loc["m"]
+    row = found.query("rotation == 'unrotated' and cues == 'novel'")
+    assert (row.expect.item(), row.power.item()) == ("negative", 1)
+    assert "unrotated-rotated" in set(found.rotation)
+
+
+def test_a_pilot_gives_the_spread_within_its_conditions(study):
+    fill(study, 2, rotations=["unrotated"])
+    with pytest.raises(UserError, match="too small"):
+        Spread.of_pilot(load_trials(study))
+    fill(study, 2, rotations=["rotated"])
+    trials = load_trials(study)
+    novel = trials[trials.group == "novel"].groupby(["curriculum", "rotation", "participant"])
+    within = novel.correct.mean().groupby(["curriculum", "rotation"]).var().mean() ** 0.5
+    assert Spread.of_pilot(trials).sds["novel"] == pytest.approx(within)
+
+
+def test_each_network_has_its_own_estimate():
+    trials = pd.concat([model("network", 90, network=1), model("network", 40, network=2)])
+    found = effects_by_network(trials, settings_with())
+    own = found.query("rotation == 'unrotated' and cues == 'novel'")
+    assert dict(zip(own.network_seed, own.estimate, strict=True)) == pytest.approx(
+        {1: 0.4, 2: -0.1}
+    )
+
+
+def test_the_widest_disagreement_comes_first():
+    estimates = {
+        ("a", "novel"): 0.5,
+        ("b", "novel"): 0.4,
+        ("a", "study"): -0.2,
+        ("b", "study"): 0.1,
+    }
+    names = BLOCKS | {"curriculum_first": "blocked", "curriculum_second": "interleaved"}
+    rows = [names | {"learner": n, "cues": c, "estimate": e} for (n, c), e in estimates.items()]
+    first = disagreements(pd.DataFrame(rows)).iloc[0]
+    assert (first.cues, first.lowest_learner, first.gap) == ("study", "a", pytest.approx(0.3))
+
+
+def test_the_cost_is_the_study_files_pay_or_else_the_minimum():
+    paid = Cost(Settings.model_validate({"payment": {"base": 4, "max_bonus": 1.5}}), 600)
+    assert paid.total(50) == "1,600 to 2,200 GBP"
+    assert "2.40 (Prolific's minimum" in Cost(Settings(), 600).summary()
+    assert "Set payment.base" in Cost(Settings(), 0).summary()
+
+
+def test_a_report_is_not_overwritten_and_one_curriculum_predicts_nothing(tmp_path):
+    (tmp_path / "effects.csv").touch()
+    with pytest.raises(UserError, match="such as a report"):
+        check_predictable(Settings(), tmp_path)
+    with pytest.raises(UserError, match="compares no two curricula"):
+        check_predictable(Settings.model_validate({"design": {"curricula": ["blocked"]}}), tmp_path)
+
+
+def test_a_prediction_reaches_its_page_and_the_preregistration(tmp_path, capsys):
+    study, out = create_study(tmp_path / "study", preset_settings("forgetting")), tmp_path / "out"
+    predict(out, ["exemplar", "additive"], schedules=5, workers=1, folder=study.folder)
+    found = pd.read_csv(out / "effects.csv")
+    assert list(found) == COLUMNS
+    assert set(found.cues) == {"novel", "study", "A", "B"}
+    assert load_participants(study, simulated=True).empty
+    [row] = found.query(
+        "learner == 'exemplar' and cues == 'A' and rotation == 'scrambled'"
+    ).estimate
+    estimate = f"{100 * row:+.1f}".replace("-", "−")
+    assert estimate in (out / "index.html").read_text(encoding="utf-8")
+
+    preregister(study.folder)
+    assert estimate in (study.folder / "preregistration.md").read_text(encoding="utf-8")
+    path = study.folder / "study.toml"
+    path.write_text(path.read_text().replace("rounds = 2", "rounds = 3"))
+    preregister(study.folder)
+    assert "changed since additive, exemplar predicted" in capsys.readouterr().out
+    assert "None were stored" in (study.folder / "preregistration.md").read_text(encoding="utf-8")

@@ -1,0 +1,100 @@
+from dataclasses import replace
+from hashlib import sha256
+
+import pytest
+from markdown_it import MarkdownIt
+
+from analysis.preregistration import preregister
+from study.errors import UserError
+from study.settings import Settings
+from study.storage.plans import departures, plan_status, planned_settings
+from tests.studies import add_participant, new_study
+
+BLOCKS = {"contrast": "blocked-interleaved", "rotation": "rotated", "cues": "novel"}
+PLANNED = {"hypotheses": [BLOCKS | {"expect": "positive"}]}
+
+
+def edited(study, **sections):
+    before = study.settings.model_dump()
+    after = {name: before[name] | changes for name, changes in sections.items()}
+    return replace(study, settings=Settings.model_validate(before | after))
+
+
+def status(study):
+    with study.engine.connect() as db:
+        return plan_status(db, study.settings)
+
+
+def document(study, name="preregistration.md"):
+    return (study.folder / name).read_text(encoding="utf-8")
+
+
+def test_the_hash_covers_the_document_and_only_real_people_are_counted(study):
+    add_participant(study)
+    add_participant(study, status="active")
+    add_participant(study, source="simulated")
+    add_participant(study, source="preview")
+    plan = preregister(study)
+    *body, last = document(study).splitlines(keepends=True)
+    assert sha256("".join(body).encode()).hexdigest() == plan.hash == last.split()[-1]
+    assert plan.people == 2
+    assert "held 2 real participants" in document(study)
+
+
+def test_each_departure_has_its_key_and_both_values(tmp_path, database_url):
+    study = new_study(tmp_path / "study", database_url=database_url, analysis=PLANNED)
+    assert status(study) == []
+    preregister(study)
+    assert status(study)[0].departures == []
+    hypotheses = [BLOCKS | {"expect": "none"}, BLOCKS | {"cues": "study", "expect": "none"}]
+    later = edited(
+        study,
+        analysis={"hypotheses": hypotheses},
+        exclusions={"max_same_spot": 0.95},
+        payment={"base": 9},
+    )
+    found = {key: (planned, now) for key, planned, now in status(later)[0].departures}
+    assert found["analysis.hypotheses[1].expect"] == ('"positive"', '"none"')
+    assert found["analysis.hypotheses[2].cues"] == ("not set", '"study"')
+    assert found["exclusions.max_same_spot"][1] == "0.95"
+    assert len(found) == 6
+
+
+def test_a_later_releases_setting_departs_only_once_it_is_changed():
+    planned = planned_settings(Settings())
+    del planned["design.gap_ms"]
+    assert departures(planned, planned_settings(Settings())) == []
+    changed = planned_settings(Settings.model_validate({"design": {"gap_ms": 0}}))
+    assert departures(planned, changed) == [("design.gap_ms", "400", "0")]
+
+
+def test_earlier_versions_and_edits_by_hand_are_kept(study):
+    first = preregister(study)
+    original = document(study)
+    assert not preregister(study).is_new
+    (study.folder / "preregistration.md").write_text("My own rationale.")
+    add_participant(study)
+    later = edited(study, recruitment={"per_condition": 7})
+    assert preregister(later).version == 2
+    assert document(study, "preregistrations/version-1.md") == original
+    assert document(study, "preregistrations/edited-1.md") == "My own rationale."
+    assert first.hash in document(study)
+    assert "condition was 50, and is now 7" in document(study)
+    assert [(plan.people, len(plan.departures)) for plan in status(later)] == [(0, 1), (1, 0)]
+
+
+def test_a_hypothesis_that_cannot_be_tested_is_not_registered(tmp_path):
+    study = new_study(tmp_path, design={"rotations": ["scrambled"]}, analysis=PLANNED)
+    with pytest.raises(UserError, match=r"hypotheses\[1\]: design.rotations lacks rotated"):
+        preregister(study)
+    assert status(study) == []
+
+
+def test_a_title_stays_text(tmp_path):
+    title = "<b>Hunt</b> [here](x) *a* | b_c_ &amp;"
+    study = new_study(tmp_path, title=title)
+    preregister(study)
+    heading = MarkdownIt().parse(document(study))[1]
+    assert [(part.type, part.content) for part in heading.children] == [
+        ("text", f"Preregistration: {title}")
+    ]
