@@ -37,6 +37,7 @@ jobs:
           "$RUNNER_TEMP/bin/micromamba" create --yes --prefix "$RUNNER_TEMP/programs" -c conda-forge llama.cpp
           ln -s "$RUNNER_TEMP/programs/bin/llama-server" "$RUNNER_TEMP/bin/"
           echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+          sudo apt-get update && sudo apt-get install --yes --no-install-recommends poppler-utils r-cran-lme4
           # The runner's image has Chromium, Firefox, geckodriver and nginx.
       - run: make test
       - run: make demo
