@@ -51,7 +51,6 @@ def back_up(study: Study, out: Path, progress: Progress = silent) -> Backup:
         for name, path in copied.items():  # last, so that half a copy never opens as a study
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, folder / name)
-        (folder / f"{DATABASE_FILE}-lock").unlink(missing_ok=True)
         folder.rename(out)
     # A backup to another disk must succeed even when the study's own is full.
     with suppress(DatabaseError, StorageError), transaction(study.engine, exclusive=True) as db:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from study.folder import DATABASE_FILE, SETTINGS_FILE
 
-_DATABASE_FILES = {DATABASE_FILE + ending for ending in ("", "-wal", "-shm", "-lock")}
+_DATABASE_FILES = {DATABASE_FILE + ending for ending in ("", "-wal", "-shm")}
 _TOOLS_FOLDERS = (".git", "__pycache__", "node_modules")
 _MAY_BE_LINKS = ("animals", "backups", "payments")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from time import sleep
 
 from sqlalchemy import Connection, Engine, Table, func, select, text
@@ -45,12 +44,10 @@ def purge_deleted_rows(engine: Engine, tables: Sequence[Table]) -> str | None:
 
 def _purge_sqlite(file: SqliteFile) -> str | None:
     """`secure_delete` zeroes a deleted row, but not the copies left by moving it between pages."""
-    with file.write_lock():
-        if not file.checkpoint(wait_seconds=0.2):
-            return _READER
-        with closing(sqlite3.connect(file.path, isolation_level=None)) as connection:
-            connection.execute("VACUUM")
-        return None if file.checkpoint(wait_seconds=1) else _READER
+    if not file.checkpoint(wait_seconds=0.2):
+        return _READER
+    file.vacuum()
+    return None if file.checkpoint(wait_seconds=1) else _READER
 
 
 def _purge_postgresql(engine: Engine, tables: Sequence[Table]) -> str | None:

@@ -6,14 +6,13 @@ write on another connection is reported to lose a commit, rarely (the "WAL-reset
 
 import os
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cache
 from pathlib import Path
-from threading import RLock
+from threading import Lock
 from typing import Any
 
-from filelock import FileLock, Timeout
 from sqlalchemy import URL, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
@@ -21,11 +20,12 @@ from study.errors import UserError
 
 TIMEOUT_SECONDS = 60
 RESTORE_ADVICE = 'Keep the file, and restore a backup: see "Restoring" in docs/deployment.md.'
+_WINDOWS_LOCK = Lock()
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 
 
 class StorageError(UserError):
-    """The database's file is deleted, damaged or locked, so nothing can be saved."""
+    """The database's file is deleted or damaged, so nothing can be saved."""
 
 
 class SqliteFile:
@@ -34,14 +34,9 @@ class SqliteFile:
     def __init__(self, path: Path) -> None:
         self.path, self.log = path, Path(f"{path}-wal")
         self._inodes_by_connection: dict[int, tuple[int | None, ...]] = {}
-        self._thread_lock = RLock()  # so that only one thread of a process polls the file's lock
-        self._lock_of_process = cache(  # a forked worker needs one of its own
-            lambda _pid: FileLock(f"{path}-lock", TIMEOUT_SECONDS, mode=0o666)
-        )
 
     def create_if_missing(self) -> None:
         """Raise where starting afresh would hide that data has been lost."""
-        self.path.parent.stat()
         if self.path.exists() and self.path.stat().st_size:
             return
         with self.write_lock():  # another process may be half-way through creating it
@@ -82,17 +77,9 @@ class SqliteFile:
         SQLite's own lock is not enough: a commit releases it before its automatic checkpoint,
         and a checkpoint that cannot get it goes ahead without.
         """
-        with self._thread_lock:
+        with _locked(self.path.parent):
             self.require_in_place()
-            lock = self._lock_of_process(os.getpid())
-            try:
-                lock.acquire(poll_interval=0.002)
-            except (Timeout, OSError) as error:
-                raise StorageError(f"Cannot write to the database {self.path}: {error}") from None
-            try:
-                yield
-            finally:
-                lock.release()
+            yield
             self.require_in_place()
 
     def checkpoint(self, wait_seconds: float = 0) -> bool:
@@ -100,9 +87,16 @@ class SqliteFile:
 
         Saves are held up for as long as this waits for readers.
         """
-        with self.write_lock(), closing(sqlite3.connect(self.path, wait_seconds)) as connection:
-            busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        busy, *_ = self._run("PRAGMA wal_checkpoint(TRUNCATE)", wait_seconds)
         return not busy
+
+    def vacuum(self) -> None:
+        """Rewrite the database, into its log, from only the rows that it now has."""
+        self._run("VACUUM", TIMEOUT_SECONDS)
+
+    def _run(self, statement: str, timeout: float) -> Any:
+        with self.write_lock(), closing(sqlite3.connect(self.path, timeout)) as connection:
+            return connection.execute(statement).fetchone()
 
     def _inodes(self) -> tuple[int | None, ...]:
         return tuple(map(_inode, (self.path, self.log)))
@@ -151,3 +145,24 @@ def _inode(path: Path) -> int | None:
         return path.stat().st_ino
     except FileNotFoundError:
         return None
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """A lock on the folder itself needs no file, which could be deleted or be another user's."""
+    if sys.platform == "win32":  # which has no such lock, and whose server is one process
+        with _WINDOWS_LOCK:
+            yield
+        return
+    import fcntl
+
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise StorageError(f"Cannot open the database's folder: {error}") from None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not do it, had a child inherited it
+        os.close(descriptor)
