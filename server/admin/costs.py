@@ -5,7 +5,6 @@ from statistics import fmean, median
 
 from sqlalchemy import Connection, select
 
-from server.admin.payments import in_doubt
 from server.participants.earnings import PAY_RECORDS, PAYEES, earnings, money_text
 from server.participants.links import Recruiter
 from server.participants.people import Person
@@ -41,6 +40,7 @@ class MoneyFigures:
     below_minimum: bool
     """The study recruits on Prolific, and pays less an hour than Prolific allows."""
     bonuses_in_doubt: int
+    """Sent to Prolific, with no answer."""
     returned_with_data: int
     """Finishers who returned the study, which can be a withdrawal of consent."""
 
@@ -68,7 +68,7 @@ def money_figures(db: Connection, settings: Settings, wanted: int) -> MoneyFigur
         median_minutes=minutes,
         hourly_base_cents=hourly,
         below_minimum=hourly is not None and hourly < minimum_hourly_cents(settings),
-        bonuses_in_doubt=sum(map(in_doubt, records)),
+        bonuses_in_doubt=sum(r.bonus_stage == BonusStage.SENT for r in records),
         returned_with_data=sum(
             r.status == Status.FINISHED and r.submission_status == SubmissionStatus.RETURNED
             for r in records

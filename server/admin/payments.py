@@ -10,10 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from time import time
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from server.participants.earnings import PAYEES, earnings
-from server.participants.earnings import bonus_cents as bonus_cents
 from server.participants.links import Recruiter
 from server.participants.people import Person
 from server.recruiters.prolific import MAX_BONUSES
@@ -26,8 +25,8 @@ from study.storage.database import snapshot, transaction
 from study.storage.tables import identities
 from study.storage.tables.money import BonusStage, SubmissionStatus, bonuses
 
-SETTLING_SECONDS = 3600
-"""Prolific pays some minutes after it is asked. Until this has passed, no sign is no evidence."""
+LAST_BATCH = "last_bonus_batch"
+"""Its number is kept, so that the name of a batch that was released is never used again."""
 
 UNDECIDED = (
     SubmissionStatus.ACTIVE,
@@ -36,8 +35,6 @@ UNDECIDED = (
     SubmissionStatus.UNKNOWN,
 )
 """A submission with one of these may yet be paid in full."""
-
-_BY_HAND = bonuses.c.stage.is_(None) | bonuses.c.stage.in_([BonusStage.RECORDED, BonusStage.LISTED])
 
 
 @dataclass(frozen=True)
@@ -78,35 +75,37 @@ def require_live(db: Connection, *, restored: bool = False) -> None:
 def claim(db: Connection, due: Sequence[Bonus], stage: BonusStage) -> str:
     """Record bonuses as a new batch, and return its name. Call this in an exclusive transaction."""
     names = db.scalars(select(identities.c.bonus_batch).distinct())
-    number = 1 + max(map(_number, filter(None, names)), default=0)
+    number = 1 + max([get_state(db, LAST_BATCH) or 0, *map(_number, filter(None, names))])
+    set_state(db, LAST_BATCH, number)
     batch = f"{number}-{datetime.now(UTC):%Y-%m-%d}"
-    for bonus in due:
-        free = update(identities).filter_by(participant=bonus.participant, bonus_batch=None)
-        if not db.execute(free.values(bonus_cents=bonus.cents, bonus_batch=batch)).rowcount:
-            raise UserError("Another command is paying the same bonuses. Run this again after it.")
-        db.execute(insert(bonuses).values(participant=bonus.participant, stage=stage, at=time()))
+    people, now = [bonus.participant for bonus in due], time()
+    taken = identities.c.participant.in_(people), identities.c.bonus_batch.is_not(None)
+    if db.scalar(select(exists().where(*taken))):
+        raise UserError("Another command is paying the same bonuses. Run this again after it.")
+    each = update(identities).where(identities.c.participant == bindparam("who"))
+    amounts = [{"who": bonus.participant, "bonus_cents": bonus.cents} for bonus in due]
+    db.execute(each.values(bonus_batch=batch), amounts)
+    db.execute(insert(bonuses), [{"participant": who, "stage": stage, "at": now} for who in people])
     return batch
 
 
-def release(db: Connection, people: Sequence[str]) -> None:
-    """Undo a claim, once it is certain that nothing was paid."""
-    db.execute(delete(bonuses).where(bonuses.c.participant.in_(people)))
-    claimed = update(identities).where(identities.c.participant.in_(people))
-    db.execute(claimed.values(bonus_cents=None, bonus_batch=None))
+def release(db: Connection, people: Sequence[str], batch: str) -> None:
+    """Undo a claim, once it is certain that nothing was paid. A later claim is left alone."""
+    in_batch = identities.c.participant.in_(people), identities.c.bonus_batch == batch
+    claimed = list(db.scalars(select(identities.c.participant).where(*in_batch)))
+    db.execute(delete(bonuses).where(bonuses.c.participant.in_(claimed)))
+    db.execute(update(identities).where(*in_batch).values(bonus_cents=None, bonus_batch=None))
 
 
 def advance(db: Connection, people: Sequence[str], stage: BonusStage) -> None:
-    db.execute(update(bonuses).where(bonuses.c.participant.in_(people)).values(stage=stage))
+    unpaid = update(bonuses).where(bonuses.c.stage != BonusStage.PAID)
+    db.execute(unpaid.where(bonuses.c.participant.in_(people)).values(stage=stage))
 
 
-def in_doubt(record: Person) -> bool:
-    """Whether Prolific was asked for this bonus, and either did not answer or has not paid."""
-    overdue = record.bonus_stage == BonusStage.ACCEPTED and has_settled(record)
-    return overdue or record.bonus_stage == BonusStage.SENT
-
-
-def has_settled(record: Person) -> bool:
-    return bool(time() > record.bonus_at + SETTLING_SECONDS)
+def is_by_hand(record: Person) -> bool:
+    """Whether a bonus was claimed for a list, and not for the API."""
+    stages = None, BonusStage.RECORDED, BonusStage.LISTED
+    return bool(record.bonus_batch) and record.bonus_stage in stages
 
 
 def record_batch(study: Study, *, restored: bool = False) -> str | None:
@@ -119,16 +118,16 @@ def record_batch(study: Study, *, restored: bool = False) -> str | None:
 
 def batches(db: Connection, *, unwritten: bool = False) -> list[str]:
     """The batches to pay by hand, oldest first. One is `unwritten` if its command was cut short."""
-    records = db.execute(
-        PAYEES.where(bonuses.c.stage == BonusStage.RECORDED if unwritten else _BY_HAND)
-    )
-    return sorted({record.bonus_batch for record in records} - {None}, key=_number)
+    query = PAYEES.where(bonuses.c.stage == BonusStage.RECORDED) if unwritten else PAYEES
+    return sorted({r.bonus_batch for r in db.execute(query) if is_by_hand(r)}, key=_number)
 
 
 def write_batch(study: Study, batch: str) -> dict[Path, list[Bonus]]:
     """Write a recorded batch as lines of `id,amount`, in a file for each form to paste it into."""
     with snapshot(study.engine) as db:
-        records = db.execute(PAYEES.where(identities.c.bonus_batch == batch, _BY_HAND)).all()
+        records = list(
+            filter(is_by_hand, db.execute(PAYEES.where(identities.c.bonus_batch == batch)))
+        )
         if not records:
             known = ", ".join(batches(db)) or "none"
             raise UserError(f"There is no list for batch {batch!r}. The lists so far: {known}.")

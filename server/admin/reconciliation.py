@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import Connection, bindparam, delete, insert
 
 from server.keys import digest
 from server.participants.earnings import PAYEES
@@ -125,6 +125,7 @@ def by_finding(cases: Sequence[Case]) -> dict[Finding, list[Case]]:
 
 def remember(db: Connection, cases: Sequence[Case]) -> None:
     """Store each person's status, for bonuses and the dashboard. Use an exclusive transaction."""
+    changed = []
     for case in cases:
         record, submission = case.record, case.submission
         if record is None or case.elsewhere or record.submission_status == submission.status:
@@ -133,14 +134,14 @@ def remember(db: Connection, cases: Sequence[Case]) -> None:
         is_absent = submission.status is SubmissionStatus.ABSENT
         if record.submission_status in PAID_STATUSES or (is_absent and record.submission_status):
             continue
-        db.execute(delete(submissions).filter_by(participant=record.participant))
-        db.execute(
-            insert(submissions).values(
-                participant=record.participant,
-                id=submission.id and digest(submission.id),
-                status=submission.status,
-            )
+        own_id = submission.id and digest(submission.id)
+        changed.append(
+            {"participant": record.participant, "id": own_id, "status": submission.status}
         )
+    if changed:
+        each = submissions.c.participant == bindparam("participant")
+        db.execute(delete(submissions).where(each), changed)
+        db.execute(insert(submissions), changed)
 
 
 def read_status(text: str) -> SubmissionStatus:

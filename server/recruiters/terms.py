@@ -12,6 +12,8 @@ from flask import Blueprint
 from server.site import Site, current_site
 from study.fingerprint import fingerprint
 
+SERVED_SETTINGS = {"contact", "recruitment", "payment", "exclusions", "device", "comprehension"}
+
 blueprint = Blueprint("terms", __name__)
 
 
@@ -31,21 +33,19 @@ def serving_problem(site: Site, link: str) -> str | None:
         return f"{address}/ does not serve this study: it answered {reply.status_code}."
     if reply.text != _sealed_terms(site):
         return (
-            f"The server at {address}/ has other codes, pay, texts or secrets than this folder."
-            " Give it these files, and restart it."
+            f"The server at {address}/ has other codes, settings, texts or secrets than this"
+            " folder. Give it these files, and restart it."
         )
     return None
 
 
 def _sealed_terms(site: Site) -> str:
     """A digest of what participants are promised. It is sealed, as a short code can be guessed."""
-    settings = site.study.settings
-    recruitment = settings.recruitment.model_dump(mode="json")
-    if table := recruitment["prolific"]:  # leave out what only the commands read
-        unread = ["budget", "description"]
-        table |= dict.fromkeys(
-            unread if table["signed_links"] else [*unread, "address", "study_id"]
-        )
-    payment = settings.payment.model_dump(exclude={"minutes"})
-    terms = [recruitment, payment, settings.contact, site.design_id]
-    return site.keys.seal(fingerprint([*terms, site.consent_version, site.debrief_html]))
+    served = site.study.settings.model_dump(mode="json", include=SERVED_SETTINGS)
+    del served["payment"]["minutes"]
+    if table := served["recruitment"]["prolific"]:  # leave out what only the commands read
+        del table["budget"], table["description"]
+        if not table["signed_links"]:
+            del table["address"], table["study_id"]
+    texts = site.consent_version, site.debrief_html, site.words.texts
+    return site.keys.seal(fingerprint([served, site.design_id, texts]))

@@ -3,14 +3,21 @@
 from time import time
 
 from sqlalchemy import insert
+from typer import Typer
 from typer.testing import CliRunner
 
-from curriculab.cli import app
+from curriculab.commands import payments, prolific
 from server.keys import digest
+from server.site import load_site
 from study.errors import UserError
 from study.storage import tables
 from study.storage.database import transaction
 from study.storage.records import new_participant_id
+
+# Typer builds every command of an app on each call, so this one has only those under test.
+app = Typer()
+app.command()(payments.payments)
+app.add_typer(prolific.app)
 
 
 def session_of(prolific_id):
@@ -20,16 +27,18 @@ def session_of(prolific_id):
 def add_finishers(study, prolific_ids, listing="", hit_rate=lambda _: 1.0, minutes=20, **row):
     """Finishers with no trials, spread over the conditions. `hit_rate` takes a Prolific id."""
     conditions, people, known = study.settings.design.conditions, [], []
+    design = load_site(study).design_id
     with transaction(study.engine) as db:
-        if not db.execute(tables.designs.select().filter_by(id="stored")).first():
-            db.execute(insert(tables.designs).values(id="stored", settings={}))
+        if not db.execute(tables.designs.select().filter_by(id=design)).first():
+            stored = study.settings.design.hashable()
+            db.execute(insert(tables.designs).values(id=design, settings=stored))
         for number, prolific_id in enumerate(prolific_ids):
             curriculum, rotation = conditions[number % len(conditions)]
             person = tables.ParticipantRecord(
                 id=new_participant_id(),
                 source="human",
                 status="finished",
-                design="stored",
+                design=design,
                 curriculum=curriculum,
                 rotation=rotation,
                 trial_count=50,
@@ -53,7 +62,7 @@ def add_finishers(study, prolific_ids, listing="", hit_rate=lambda _: 1.0, minut
 
 
 def command(study, *args, ok=True, typed=None):
-    """Run a command on `study`, and return all that a user would read."""
+    """Run a command on `study`, and return all that a user would read. `ok` may be None."""
     url = study.database_url
     result = CliRunner().invoke(
         app,
@@ -66,5 +75,5 @@ def command(study, *args, ok=True, typed=None):
     said = result.output + (
         str(result.exception) if isinstance(result.exception, UserError) else ""
     )
-    assert (result.exit_code == 0) == ok, said
+    assert ok in (None, result.exit_code == 0), said
     return said

@@ -1,0 +1,183 @@
+"""Making Prolific's study from the study file, and seeing that the two still agree."""
+
+import html
+import secrets
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import tomlkit
+
+from server.admin.costs import advertised_minutes
+from server.admin.recruiter_checks import code_problems, pay_problems
+from server.keys import Keys
+from server.participants.earnings import money_text
+from server.recruiters.prolific import LINK_QUERY, PARAMETERS
+from server.recruiters.prolific.api import Cost, Listing, NotDone, ProlificApi, ProlificError
+from study.errors import UserError
+from study.files import read_text, replacing
+from study.folder import SETTINGS_FILE, Study
+from study.settings import Settings
+from study.settings.reading import read_settings
+from study.settings.recruitment import PLACEHOLDER, Outcome, Prolific
+
+RETURNS = {
+    Outcome.DECLINED: ("NO_CONSENT", "Did not give consent"),
+    Outcome.UNSUITABLE_DEVICE: ("INCOMPATIBLE_DEVICE", "The screen is too small for the study"),
+    Outcome.FAILED_CHECK: ("OTHER", "Did not pass the comprehension check"),
+    Outcome.WITHDRAWN: ("OTHER", "Withdrew from the study"),
+    Outcome.FULL: ("OTHER", "The study was full"),
+    Outcome.PAUSED: ("OTHER", "The study was paused"),
+}
+"""For each unpaid outcome, Prolific's type of code, and our reason for asking for a return."""
+
+ACTIONS_WITHOUT_FULL_PAY = {"REQUEST_RETURN", "FIXED_SCREEN_OUT_PAYMENT"}
+
+SMALLEST_WINDOWS = {"tablet": (768, 650), "mobile": (360, 550)}
+"""What an ordinary device of each kind has, in CSS pixels, whichever way a tablet is held."""
+
+CODE_LETTERS = "ACDEFHJKLMNPRTUVWXY34679"
+"""None can be taken for another."""
+
+
+def prolific_table(study: Study) -> Prolific:
+    if (table := study.settings.recruitment.prolific) is None:
+        raise UserError(
+            f"{SETTINGS_FILE} has no [recruitment.prolific]. Uncomment that heading, and under it"
+            ' set address = "https://YOUR-SERVER/".'
+        )
+    return table
+
+
+def listing_id(study: Study) -> str:
+    if not (study_id := prolific_table(study).study_id):
+        raise UserError(
+            "recruitment.prolific.study_id is not set. Run `curriculab prolific draft`, or copy the"
+            " id of a study that you made by hand from its address on Prolific."
+        )
+    return study_id
+
+
+def draft(study: Study, api: ProlificApi, places: int) -> tuple[Study, Listing]:
+    """Make or update the draft. The study comes back with its codes and study_id written in."""
+    table = prolific_table(study)
+    if not table.address:
+        raise UserError('Set recruitment.prolific.address, as in address = "https://example.org/".')
+    if not study.settings.payment.base:
+        raise UserError("Set payment.base, which is the reward that Prolific pays for finishing.")
+    if table.study_id and not api.listing(table.study_id).is_draft:
+        raise UserError(
+            f"Prolific's study {table.study_id} is already published. `curriculab prolific top-up`"
+            f" adds places. To draft another, delete study_id from {SETTINGS_FILE}."
+        )
+    missing = [o for o in Outcome if PLACEHOLDER in (table.code(o) or PLACEHOLDER).upper()]
+    study = _write(study, {outcome.value: _new_code() for outcome in missing})
+    if problems := [*code_problems(study), *pay_problems(study)]:
+        raise UserError("\n".join(problems))
+
+    # The name finds a draft again whose id was lost with its reply, so that there is only one.
+    mark = Keys(study.secrets.secret_key).seal("draft")[:8]
+    name = f"{study.settings.title[:60]} (curriculab {mark})"
+    fields = _fields(study.settings, prolific_table(study), places) | {"internal_name": name}
+    if study_id := table.study_id or api.find_draft(name):
+        listing = api.change(study_id, fields)
+    else:
+        try:
+            listing = api.create(fields)
+        except NotDone:
+            raise
+        except ProlificError as error:
+            raise UserError(f"{error} Run this again: it will not make a second draft.") from None
+    return _write(study, {"study_id": listing.id}), listing
+
+
+def disagreements(study: Study, listing: Listing, cost: Cost) -> Iterator[str]:
+    """Where Prolific's study would mispay people, or lock them out, given the study file."""
+    table, payment = prolific_table(study), study.settings.payment
+    actions = {c.code: {each.action for each in c.actions} for c in listing.completion_codes}
+    for outcome in Outcome:
+        if (code := table.code(outcome)) is None:
+            continue
+        if code not in actions:
+            yield f"Prolific's study has no code {code}, which is given out for {outcome}."
+        elif outcome is Outcome.COMPLETED and actions[code] & ACTIONS_WITHOUT_FULL_PAY:
+            yield f'The code for {outcome} would not be paid. Give it the action "Manually review".'
+        elif outcome is not Outcome.COMPLETED and not actions[code] & ACTIONS_WITHOUT_FULL_PAY:
+            yield f'The code for {outcome} can end in full pay. Give it "Request a return".'
+    if f"{PARAMETERS.person}=" not in (listing.external_study_url or ""):
+        yield f"Prolific's link to the study lacks the ids. It should end in ?{LINK_QUERY}"
+    if table.signed_links and not listing.is_external_study_url_secure:
+        yield "signed_links is true, but Prolific does not sign these links, so nobody could enter."
+    if round(listing.reward) != payment.base_cents:
+        yield f"Prolific's reward is {listing.reward / 100:.2f}, which is not payment.base."
+    yield from currency_problems(study, cost)
+
+
+def currency_problems(study: Study, cost: Cost) -> Iterator[str]:
+    ours, theirs = study.settings.payment.currency.upper(), cost.rewards.currency.upper()
+    if theirs and theirs != ours:
+        yield f"Prolific pays this study in {theirs}, and payment.currency is {ours}."
+
+
+def _fields(settings: Settings, table: Prolific, places: int) -> dict[str, Any]:
+    needs = settings.device
+    small_enough = [
+        kind
+        for kind, (width, height) in SMALLEST_WINDOWS.items()
+        if needs.min_width <= width and needs.min_height <= height
+    ]
+    paragraphs = filter(str.strip, (table.description or _advert(settings)).splitlines())
+    return {
+        "name": settings.title,
+        "description": "".join(f"<p>{html.escape(text, quote=False)}</p>" for text in paragraphs),
+        "external_study_url": f"{str(table.address).rstrip('/')}/?{LINK_QUERY}",
+        "prolific_id_option": "url_parameters",
+        "total_available_places": places,
+        "reward": settings.payment.base_cents,
+        "estimated_completion_time": advertised_minutes(settings),
+        "device_compatibility": ["desktop", *small_enough],
+        "completion_codes": _completion_codes(table),
+    } | ({"is_external_study_url_secure": True} if table.signed_links else {})
+
+
+def _completion_codes(table: Prolific) -> list[dict[str, Any]]:
+    """Finishers wait for review, so that a code that was passed around pays nobody at once."""
+    review = [{"action": "MANUALLY_REVIEW"}]
+    codes = {table.code(Outcome.COMPLETED): {"code_type": "COMPLETED", "actions": review}}
+    for outcome, (kind, reason) in RETURNS.items():
+        actions = [{"action": "REQUEST_RETURN", "return_reason": reason}]
+        codes.setdefault(table.code(outcome), {"code_type": kind, "actions": actions})
+    return [{"code": code, **rest} for code, rest in codes.items()]
+
+
+def _advert(settings: Settings) -> str:
+    payment = settings.payment
+    most = money_text(payment.max_bonus_cents, payment.currency)
+    return (
+        "A learning game, in which you click where you think each animal's treasure is. It takes"
+        f" about {advertised_minutes(settings)} minutes, in one sitting."
+    ) + (f"\nYou can earn a bonus of up to {most}, by your score." if payment.max_bonus else "")
+
+
+def _new_code() -> str:
+    return "C" + "".join(secrets.choice(CODE_LETTERS) for _ in range(7))
+
+
+def _write(study: Study, values: dict[str, str]) -> Study:
+    """Set keys of `[recruitment.prolific]`, and leave the rest of the file as it was typed."""
+    if not values:
+        return study
+    path = study.folder / SETTINGS_FILE
+    document: Any = tomlkit.parse(read_text(path, max_bytes=1_000_000))
+    table = document["recruitment"]["prolific"]
+    # New keys go before the closing comments, as those may hold the heading of an unused table.
+    body = table.value.body
+    end = max((index + 1 for index, (key, _) in enumerate(body) if key is not None), default=0)
+    closing, body[end:] = body[end:], []
+    table.update(values)
+    body.extend(closing)
+    with replacing(path) as scratch:
+        scratch.write_text(tomlkit.dumps(document), encoding="utf-8")
+        shutil.copymode(path, scratch)
+        return replace(study, settings=read_settings(scratch, Settings))

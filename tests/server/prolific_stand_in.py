@@ -1,0 +1,294 @@
+"""A stand-in for Prolific's API on loopback, written from its published description.
+
+It keeps its own account of what each person was paid, and misbehaves when a test tells it to.
+"""
+
+import json
+import math
+import re
+import secrets
+import threading
+import time
+from collections import Counter, defaultdict
+from contextlib import contextmanager
+from decimal import Decimal
+from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import jwt
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+TOKEN = "stand-in-token-5b1f0c7e"
+FEES, TAX = 1 / 3, 1 / 15
+"""Together they add 40%."""
+LARGEST_PAGE = 100
+REQUIRED = {"name", "description", "external_study_url", "prolific_id_option"}
+REQUIRED |= {"total_available_places", "estimated_completion_time", "reward"}
+OPTIONAL = {"internal_name", "completion_codes", "device_compatibility"}
+OPTIONAL |= {"is_external_study_url_secure"}
+CODE_TYPES = {"COMPLETED", "FAILED_ATTENTION_CHECK", "INCOMPATIBLE_DEVICE", "NO_CONSENT", "OTHER"}
+HOLD_A_PLACE = {"ACTIVE", "RESERVED", "AWAITING REVIEW", "APPROVED"}
+
+ROUTES = {
+    ("GET", r"/api/v1/studies/"): "list_studies",
+    ("POST", r"/api/v1/studies/"): "create",
+    ("GET", r"/api/v1/studies/(\w+)/"): "read",
+    ("PATCH", r"/api/v1/studies/(\w+)/"): "change",
+    ("GET", r"/api/v1/studies/(\w+)/cost/"): "cost",
+    ("POST", r"/api/v1/studies/(\w+)/transition/"): "transition",
+    ("GET", r"/api/v1/submissions/"): "list_submissions",
+    ("GET", r"/api/v1/submissions/(\w+)/"): "detail",
+    ("POST", r"/api/v1/submissions/bulk-approve/"): "approve",
+    ("POST", r"/api/v1/submissions/bonus-payments/"): "set_up",
+    ("POST", r"/api/v1/bulk-bonus-payments/(\w+)/pay/"): "pay",
+    ("GET", r"/\.well-known/study/jwks\.json"): "keys",
+}
+
+
+class Invalid(Exception):
+    def __init__(self, detail, status=400):
+        self.detail, self.status = detail, status
+
+
+def demand(condition, detail, status=400):
+    if not condition:
+        raise Invalid(detail, status)
+
+
+@cache
+def signing_key(owner):
+    return rsa.generate_private_key(65537, 2048)
+
+
+class Prolific:
+    """`fault(call)` is asked before each call, by the names in `ROUTES`, and may return:
+
+    a status, sent in place of acting; "drop", to hang up without acting; or ("after", either),
+    to act and then do the same.
+    """
+
+    def __init__(self):
+        self.studies, self.submissions, self.bulks = {}, {}, {}
+        self.approved, self.bonuses, self.queued = Counter(), defaultdict(list), []
+        self.calls, self.fault, self.currency = Counter(), lambda call: None, "GBP"
+        self.slow = False
+        """Whether approvals and bonuses wait for `settle`, as the real ones take minutes."""
+        self.lock = threading.RLock()
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server.prolific = self
+        self.url = f"http://127.0.0.1:{self.server.server_port}/api/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.server.shutdown()
+        self.server.server_close()
+
+    def fail(self, call, *faults):
+        """The next calls of this name meet these faults in turn. None lets one through."""
+        left, others = list(faults), self.fault
+        self.fault = lambda name: left.pop(0) if name == call and left else others(name)
+
+    def settle(self):
+        while self.queued:
+            self.queued.pop(0)()
+
+    # What researchers and participants do on Prolific's own site.
+
+    def add_study(self, study_id, places, reward, **fields):
+        made = {"id": study_id, "status": "ACTIVE", "total_available_places": places}
+        self.studies[study_id] = made | {"reward": reward} | fields
+
+    def add_submission(self, study_id, person, status, submission=None):
+        submission = submission or secrets.token_hex(12)
+        made = {"id": submission, "participant_id": person, "status": status, "study_id": study_id}
+        self.submissions[submission] = made | {"started_at": "2026-01-01T00:00:00Z"}
+        return submission
+
+    def take_place(self, study_id):
+        """A new participant's id and submission, and the link that they are sent to."""
+        study, person = self.studies[study_id], secrets.token_hex(12)
+        held = [s for s in self.submissions.values() if s["status"] in HOLD_A_PLACE]
+        assert study["status"] == "ACTIVE" and len(held) < study["total_available_places"]
+        submission = self.add_submission(study_id, person, "ACTIVE")
+        ids = {"PROLIFIC_PID": person, "STUDY_ID": study_id, "SESSION_ID": submission}
+        link = re.sub(r"{{%(\w+)%}}", lambda match: ids[match[1]], study["external_study_url"])
+        if study.get("is_external_study_url_secure"):
+            link += f"&prolific_token={self.sign(link, ids)}"
+        return person, submission, link
+
+    def hand_in(self, submission_id, code):
+        submission = self.submissions[submission_id]
+        known = self.studies[submission["study_id"]]["completion_codes"]
+        (actions,) = [each["actions"] for each in known if each["code"] == code]
+        returns = actions[0]["action"] == "REQUEST_RETURN"
+        submission["status"] = "RETURNED" if returns else "AWAITING REVIEW"
+
+    def sign(self, link, ids, age=0, key="prolific", **changes):
+        now = int(time.time()) - age
+        claims = {"iss": "https://www.prolific.com", "iat": now, "exp": now + 120, "aud": link}
+        claims |= {"sub": ids["SESSION_ID"], "prolific": ids | {"workspace_id": "w"}} | changes
+        return jwt.encode(claims, signing_key(key), "RS256", {"kid": "first"})
+
+    # The API. Each call takes the query, the body and any id in the path.
+
+    def keys(self, query, body):
+        public = jwt.algorithms.RSAAlgorithm.to_jwk(
+            signing_key("prolific").public_key(), as_dict=True
+        )
+        return 200, {"keys": [public | {"kid": "first", "alg": "RS256", "use": "sig"}]}
+
+    def list_studies(self, query, body):
+        return 200, {"results": [s for s in self.studies.values() if s["status"] == query["state"]]}
+
+    def create(self, query, body):
+        demand(body.keys() >= REQUIRED, {name: ["required"] for name in REQUIRED - body.keys()})
+        self._validate(body)
+        study = body | {"id": secrets.token_hex(12), "status": "UNPUBLISHED"}
+        self.studies[study["id"]] = study
+        return 201, study
+
+    def read(self, query, body, study_id):
+        demand(study_id in self.studies, "Not found.", 404)
+        return 200, self.studies[study_id]
+
+    def change(self, query, body, study_id):
+        _, study = self.read(query, body, study_id)
+        if study["status"] == "UNPUBLISHED":
+            self._validate(study | body)
+        else:
+            demand(body.keys() == {"total_available_places"}, "The study is published.")
+            demand(body["total_available_places"] >= study["total_available_places"], "Only more.")
+            study["status"] = "PAUSED" if study["status"] == "PAUSED" else "ACTIVE"
+        study |= body
+        return 200, study
+
+    def cost(self, query, body, study_id):
+        _, study = self.read(query, body, study_id)
+        places = study["total_available_places"] if query.get("is_projected") == "true" else 0
+        shares = {"rewards": 1, "fees": FEES, "tax": TAX}
+        amounts = {name: share * places * study["reward"] for name, share in shares.items()}
+        return 200, {
+            "rewards": {n: {"amount": a, "currency": self.currency} for n, a in amounts.items()}
+        }
+
+    def transition(self, query, body, study_id):
+        _, study = self.read(query, body, study_id)
+        demand((study["status"], body["action"]) == ("UNPUBLISHED", "PUBLISH"), "Cannot do that.")
+        study["status"] = "ACTIVE"
+        return 200, study
+
+    def list_submissions(self, query, body):
+        found = [s for s in self.submissions.values() if s["study_id"] == query["study"]]
+        found = found if query.get("ordering") == "started_at" else found[::-1]
+        size, page = min(int(query.get("page_size", 20)), LARGEST_PAGE), int(query.get("page", 1))
+        demand(page <= max(1, math.ceil(len(found) / size)), "Invalid page.", 404)
+        return 200, {"results": found[(page - 1) * size : page * size]}
+
+    def detail(self, query, body, submission_id):
+        submission = self.submissions[submission_id]
+        paid = self.bonuses.get(submission["participant_id"], [])
+        return 200, submission | {"bonus_payments": [float(cents) for cents in paid]}
+
+    def approve(self, query, body):
+        chosen = [self.submissions[each] for each in body["submission_ids"]]
+        demand(0 < len(chosen) <= 1000, "From 1 to 1,000 at once.")
+        demand(all(s["status"] == "AWAITING REVIEW" for s in chosen), "Not all await review.")
+
+        def carry_out():
+            for submission in chosen:
+                self.approved[submission["participant_id"]] += submission["status"] != "APPROVED"
+                submission["status"] = "APPROVED"
+
+        self._soon(carry_out)
+        return 200, "The request to bulk approve has been made."
+
+    def set_up(self, query, body):
+        in_study = [s for s in self.submissions.values() if s["study_id"] == body["study_id"]]
+        person = {s[key]: s["participant_id"] for s in in_study for key in ("id", "participant_id")}
+        lines = [line.split(",") for line in body["csv_bonuses"].split("\n")]
+        demand(len(lines) <= 200, "At most 200 at once.")
+        demand(all(name in person for name, _ in lines), "An id is not in the study.")
+        bulk = [(person[name], int(100 * Decimal(amount))) for name, amount in lines]
+        self.bulks[bulk_id := secrets.token_hex(12)] = bulk
+        cents = sum(amount for _, amount in bulk)
+        return 201, {"id": bulk_id, "amount": cents, "total_amount": cents * (1 + FEES + TAX)}
+
+    def pay(self, query, body, bulk_id):
+        self._soon(lambda: [self.bonuses[who].append(cents) for who, cents in self.bulks[bulk_id]])
+        return 202, "The bonuses will be paid."
+
+    def _soon(self, work):
+        self.queued.append(work) if self.slow else work()
+
+    def _validate(self, study):
+        demand(not study.keys() - REQUIRED - OPTIONAL - {"id", "status"}, "No such field.")
+        hourly = 60 * study["reward"] / study["estimated_completion_time"]
+        demand(hourly >= 600, {"reward": ["The reward is below the minimum."]})
+        codes = study["completion_codes"]
+        demand(len({each["code"] for each in codes}) == len(codes), "Codes must be unique.")
+        for each in codes:
+            demand(each["code"] and each["code_type"] in CODE_TYPES, "A bad code.")
+            for action in each["actions"]:
+                demand(
+                    action["action"] != "REQUEST_RETURN" or action["return_reason"], "No reason."
+                )
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def answer(self):
+        prolific, address = self.server.prolific, urlsplit(self.path)
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        (call, ids), *_ = [
+            (name, match.groups())
+            for (method, pattern), name in ROUTES.items()
+            if method == self.command and (match := re.fullmatch(pattern, address.path))
+        ]
+        with prolific.lock:
+            prolific.calls[call] += 1
+            fault = prolific.fault(call)
+            acts = fault is None or isinstance(fault, tuple)
+            fault = fault[1] if isinstance(fault, tuple) else fault
+            try:
+                given = self.headers.get("Authorization")
+                demand(call == "keys" or given == f"Token {TOKEN}", f"Invalid: {given}", 401)
+                if acts:
+                    status, reply = getattr(prolific, call)(
+                        dict(parse_qsl(address.query)), body, *ids
+                    )
+                if fault == "drop":
+                    self.close_connection = True
+                    return
+                demand(fault is None, "A planted fault.", fault)
+            except Invalid as error:
+                status = error.status
+                reply = {"error": {"status": status, "title": "Failed", "detail": error.detail}}
+            data = json.dumps(reply).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(data)))
+        if status == 429:
+            self.send_header("Retry-After", "7")
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_GET = do_POST = do_PATCH = answer
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def in_place_of_prolific(monkeypatch):
+    """A stand-in that commands and servers find, and whose waits are noted and not waited."""
+    with Prolific() as prolific:
+        prolific.waits = []
+        monkeypatch.setenv("PROLIFIC_API_URL", prolific.url)
+        monkeypatch.setenv("PROLIFIC_TOKEN", TOKEN)
+        monkeypatch.setattr("server.recruiters.prolific.api.sleep", prolific.waits.append)
+        yield prolific
