@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import os
 import re
 import shutil
 import sqlite3
@@ -36,7 +37,7 @@ _UNREADABLE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, 
 
 @dataclass(frozen=True)
 class Copy:
-    """A file that holds the answers of `people`."""
+    """A file that holds the answers of `people`, or that cannot be read and so may."""
 
     path: Path
     people: frozenset[str]
@@ -60,7 +61,8 @@ def find_copies(study: Study, people: frozenset[str]) -> list[Copy]:
         try:
             copy = _inspect(path, people)
         except _UNREADABLE:
-            copy = Copy(path, _ids_in_file(path) & people)
+            readable = os.access(path, os.R_OK) and path.is_file()
+            copy = Copy(path, _ids_in(path.open("rb")) & people if readable else people)
         if copy.people or (copy := Copy(path, _imported_from(path, aliases))).people:
             copies.append(copy)
     return copies
@@ -81,14 +83,7 @@ def _inspect(path: Path, people: frozenset[str]) -> Copy:
         return Copy(path, _ids_in(gzip.open(path)) & people)
     erasers = {".csv": _erase_rows, ".tsv": _erase_rows, ".jsonl": _erase_lines}
     eraser = _delete if start.startswith(b"{") and _is_answer_file(path) else None
-    return Copy(path, _ids_in_file(path) & people, erasers.get(path.suffix.lower(), eraser))
-
-
-def _ids_in_file(path: Path) -> frozenset[str]:
-    try:
-        return _ids_in(path.open("rb"))
-    except OSError:
-        return frozenset()
+    return Copy(path, _ids_in(path.open("rb")) & people, erasers.get(path.suffix.lower(), eraser))
 
 
 def _ids_in(file: IO[bytes] | BufferedIOBase) -> frozenset[str]:

@@ -67,7 +67,10 @@ def settle_copies(study: Study, copies: Sequence[Copy], *, erase: bool) -> Itera
         if erased := [copy for copy in tried if copy.path not in remaining]:
             yield f"Erased them in: {names(study, erased)}."
     if by_hand:
-        yield f"These files still name them. Edit or delete each yourself: {names(study, by_hand)}."
+        yield (
+            "These files still name them, or cannot be read. Edit or delete each yourself:"
+            f" {names(study, by_hand)}."
+        )
     yield ELSEWHERE
 
 

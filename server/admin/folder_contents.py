@@ -32,6 +32,8 @@ def _walk(folder: Path, marks: tuple[str, ...], *, is_top: bool = False) -> Iter
             yield path
         elif path.is_symlink() and not (is_top and path.name in _MAY_BE_LINKS):
             continue
+        elif not os.access(path, os.R_OK | os.X_OK):
+            yield path  # so that the caller can name it
         elif path.name not in _TOOLS_FOLDERS and not any(os.path.lexists(path / m) for m in marks):
             yield from _walk(path, marks)
 

@@ -106,6 +106,17 @@ def test_check_and_serve_both_refuse_two_animals_of_one_shape(study):
         Lab(study)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [svg('<rect width="10" height="10" fill="white"/>' + BLOB), svg(BLOB).replace(b"xmlns", b"id")],
+    ids=["background", "no xmlns"],
+)
+def test_check_and_serve_both_refuse_a_faulty_picture(study, content):
+    assert "cat.svg" in found(with_picture(study, "cat.svg", content))
+    with pytest.raises(UserError, match=r"cat\.svg"):
+        Lab(study)
+
+
 def test_a_study_that_was_launched_with_a_faulty_picture_can_still_be_finished(study, monkeypatch):
     with_picture(study, "cat.svg", svg(""))
     with monkeypatch.context() as earlier_release:
