@@ -288,7 +288,7 @@ def full_identity(learner: Learner) -> dict[str, Any]:
     added = {
         "kind": learner.name if learner.label != learner.name else None,
         "parameters": learner.parameter_values(),
-        "source": user_code.source_hashes(type(learner), learner.options.folder),
+        "source": user_code.source_hashes(type(learner), learner.name, learner.options.folder),
     }
     return learner.identity() | {key: value for key, value in added.items() if value}
 

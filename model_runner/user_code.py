@@ -22,8 +22,8 @@ from study.model_files import with_imports
 _BUILT_IN = ("model_runner.learner.", "model_runner.network.", "model_runner.language.")
 _FILE_MODULE = "_curriculab_model_"
 
-loaded_kinds: set[str] = set()
-"""What `load_class` was asked for. Another process must load such a class in the same way."""
+loaded_kinds: dict[str, str] = {}
+"""What `load_class` was asked for, and the module in which it found each."""
 
 
 class ModelError(UserError):
@@ -47,7 +47,7 @@ def load_class(kind: str, folder: Path) -> Any:
         near = get_close_matches(name, [n for n in vars(module) if n[0].isupper()], n=1)
         hint = f" Did you mean {near[0]}?" if near else ""
         raise UserError(f"{where} has no class named {name}.{hint}")
-    loaded_kinds.add(kind)
+    loaded_kinds[kind] = module.__name__
     return getattr(module, name)
 
 
@@ -87,29 +87,35 @@ def _allow_imports_from(folder: Path) -> None:
         sys.path.append(str(folder))
 
 
-def source_hashes(kind: type, folder: Path) -> dict[str, str]:
-    """A hash of each file behind a class, by its path from the study or from its package's home."""
-    return {
-        Path(os.path.relpath(path, root or folder.resolve())).as_posix(): digest
-        for path, (root, digest) in _sources(kind).items()
-    }
+def source_hashes(kind: type, name: str, folder: Path) -> dict[str, str]:
+    """A hash of each file behind a learner, by its path from the study or its package's home."""
+    hashes = {}
+    for module in _modules(kind) + ([loaded_kinds[name]] if name in loaded_kinds else []):
+        root, files = _sources(module)
+        start = folder.resolve() if module.startswith(_FILE_MODULE) else root
+        hashes |= {Path(os.path.relpath(f, start)).as_posix(): own for f, own in files.items()}
+    return hashes
+
+
+def _modules(kind: type) -> list[str]:
+    """Where a learner's class, and the learners that it inherits from, are defined."""
+    learners = [c for c in kind.__mro__ if hasattr(c, "answer") and not is_built_in(c)]
+    return [learner.__module__ for learner in learners]
 
 
 @cache
-def _sources(kind: type) -> dict[Path, tuple[Path | None, str]]:
-    """Read once, so that the hashes stay those of the code that is running."""
-    found = {}
-    for ancestor in kind.__mro__:
-        module = ancestor.__module__
-        file = getattr(sys.modules.get(module), "__file__", None)
-        if file is None or is_built_in(ancestor) or not hasattr(ancestor, "answer"):
-            continue
-        path = Path(file).resolve()
-        root = path.parents[module.count(".") + (path.stem == "__init__")]
-        installed = root.name in ("site-packages", "dist-packages")
-        for source in with_imports(path, root, module.partition(".")[0] if installed else None):
-            found[source] = None if module.startswith(_FILE_MODULE) else root, _hash(source)
-    return found
+def _sources(module: str) -> tuple[Path, dict[Path, str]]:
+    """The folder that a module is imported from, and the hashes of its file and those it imports.
+
+    They are read once, so that they stay those of the code that is running.
+    """
+    if (file := getattr(sys.modules.get(module), "__file__", None)) is None:
+        return Path(), {}
+    path = Path(file).resolve()
+    root = path.parents[module.count(".") + (path.stem == "__init__")]
+    installed = root.name in ("site-packages", "dist-packages")
+    files = with_imports(path, root, module.partition(".")[0] if installed else None)
+    return root, {source: _hash(source) for source in files}
 
 
 def _hash(file: Path) -> str:
@@ -134,7 +140,8 @@ def reporting_errors(kind: type) -> Iterator[None]:
     if is_built_in(kind):
         yield
     else:
-        with _blaming(set(_sources(kind)), place_of(kind)):
+        files = {file for module in _modules(kind) for file in _sources(module)[1]}
+        with _blaming(files, place_of(kind)):
             yield
 
 

@@ -47,6 +47,7 @@ def with_imports(file: Path, root: Path, package: str | None = None) -> set[Path
 def _imported(file: Path, root: Path) -> Iterator[str]:
     """The modules that a file may import. One that is not yet valid Python imports none."""
     package = file.relative_to(root).parent.parts if file.is_relative_to(root) else ()
+    yield ".".join(package)
     with suppress(SyntaxError, ValueError):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):

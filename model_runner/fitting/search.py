@@ -94,8 +94,10 @@ def fit_clicks(passes: Passes, clicks: Array, folds: Array) -> Fit:
         near = {fit: list(_neighbours(best[fit], by, passes.sizes)) for fit, by in strides.items()}
         score(point for points in near.values() for point in points)
         for fit, points in near.items():
-            before, best[fit] = best[fit], likeliest([best[fit], *points], fit)
-            strides[fit] //= 2 if best[fit] == before else 1
+            found = likeliest([best[fit], *points], fit)
+            if found == best[fit]:
+                strides[fit] //= 2
+            best[fit] = found
         strides = {fit: stride for fit, stride in strides.items() if stride}
 
     lapses = [float(_LAPSES[scores[point][:, fit].argmax()]) for fit, point in enumerate(best)]

@@ -88,7 +88,7 @@ def test_a_model_can_live_in_a_package(study):
     (package := study.folder / "my_lab").mkdir()
     (package / "__init__.py").write_text("from .memory import Lookup")
     yoke(study, load(study, name="my_lab:Lookup", file="my_lab/memory.py"))
-    assert set(model_files(study)) == {"my_lab/memory.py"}
+    assert set(model_files(study)) == {"my_lab/__init__.py", "my_lab/memory.py"}
     with pytest.raises(UserError, match="not a model that curriculab knows"):
         make_learner("my_lab:Lookup", Options())  # as `replicate` asks for its model
 
