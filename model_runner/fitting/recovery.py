@@ -27,7 +27,9 @@ from study.progress import Progress, silent
 from study.settings.design import Design
 
 LARGEST_PLANTED_LAPSE = 0.2
+
 UNSEEN_DRAW = 1_000_000
+"""Far beyond the draws that any fit averages."""
 
 Tables = dict[str, list[dict[str, Any]]]
 """One schedule's rows of `parameters` and of `fits`."""

@@ -5,6 +5,7 @@ A participant's twins are edited in the database, and the learner answers the sc
 
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from zlib import crc32
 
 import pytest
 from sqlalchemy import update
@@ -17,6 +18,7 @@ from study.progress import silent
 from study.storage.database import transaction
 from study.storage.tables import trials
 from study.task.grid import Rotation
+from tests.model_runner.tiny import tiny
 from tests.studies import add_participant, new_study
 
 CUT = 7
@@ -59,9 +61,13 @@ def ready(kind, folder):
     if not kind.endswith(":"):
         yield kind
         return
-    from tests.model_runner.language.stand_ins import StandIn, tiny_model
+    from tests.model_runner.language.stand_ins import StandIn, completion, prompt_text, tiny_model
 
-    with StandIn() as server, pytest.MonkeyPatch.context() as patch:
+    def digest(body):
+        """A reply that any change to the prompt would change."""
+        return completion(body, f"{crc32(prompt_text(body).encode()) % 997} 0")
+
+    with StandIn(digest) as server, pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENAI_BASE_URL", server.url)
         patch.setenv("OPENAI_API_KEY", "none")
         yield f"hf:{tiny_model(folder / 'model')}" if kind == "hf:" else f"{kind}stand-in"
@@ -70,11 +76,10 @@ def ready(kind, folder):
 @pytest.fixture(scope="module")
 def learners(study):
     with ExitStack() as stack:
-        options = Options(study.settings, device="cpu", folder=study.folder)
+        options = Options(tiny(yoked={"draws": 2}), seed=1, device="cpu", folder=study.folder)
         names = {kind: stack.enter_context(ready(kind, study.folder)) for kind in LEARNERS}
         made = {kind: make_learner(name, options) for kind, name in names.items()}
         made["forgetful"] = make_learner("network", replace(options, parameters={"storing": 0.5}))
-        made["forgetful"].draws = 2
         yield made
 
 
