@@ -1,5 +1,6 @@
 """Store each run's description, and write those of earlier runs from their identities."""
 
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,8 +15,9 @@ def upgrade() -> None:
     db = op.get_bind()
     runs = sa.Table("runs", sa.MetaData(), autoload_with=db)
     for run in db.execute(sa.select(runs)).all():
-        description = _describe(run.learner, run.identity)
-        db.execute(sa.update(runs).filter_by(id=run.id).values(description=description))
+        with suppress(KeyError, TypeError):  # a user's subclass may have had another identity
+            description = _describe(run.learner, run.identity)
+            db.execute(sa.update(runs).filter_by(id=run.id).values(description=description))
 
 
 def _describe(label: str, identity: dict[str, Any]) -> str:

@@ -189,6 +189,7 @@ def test_the_first_releases_runs_are_described_by_kind_and_not_by_their_keys(tmp
     wording = {"question": "{colour} {animal} :", "answer": "{x} {y}", "instruction": ""}
     others = {
         "hf:tiny": {"format": wording | {"chat": False}, "context": "history"},
+        "network-frozen": {},
         "mine": {"context": 0.5, "architecture": "mlp"},
     }
     with closing(sqlite3.connect(folder / "study.db", isolation_level=None)) as db:
@@ -199,7 +200,7 @@ def test_the_first_releases_runs_are_described_by_kind_and_not_by_their_keys(tmp
     assert "2-layer transformer (seed 1), metalearned for at most 9 steps" in said["network"]
     assert "took 1 Adam step on that cue" in said["network"]
     assert "every feedback trial so far, as running text" in said["hf:tiny"]
-    assert said["mine"] == ""
+    assert said["mine"] == said["network-frozen"] == ""
 
 
 def test_a_limit_spreads_over_conditions_and_picks_the_same_people_each_time(study):
