@@ -66,7 +66,7 @@ def scipy_fit(learner: Learner, script: Script, clicks: Array, folds: Array, met
     return total
 
 
-def speed(participants: str = "8") -> None:
+def speed(participants: str = "4") -> None:
     for name in RIVALS:
         learner = make_learner(name, Options())
         seconds, scores = defaultdict(float), defaultdict(list)
@@ -134,7 +134,7 @@ def _fill(folder: Path, participants: int) -> None:
             db.execute(insert(tables.responses), answers)
 
 
-def random(participants: str = "40", *models: str) -> None:
+def random(participants: str = "24", *models: str) -> None:
     """Clicks anywhere in the arena favour the outer locations, which a model might exploit."""
     for name in models or RIVALS:
         learner, gains = make_learner(name, Options()), defaultdict(list)

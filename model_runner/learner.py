@@ -78,7 +78,7 @@ class Options:
     """What a learner is built from."""
 
     settings: Settings = field(default_factory=Settings)
-    seed: int | None = 1
+    seed: int | None = None
     """With None, each participant gets one of the population of networks."""
     device: str = "auto"
     prompt_format: str | None = None

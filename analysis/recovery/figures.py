@@ -29,9 +29,7 @@ def planted_against_fitted(parameters: pd.DataFrame) -> Figure:
             scale = values["scale"].iloc[0]
             axes.set(xscale=scale, yscale=scale, xlabel="Planted", box_aspect=1)
             axes.set_ylabel("" if column else "Fitted")
-            axes.set_title(
-                f"{learner}\n{name} (\N{GREEK SMALL LETTER RHO} = {number(rank_correlation(values))})"
-            )
+            axes.set_title(f"{learner}\n{name} ({number(rank_correlation(values))})")
             for axis in (axes.xaxis, axes.yaxis) if scale == "log" else ():
                 if ends[1] < 50 * ends[0]:
                     axis.set_major_locator(LogLocator(subs=(1, 2, 5)))

@@ -30,7 +30,7 @@ from curriculab.terminal import (
 def fit(
     models: ModelsArgument,
     limit: LimitOption = None,
-    seed: OneSeedOption = 1,
+    seed: OneSeedOption = None,
     device: DeviceOption = "auto",
     cluster: ClusterOption = Cluster.LOCAL,
     workers: WorkersOption = None,
@@ -63,7 +63,7 @@ def recover(
             min=4, max=10_000, help="Simulated participants for each model, over all conditions."
         ),
     ] = 80,
-    seed: OneSeedOption = 1,
+    seed: OneSeedOption = None,
     device: DeviceOption = "auto",
     cluster: ClusterOption = Cluster.LOCAL,
     workers: WorkersOption = None,

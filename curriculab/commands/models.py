@@ -28,7 +28,7 @@ from curriculab.terminal import (
 def run(
     models: ModelsArgument,
     limit: LimitOption = None,
-    seed: OneSeedOption = 1,
+    seed: OneSeedOption = None,
     device: DeviceOption = "auto",
     cluster: ClusterOption = Cluster.LOCAL,
     workers: WorkersOption = None,
