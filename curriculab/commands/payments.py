@@ -87,13 +87,18 @@ def print_findings(cases: "Sequence[Case]", *, only_problems: bool = False) -> N
 def _compare(study: "Study", export: Path, dry_run: bool) -> None:
     from server.admin.reconciliation import Finding, by_finding, read_export, reconcile, remember
     from study.storage.database import transaction
+    from study.storage.tables.money import SubmissionStatus
 
     shown = read_export(export)
     with transaction(study.engine, exclusive=True) as db:
         cases = reconcile(db, shown)
-        if not dry_run:
+        absent = SubmissionStatus.ABSENT
+        matches = any(case.record and case.submission.status is not absent for case in cases)
+        if matches and not dry_run:
             remember(db, cases)
     print_findings(cases)
+    if not matches:
+        print(f"{export} holds nobody who took part here. Is it this study's export?")
     if ready := [case.submission.prolific_id for case in by_finding(cases)[Finding.READY]]:
         print(f"To paste into bulk approval: {','.join(ready)}")
     print("Next: settle these on Prolific. Then `curriculab payments` lists the bonuses.")

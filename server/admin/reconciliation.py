@@ -130,9 +130,10 @@ def remember(db: Connection, cases: Sequence[Case]) -> None:
         record, submission = case.record, case.submission
         if record is None or case.elsewhere or record.submission_status == submission.status:
             continue
-        # An older export, or another listing's, does not undo what a better one has shown.
+        # An older export undoes no payment, and lacks whoever has arrived since.
+        too_soon = record.submission_status or not record.finished_at
         is_absent = submission.status is SubmissionStatus.ABSENT
-        if record.submission_status in PAID_STATUSES or (is_absent and record.submission_status):
+        if record.submission_status in PAID_STATUSES or (is_absent and too_soon):
             continue
         own_id = submission.id and digest(submission.id)
         changed.append(

@@ -171,6 +171,13 @@ def test_lists_leave_out_whoever_the_export_does_not_hold_until_a_later_one_does
     assert listed(study) == {"prolific": "late,1.00\n"}
 
 
+def test_another_studys_export_holds_nobody_back(tmp_path):
+    study = new_study(tmp_path, payment={"max_bonus": 1})
+    add_finishers(study, ["a"])
+    said = command(study, "payments", "--prolific-export", export(study, "stranger,APPROVED"))
+    assert "holds nobody who took part" in said and listed(study) == {"prolific": "a,1.00\n"}
+
+
 def test_lists_are_split_at_prolifics_200(tmp_path):
     study = new_study(tmp_path, payment={"max_bonus": 1})
     add_finishers(study, [f"id{number}" for number in range(401)])
