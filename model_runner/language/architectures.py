@@ -1,5 +1,7 @@
 """What a model's architecture allows: how long a prompt, and whether prompts can share tokens."""
 
+from inspect import signature
+
 import torch
 from torch import Tensor
 from transformers import PreTrainedConfig, PreTrainedModel
@@ -20,6 +22,10 @@ def supports_tree(model: PreTrainedModel, length: int) -> bool:
     kinds = set(getattr(config, "layer_types", None) or [])
     if not model.is_backend_compatible() or kinds - {FULL, SLIDING}:
         return False
+    if "cache" not in signature(model.forward).parameters:
+        return False  # a model's own code may predate that argument
+    if getattr(config, "n_recurrent_loops", 1) > 1:
+        return False  # a layer that is run several times keeps its cache in its own way
     if not kinds and length > (getattr(config, "sliding_window", None) or length):
         return False  # with no list of layers, there is no telling which of them slide
     rope = getattr(config, "rope_parameters", None) or {}

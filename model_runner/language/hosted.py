@@ -72,11 +72,19 @@ class HostedModel(Learner):
 
     def check(self, scripts: Iterable[Script]) -> None:
         """Send a few prompts first. Their replies are needed anyway, so this costs nothing."""
-        longest_first = sorted(scripts, key=self._longest_prompt, reverse=True)
-        if not longest_first or not (prompts := self.wording.prompts(longest_first[0])):
+        longest: Script | None = None
+        uncached: list[Request] = []
+        is_new = not self.endpoint.served_model()
+        for script in scripts:
+            longest = max(longest or script, script, key=self._longest_prompt)
+            if is_new and not uncached:
+                uncached = self._uncached(script)
+        if not longest or not (prompts := self.wording.prompts(longest)):
             return
-        self._meet_the_model(longest_first)
-        self.endpoint.ask(self._requests(prompts[-1], longest_first[0])[:2])
+        if is_new:
+            # A fresh reply ties the run to the model that has the name now, not to a cached one.
+            self.endpoint.ask((self._uncached(longest) or uncached)[-1:])
+        self.endpoint.ask(self._requests(prompts[-1], longest)[:2])
         if self.settings.detect_truncation:
             self._check_truncation(prompts)
         if self.settings.stop_if_unreadable:
@@ -127,14 +135,10 @@ class HostedModel(Learner):
     def _longest_prompt(self, script: Script) -> int:
         return sum(len(self.wording.text(last)) for last in self.wording.prompts(script)[-1:])
 
-    def _meet_the_model(self, scripts: Sequence[Script]) -> None:
-        """A new run is of the model that has the name now, whatever other runs have cached."""
-        for script in () if self.endpoint.served_model() else scripts:
-            requests = [self._reply_request(prompt) for prompt in self.wording.prompts(script)]
-            at_hand = self.endpoint.cached(requests)
-            if new := [each for each in requests if self.endpoint.key(each) not in at_hand]:
-                self.endpoint.ask(new[-1:])
-                return
+    def _uncached(self, script: Script) -> list[Request]:
+        requests = [self._reply_request(prompt) for prompt in self.wording.prompts(script)]
+        at_hand = self.endpoint.cached(requests)
+        return [request for request in requests if self.endpoint.key(request) not in at_hand]
 
     def _check_truncation(self, prompts: Sequence[Prompt]) -> None:
         """A server that cuts prompts to its window counts no more tokens for one more example."""

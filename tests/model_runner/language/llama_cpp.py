@@ -35,7 +35,8 @@ def write_gguf(loader, path):
     file.add_bos_token_id(tokeniser.bos_token_id)
     file.add_eos_token_id(tokeniser.eos_token_id)
     file.add_add_bos_token(False)
-    file.add_chat_template(tokeniser.chat_template)
+    if tokeniser.chat_template:
+        file.add_chat_template(tokeniser.chat_template)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
     for name, weight in loader.model.named_parameters():

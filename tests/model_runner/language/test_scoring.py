@@ -134,6 +134,7 @@ LONG_ROPE = {
         ("mistral", {"sliding_window": 8}, False),
         ("phi3", {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 32}, False),
         ("bloom", {}, False),
+        ("dory", {"head_dim": 16, "n_input_layers": 1, "n_output_layers": 0}, False),
         ("lfm2", {"layer_types": ["conv", "full_attention"]}, False),
         ("mamba", {}, False),
     ],
