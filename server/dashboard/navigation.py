@@ -5,7 +5,7 @@ from http import HTTPStatus
 from urllib.parse import urlencode
 
 from flask import Response, after_this_request, g, request
-from itsdangerous import URLSafeSerializer
+from itsdangerous import BadData, URLSafeSerializer
 
 from server.headers import set_cookie
 from server.site import current_site
@@ -44,8 +44,10 @@ def take_notice() -> list[str]:
         set_cookie(response, NOTICE_COOKIE, "", 0)
         return response
 
-    genuine, notice = _signer().loads_unsafe(request.cookies[NOTICE_COOKIE])
-    return list(notice) if genuine else []
+    try:
+        return list(_signer().loads(request.cookies[NOTICE_COOKIE]))
+    except BadData:
+        return []
 
 
 def _signer() -> URLSafeSerializer:

@@ -50,4 +50,5 @@ def standing(settings: Settings) -> ColumnElement[str]:
 def participant_query(settings: Settings) -> Query:
     """Select everybody who enrolled here, with their `standing` and any `excluded` reason."""
     judged = standing(settings).label("standing"), exclusion(settings.exclusions).label("excluded")
-    return select(participants, identities.c.recruiter, *judged).join(identities)
+    everybody = select(participants, identities.c.recruiter, *judged).join(identities)
+    return everybody.where(_person.design.is_not(None))

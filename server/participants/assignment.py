@@ -115,7 +115,7 @@ def _under_way(db: Connection, settings: Settings, source: Source) -> list[Perso
     runs = db.execute(
         select(person.curriculum, person.rotation, *identities.c["recruiter", "browser_hash"])
         .join(identities)
-        .where(person.source == source, present(settings))
+        .where(person.source == source, person.design.is_not(None), present(settings))
         .order_by(person.enrolled_at)
     )
     return list({run.browser_hash: run for run in runs}.values())

@@ -76,7 +76,7 @@ def test_the_overview_counts_people_time_money_and_accuracy(open_lab):
         "study accuracy": 100 * (18 + 14) / (18 + 18 + 14),
     }
     assert {name: figures(page)[name] for name in expected} == pytest.approx(expected)
-    assert "same spot 1" in page and re.search(r"Last answer saved: <span[^>]*>\d+ s ago", page)
+    assert "same spot 1" in page and re.search(r"Last answer saved: <span[^>]*>\d+ \w+ ago", page)
     assert re.findall(r'title="(Instructions: \d|Round \d: \d)"', page) == [
         "Instructions: 1",
         "Round 1: 0",
@@ -149,7 +149,7 @@ def test_a_deleted_database_is_named_to_the_researcher_only(researcher):
 def test_the_last_backup_is_shown(researcher, tmp_path):
     assert "Last backup: never" in researcher.get().text
     back_up(researcher.lab.study, tmp_path / "copy")
-    assert re.search(r"Last backup: <span[^>]*>\d+ s ago", researcher.get().text)
+    assert re.search(r"Last backup: <span[^>]*>\d+ \w+ ago", researcher.get().text)
 
 
 def test_pausing_twice_stays_paused_and_each_browser_turned_away_counts_once(researcher):

@@ -2,8 +2,14 @@
 
 const EVERY_MS = 15_000;
 
+let selectedAt = 0;
+document.addEventListener("selectionchange", () => {
+  selectedAt = Date.now();
+});
+
 async function refresh() {
-  if (document.hidden || !getSelection().isCollapsed) return; // nobody looking, or somebody copying
+  const copying = !getSelection().isCollapsed && Date.now() - selectedAt < EVERY_MS;
+  if (document.hidden || copying) return;
   const stale = document.getElementById("stale");
   try {
     const reply = await fetch(location.href, { signal: AbortSignal.timeout(4 * EVERY_MS) });
@@ -24,7 +30,10 @@ async function refresh() {
 
 function update(part, page) {
   const fresh = page.getElementById(part.id);
-  if (!fresh || fresh.isEqualNode(part) || part.querySelector("details[open]")) return;
+  if (!fresh) return;
+  const details = fresh.querySelector("details");
+  if (details) details.open = Boolean(part.querySelector("details")?.open);
+  if (fresh.isEqualNode(part)) return;
   const controls = (within) => [...within.querySelectorAll("a, button, summary")];
   const focused = controls(part).find((control) => control === document.activeElement);
   part.replaceWith(fresh);
