@@ -47,5 +47,5 @@ def _sealed_terms(site: Site) -> str:
         del table["budget"], table["description"]
         if not table["signed_links"]:
             del table["address"], table["study_id"]
-    texts = site.consent_version, site.debrief_html, site.words.texts
+    texts = site.consent_version, site.debrief_html, site.words.texts, site.words.translations
     return site.keys.seal(fingerprint([served, site.design_id, texts]))
