@@ -13,6 +13,7 @@ from typing import Any
 
 from flask import Flask
 from waitress import create_server
+from waitress.channel import HTTPChannel
 
 from server.upkeep import running_upkeep
 from study.errors import UserError
@@ -20,6 +21,7 @@ from study.errors import UserError
 THREADS = 8
 """For each worker. They mostly wait for the disk or the database."""
 
+MAX_KEPT_ALIVE = 50
 MAX_UPLOAD_BYTES = 10_000_000
 """Above every address's own limit, which gives a clearer message."""
 
@@ -75,7 +77,7 @@ def run_server(app: Flask, listener: socket.socket, workers: int) -> None:
 
 
 def _http_server(app: Flask, listener: socket.socket) -> Any:
-    return create_server(
+    server = create_server(
         app,
         sockets=[listener],
         backlog=2048,
@@ -91,3 +93,13 @@ def _http_server(app: Flask, listener: socket.socket) -> Any:
         trusted_proxy_headers="x-forwarded-proto",
         log_socket_errors=False,
     )
+    server.channel_class = _Connection
+    return server
+
+
+class _Connection(HTTPChannel):  # type: ignore[misc]
+    def service(self) -> None:
+        """waitress looks at every open connection for each request, so a crowd's are not kept."""
+        if len(self.server.active_channels) > MAX_KEPT_ALIVE:
+            self.requests[0].headers["CONNECTION"] = "close"
+        super().service()

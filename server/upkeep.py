@@ -74,6 +74,7 @@ def running_upkeep(engine: Engine) -> Iterator[None]:
         stopped.set()
         thread.join()
         upkeep.close()
+        engine.dispose()  # the last connection to close removes SQLite's log
 
 
 def _rescue(file: SqliteFile, held: Connection) -> None:

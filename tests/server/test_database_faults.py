@@ -78,13 +78,14 @@ def test_a_database_that_is_moved_back_works_again_and_a_replaced_one_does_not(s
 
 def test_a_real_server_keeps_its_file_whole_outlasts_slow_clients_and_rescues_its_data(tmp_path):
     study, copy = new_study(tmp_path / "s", design={"rounds": 1}), tmp_path / "copy.db"
-    with Server(study) as server:
+    with Server(study, "--workers", "1") as server:
         halves = [b"GET / HTTP/1.1\r\nHo", b"POST /api/arrive HTTP/1.1\r\nHost: lab\r\n"]
         halves[1] += b"Content-Type: application/json\r\nContent-Length: 99\r\n\r\n{"
         stalled = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(80)]
         for number, connection in enumerate(stalled):
             connection.sendall(halves[number % 2])
-        assert httpx.get(f"{server.url}health", timeout=9).status_code == 200  # they have 10 s
+        reply = httpx.get(f"{server.url}health", timeout=9)  # they are cut off after 10 s
+        assert (reply.status_code, reply.headers["Connection"]) == (200, "close")
         for connection in stalled:
             connection.close()
 
