@@ -104,4 +104,7 @@ def error_message(db: Connection, event_id: str) -> str | None:
     """Find the message of an error that `browser_errors` listed."""
     if not re.fullmatch("[0-9]{1,9}", event_id):
         return None
-    return db.scalar(select(events.c.detail).filter_by(id=int(event_id), kind="error"))
+    message: str | None = db.scalar(
+        select(events.c.detail).filter_by(id=int(event_id), kind="error")
+    )
+    return message
