@@ -46,7 +46,7 @@ class Health:
             return f"The disk that holds {file.path} is full. Make room on it."
         at, cause = _FAILURE.unpack(self._failure)
         if time() - at < FAILURE_SECONDS:
-            return "The last save failed: " + cause.rstrip(b"\0").decode(errors="ignore")
+            return "The last save failed: " + str(cause.rstrip(b"\0"), "utf-8", "ignore")
         return None
 
     def note_failure(self, error: Exception) -> None:
