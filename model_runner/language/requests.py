@@ -39,7 +39,7 @@ class _Message(BaseModel):
         """Any thinking, between the usual tags, and then the answer."""
         parts = self.content if isinstance(self.content, list) else []
         thinking = "".join(_text(part.thinking) for part in parts)
-        thinking = thinking or self.reasoning_content or self.reasoning
+        thinking = thinking or self.reasoning_content or self.reasoning or ""
         answer = _text(self.content) or self.refusal or ""
         return f"{THINKING_OPENS}{thinking}{THINKING_CLOSES}{answer}" if thinking else answer
 
