@@ -48,7 +48,8 @@ def p_value(value: float) -> str:
 
 def interval_in_points(low: float, high: float) -> str:
     """In whole points, unless that would round an end onto zero."""
-    digits = 0 if min(abs(low), abs(high)) >= 0.005 else 1
+    nearest = 100 * min(abs(low), abs(high))
+    digits = next((places for places in (0, 1, 2) if round(nearest, places)), 1)
     return f"[{points(low, digits=digits)}, {points(high, digits=digits)}]"
 
 

@@ -1,23 +1,25 @@
-"""Time and peak memory of `curriculab report` on 400 and 4,000 participants with three models.
+"""Time and peak memory of `curriculab report` on a `standard` study with three models.
 
-python -m benchmarks.report [FOLDER]
+python -m benchmarks.report [--participants 400] [--baseline CHECKOUT]
 
-The studies hold random answers to real `standard` schedules. Given a folder, they are kept there
-for the next run; the larger takes about 1 GB.
+The study holds random answers to real schedules. Given a checkout of another commit, that commit
+builds the study, and the two report on copies of it by turns. 4,000 participants take about 1 GB.
 """
 
+import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
+from itertools import product
 from pathlib import Path
 from random import Random
 
 import numpy as np
 from sqlalchemy import insert, literal, select
 
-from study.folder import create_study
+from study.folder import create_study, open_study
 from study.settings import Settings
 from study.storage import tables
 from study.storage.database import transaction
@@ -25,7 +27,6 @@ from study.storage.records import mapping_columns, new_participant_id, trial_row
 from study.task.grid import CELLS, Point, is_correct
 
 MODELS = ("network", "network-frozen", "hf:stand-in")
-SIZES = (400, 4000)
 
 
 def build(folder: Path, participants: int) -> None:
@@ -34,7 +35,7 @@ def build(folder: Path, participants: int) -> None:
     with transaction(study.engine) as db:
         for index in range(participants):
             curriculum, rotation = design.conditions[index % len(design.conditions)]
-            schedule = design.schedule(curriculum, rng)
+            schedule = design.schedule(curriculum, rng, rotation)
             person = tables.ParticipantRecord(
                 id=new_participant_id(),
                 source=tables.Source.SIMULATED,
@@ -78,37 +79,46 @@ def build(folder: Path, participants: int) -> None:
     study.engine.dispose()
 
 
-def measure(folder: Path) -> tuple[float, float, float]:
-    """Seconds, seconds of CPU, and peak resident memory in GB, of the whole command."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "curriculab", "report", "--study", str(folder)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+def run(checkout: Path, *arguments: object) -> tuple[float, float]:
+    """Seconds of CPU and peak resident memory in GB, of Python on a checkout's code."""
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
+    environment.pop("DATABASE_URL", None)  # never write random answers into a real study
+    command = [sys.executable, "-P", *map(str, arguments)]
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit("The report failed.")
+        sys.exit(f"This failed in {checkout}: {command}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return (
-        time.perf_counter() - start,
-        usage.ru_utime + usage.ru_stime,
-        usage.ru_maxrss * unit / 1e9,
-    )
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e9
 
 
-def main(root: Path) -> None:
-    os.environ.pop("DATABASE_URL", None)  # never write random answers into a real study
-    results = []
-    for size in SIZES:
-        if not (root / str(size)).exists():
-            build(root / str(size), size)
-        seconds, cpu, memory = measure(root / str(size))
-        rows = size * Settings().design.trial_count * (1 + len(MODELS))
-        cost = f"{seconds:.1f} s ({cpu:.1f} s of CPU), {memory:.2f} GB"
-        print(f"{size:,} participants, {rows:,} rows: {cost}", flush=True)
-        results.append((cpu, memory))
-    slower, larger = np.divide(results[1], results[0])
-    print(f"Ten times the participants: {slower:.1f}× the CPU time, {larger:.1f}× the memory")
+def main(scratch: Path, participants: int, baseline: Path | None, repeats: int) -> None:
+    sides = {"this": Path(__file__).parents[1]} | ({"baseline": baseline} if baseline else {})
+    builder = "import sys, pathlib, benchmarks.report as report"
+    builder += "; report.build(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
+    run(baseline or sides["this"], "-c", builder, scratch / "this", participants)
+    if baseline:
+        shutil.copytree(scratch / "this", scratch / "baseline")
+        with open_study(scratch / "this").engine.connect():
+            pass  # opening it upgrades the database, which is no part of a report's cost
+    costs: dict[str, list[tuple[float, float]]] = {side: [] for side in sides}
+    for _, (side, checkout) in product(range(repeats), sides.items()):
+        costs[side].append(run(checkout, "-m", "curriculab", "report", "--study", scratch / side))
+    means = {side: np.mean(each, axis=0) for side, each in costs.items()}
+    for side, (cpu, memory) in means.items():
+        each = ", ".join(f"{seconds:.1f}" for seconds, _ in costs[side])
+        print(
+            f"{side}, {participants:,} participants: {cpu:.1f} s of CPU ({each}), {memory:.2f} GB"
+        )
+    if baseline:
+        slower, larger = means["this"] / means["baseline"]
+        print(f"This takes {slower:.2f}× the baseline's CPU time, and {larger:.2f}× its memory.")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1] if len(sys.argv) > 1 else scratch))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--participants", type=int, default=400)
+    parser.add_argument("--baseline", type=Path)
+    parser.add_argument("--repeats", type=int, default=2)
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder), **vars(parser.parse_args()))

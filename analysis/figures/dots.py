@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from analysis.accuracy import condition_means, is_own
 from analysis.figures.panels import DOTS, LINE, accuracy_axis, grid, jitter, present, wrapped
@@ -18,8 +18,7 @@ def accuracy_dots(each: pd.DataFrame, colours: Mapping[str, str], chance: float)
     """Draw `accuracy(trials)`: the participants' dots, and each learner's mean and interval."""
     means, learners = condition_means(each), present(colours, each)
     curricula = list(each["curriculum"].sort_values().unique())
-    panels, columns = means.groupby(["cues", "rotation"]), max(1, min(3, 8 // len(curricula)))
-    columns = 2 if len(panels) == 4 else columns
+    panels, columns = means.groupby(["cues", "rotation"]), max(1, min(4, 8 // len(curricula)))
     titles = [f"{cues_label(str(cues))}, {rotation}" for (cues, rotation), _ in panels]
     figure, axes = grid(each, titles, 1.15, columns=columns, legend=learners)
     offsets = dict(zip(learners, np.linspace(-0.04, 0.36, max(len(learners), 4)), strict=False))
@@ -48,7 +47,7 @@ def parameter_dots(values: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     titles = [f"{learner}\n{parameter}" for (learner, parameter), _ in panels]
     left = 0.2 + 0.055 * max(map(len, names))
     figure, axes = grid(values[["source"]], titles, LINE * (len(names) + 1), left=left, gap=0.2)
-    for ax, ((learner, _), rows) in zip(axes, panels, strict=True):
+    for ax, ((learner, parameter), rows) in zip(axes, panels, strict=True):
         ax.plot(
             rows["value"], rows["y"] + jitter(len(rows), 0.25), color=colours[str(learner)], **DOTS
         )
@@ -57,5 +56,9 @@ def parameter_dots(values: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
         ax.set_yticks(range(len(names)), names, color=INK)
         ax.set_ylim(len(names) - 0.4, -0.6)
         ax.xaxis.set_major_locator(MaxNLocator(3))
+        if parameter != "lapse" and 0 < 30 * rows["value"].min() < rows["value"].max():
+            ax.set_xscale("log")
+            ax.xaxis.set_major_locator(LogLocator(numticks=4))
+            ax.minorticks_off()
         ax.xaxis.set_major_formatter("{x:g}")
     return figure

@@ -60,9 +60,10 @@ def effects_side_by_side(
 
 def _title(row: TableRow) -> str:
     number = f"H{row['hypothesis']}: " if "hypothesis" in row else ""
+    rotations = row["rotation"].replace("-", "\u00a0−\u00a0")  # no line breaks between the two
     return (
         f"{row['curriculum_first']} − {row['curriculum_second']}\n"
-        f"{number}{cues_label(row['cues'])}, {row['rotation'].replace('-', ' − ')}"
+        f"{number}{cues_label(row['cues'])}, {rotations}"
     )
 
 

@@ -80,7 +80,7 @@ def _figures(
 ) -> dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Figure]]]:
     """Each figure's name, its rows, and what draws them."""
     tables, trials = results.tables, results.trials
-    shown = {line.comparison.cues for line in screen.lines} or {"novel"}
+    shown = {line.comparison.cues for line in screen.lines} | {"novel"}
     estimates = [
         row | ({"hypothesis": line.hypothesis} if line.hypothesis else {})
         for line in screen.lines

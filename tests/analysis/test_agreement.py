@@ -9,7 +9,6 @@ from analysis.agreement import IDEAL, UNIFORM, kappas, likelihood, likelihoods
 from analysis.ideal import ideal_p_click, predict
 from analysis.trials import load_trials
 from study.task.grid import CELLS, Cell, Rotation
-from study.task.mappings import mapping_by_rule
 from study.task.schedule import make_schedule
 from tests.analysis.planted import answer_table
 from tests.analysis.yoking import add_model
@@ -33,19 +32,21 @@ def test_error_consistency_keeps_its_sign(own, model, kappa):
 
 @pytest.fixture(scope="module")
 def mappings():
-    orders = list(permutations(range(5)))
-    return [mapping_by_rule((c, a), x) for c, a, x in product(orders, orders, (True, False))]
+    """Every mapping with a rule, as the index of each colour's and animal's cell."""
+    colours, animals = np.array(list(product(permutations(range(5)), repeat=2))).swapaxes(0, 1)
+    x, y = colours[:, :, None], animals[:, None, :]
+    return np.concatenate([5 * x + y, 5 * y + x])
 
 
 @pytest.mark.parametrize("curriculum", ["misaligned", "interleaved"])
 def test_the_ideal_learner_counts_the_mappings_that_still_fit(mappings, curriculum):
     seen = {}
     for trial in make_schedule(curriculum, Random(3))[:11]:
-        cells = [CELLS.index(mapping.cells[trial.cue]) for mapping in mappings]
+        cells = mappings[:, *trial.cue]
         expected = np.bincount(cells, minlength=25) / len(cells)
         assert predict(seen, *trial.cue) == pytest.approx(expected)
         seen[trial.cue] = trial.cell
-        mappings = [mapping for mapping in mappings if mapping.cells[trial.cue] == trial.cell]
+        mappings = mappings[cells == CELLS.index(trial.cell)]
 
 
 def test_the_ideal_learner_knows_nothing_at_first_and_everything_by_the_test(study):

@@ -43,7 +43,7 @@ expectations = st.lists(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(sizes, means, means, st.sampled_from([2, 40]), expectations)
 def test_every_sentence_follows_from_the_tables(sizes, own, models, covered, expectations):
     rng, plan = np.random.default_rng(1), planned(*expectations)

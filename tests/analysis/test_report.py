@@ -7,6 +7,8 @@ import pytest
 from sqlalchemy import insert
 
 from analysis import report
+from analysis.contrasts import effects
+from analysis.figures.effects import effects_side_by_side
 from analysis.flow import participant_flow
 from analysis.report.results import STATISTICS
 from analysis.trials import load_participants
@@ -16,6 +18,7 @@ from study.storage.database import transaction
 from study.storage.plans import planned_settings
 from study.task.grid import Cell
 from tests.analysis.filling import SKILL, fill
+from tests.analysis.planted import count_table
 from tests.analysis.whole_report import NASTY, RECRUITER_ID, REPLY, whole_report
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant, new_study
@@ -44,9 +47,16 @@ def register(study, version, people, settings):
 
 @pytest.fixture
 def read(monkeypatch, tmp_path):
-    """A study's report as text. Figures are drawn but not saved, which is most of the time."""
-    monkeypatch.setattr(report, "save", lambda *_: "data:,")
-    return lambda study, **options: words(report.write_report(study, tmp_path / "out", **options))
+    """A study's report as text. Figures take most of the time, so they are drawn only if asked."""
+
+    def read(study, drawn=None, **options):
+        if drawn is None:
+            monkeypatch.setattr(report, "_draw", lambda *_: {})
+        else:
+            monkeypatch.setattr(report, "save", lambda figure, *_: drawn.append(figure) or "data:,")
+        return words(report.write_report(study, tmp_path / "out", **options))
+
+    return read
 
 
 @pytest.fixture
@@ -63,7 +73,7 @@ def test_the_first_screen_answers_the_hypotheses_with_the_numbers_in_effects_csv
     assert not row.exploratory
     estimate, low, high = (round(100 * x) for x in (row.estimate, row.ci_low, row.ci_high))
     assert "Of 2 hypotheses, 1 is supported and 1 is contradicted." in text
-    assert f"unrotated supported p < .001 +{estimate} [{low}, {high}] 0 differs ceiling" in text
+    assert f"unrotated supported p < .001 +{estimate} [{low}, {high}] 0 differs at ceiling" in text
     assert "network is more accurate on 2 of 2 measures and differs on 2 of 2 effects" in text
     assert f"{NASTY} is less accurate on 2 of 2 measures" in text
 
@@ -132,7 +142,7 @@ def test_without_hypotheses_forgetting_of_a_is_in_the_headline_though_b_cancels_
             return target if rng.random() < hits.get(trial.group, 0) else (0, 3.4)
 
         add_participant(study, curriculum, "scrambled", rng.random(), click)
-    text = read(study)
+    text = read(study, [])
     assert "Of 4 contrasts, 2 show a clear effect" in text
     assert "Interleaved beats blocked blocked − interleaved, group A, scrambled clear" in text
     assert "novel cues, scrambled not judged every group is at floor" in text
@@ -177,7 +187,7 @@ def test_a_curriculum_from_the_study_file_is_compared_and_described(tmp_path, re
     study = new_study(tmp_path / "study", design=design)
     monkeypatch.setitem(SKILL, "late-blocks", 0.2)
     fill(study, 5, design["curricula"], design["rotations"])
-    text = read(study)
+    text = read(study, [])
     assert "The one contrast shows a clear effect." in text
     assert "Aligned beats late-blocks aligned − late-blocks" in text
     assert "by turns in runs of 3, then A before B" in text
@@ -189,13 +199,12 @@ def test_a_statistic_that_a_user_adds_is_saved(study, read, monkeypatch, tmp_pat
     assert (tmp_path / "out/tables/mine.csv").read_text() == "trial\n"
 
 
-def test_simulated_participants_are_never_called_people(study, read, monkeypatch):
+def test_simulated_participants_are_never_called_people(study, read):
     add_participant(study)
     bots = fill(study, 5, ["aligned", "misaligned"], ["rotated"], source="simulated")
     add_model(study, "network", bots, lambda trial: Cell(trial.cell.x, 0))
     drawn = []
-    monkeypatch.setattr(report, "save", lambda figure, *_: drawn.append(figure) or "data:,")
-    text = read(study, simulated=True)
+    text = read(study, drawn, simulated=True)
     assert "10 simulated participants analysed" in text
     assert not re.search("people|person|human", text, flags=re.IGNORECASE)
     assert len(drawn) == 7
@@ -203,10 +212,10 @@ def test_simulated_participants_are_never_called_people(study, read, monkeypatch
 
 
 def test_a_study_with_nobody_usable_says_so_and_leaves_no_old_figure(study, read, tmp_path):
-    assert "Nobody has taken part yet" in read(study)
+    assert "Nobody has taken part yet" in read(study, [])
     add_participant(study, status="active")
     (tmp_path / "out/figures/effects.svg").touch()
-    text = read(study)
+    text = read(study, [])
     assert "No usable participant has finished yet" in text
     assert "did not finish" in text
     assert not list((tmp_path / "out/figures").iterdir())
@@ -217,7 +226,7 @@ def test_one_participant_supports_no_claim(tmp_path, read):
     study = new_study(tmp_path / "study", design={"rounds": 1, "curricula": ["blocked"]})
     add_model(study, "silent", [add_participant(study)], lambda _: None, sure=None)
     add_model(study, "unused", [])
-    text = read(study)
+    text = read(study, [])
     assert "There is no pair of curricula to compare." in text
     assert "silent has too few participants to be compared" in text
     assert "unused has been run in this study, but on none of these" in text
@@ -227,7 +236,7 @@ def test_one_participant_supports_no_claim(tmp_path, read):
 def test_a_huge_effect_in_a_handful_supports_no_claim_and_empty_conditions_are_named(study, read):
     fill(study, 1, ["aligned"], ["unrotated"])
     fill(study, 3, ["misaligned", "blocked"], ["unrotated"])
-    text = first_screen(read(study))
+    text = first_screen(read(study, []))
     assert "No usable participant is in unrotated interleaved, rotated aligned," in text
     assert "Groups are as small as 1," in text
     assert "No contrast can be judged." in text
@@ -256,3 +265,10 @@ def test_the_flow_counts_everyone_once(study):
         "excluded: automated browser": 1,
         "analysed": 1,
     }
+
+
+def test_no_label_lies_over_an_interval():
+    counts = {("novel", name, "unrotated"): [0] * 5 for name in ("blocked", "interleaved")}
+    (ax,) = effects_side_by_side(effects(count_table(human=counts)), {"human": "k"}).axes
+    assert [text.get_text() for text in ax.texts] == ["floor"]
+    assert ax.texts[0].get_window_extent().x0 >= ax.get_window_extent().x1

@@ -10,7 +10,7 @@ def test_verdicts_stay_in_view_on_a_phone_and_everything_prints_on_a4(chromium, 
             page.set_viewport_size({"width": width, "height": 900})
             assert page.locator(".contrasts td").evaluate_all(RIGHTMOST) <= width
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate("document.documentElement.scrollHeight") < 5500
+        assert page.evaluate("document.documentElement.scrollHeight") < 5000
         assert page.locator(".folded:visible").count() == 0
 
         page.emulate_media(media="print")
