@@ -6,7 +6,7 @@ smallest effect. Without settings it takes the usual contrasts, and no hypothese
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,9 @@ from analysis.accuracy import GROUPS, accuracy_with_groups, is_own
 from analysis.comparisons import Comparison, all_comparisons, hypothesised
 from analysis.geometry import Floats, chance
 from analysis.inference import contrast, equivalence, hedges_g, holm, quasi_binomial
-from analysis.verdicts import FEWEST, LIMITS, Verdict, obstacle, too_few, verdict  # noqa: F401
+from analysis.verdicts import Verdict, obstacle, too_few, verdict
 from study.settings import Settings
 from study.settings.analysis import Analysis
-from study.task.curricula import CONTRASTS, CURRICULA
 from study.task.grid import Rotation
 from study.task.schedule import Condition
 
@@ -32,10 +31,6 @@ _GLM = ["chi2", "p_chi2"]
 _LAST = ["method", "source", "p_equivalent"]
 _PAIR = ["curriculum_first", "curriculum_second"]
 COLUMNS = [*_KEYS, *_TEST, *_GLM, *_GROUPS, *_LAST, "exploratory", *_PAIR]
-
-
-def named_contrasts(among: Collection[str] = CURRICULA) -> dict[str, tuple[str, str]]:
-    return {"-".join(pair): pair for pair in CONTRASTS if all(name in among for name in pair)}
 
 
 def effects(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:

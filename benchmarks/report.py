@@ -26,7 +26,7 @@ from study.storage.database import transaction
 from study.storage.records import mapping_columns, new_participant_id, trial_rows
 from study.task.grid import CELLS, Point, is_correct
 
-MODELS = ("network", "network-frozen", "hf:stand-in")
+MODELS = ("first", "second", "third")
 
 
 def build(folder: Path, participants: int) -> None:
@@ -94,7 +94,7 @@ def run(checkout: Path, *arguments: object) -> tuple[float, float]:
 
 def main(scratch: Path, participants: int, baseline: Path | None, repeats: int) -> None:
     sides = {"this": Path(__file__).parents[1]} | ({"baseline": baseline} if baseline else {})
-    builder = "import sys, pathlib, benchmarks.report as report"
+    builder = f"import sys, pathlib, benchmarks.report as report; report.MODELS = {MODELS}"
     builder += "; report.build(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
     run(baseline or sides["this"], "-c", builder, scratch / "this", participants)
     if baseline:
