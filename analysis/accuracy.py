@@ -75,8 +75,8 @@ def condition_means(each: pd.DataFrame) -> pd.DataFrame:
     )
     low, high = accuracy_interval(*table.to_numpy(dtype=float).T)
     method = np.where(table["n"] > 1, "korn-graubard", "none")
-    intervals = {"ci_low": low, "ci_high": high, "n": table["n"], "method": method}
-    return table[["accuracy"]].assign(**intervals).reset_index()
+    table = table.assign(ci_low=low, ci_high=high, method=method)
+    return table[["accuracy", "ci_low", "ci_high", "n", "method"]].reset_index()
 
 
 def means(

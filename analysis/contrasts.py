@@ -6,7 +6,7 @@ smallest effect. Without settings it takes the usual contrasts, and no hypothese
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from study.settings.analysis import Analysis
 from study.task.grid import Rotation
 from study.task.schedule import Condition
 
-TableRow = dict[Hashable, Any]
+TableRow = dict[Any, Any]
 
 _KEYS = ["learner", "rotation", "cues", "contrast"]
 _TEST = ["estimate", "ci_low", "ci_high", "n", "verdict", "hedges_g", "t", "df", "p", "p_holm"]

@@ -42,7 +42,7 @@ def chance(trials: pd.DataFrame) -> float:
     Only the part of a hit disc that lies inside the arena counts. It is the lens where two circles
     overlap: a sector of each, less the kite between their centres and their crossing points.
     """
-    shares = trials.value_counts(["hit_radius", "arena_radius"], normalize=True).reset_index()
+    shares = trials[["hit_radius", "arena_radius"]].value_counts(normalize=True).reset_index()
     hit, arena = shares[["hit_radius"]].to_numpy(float), shares[["arena_radius"]].to_numpy(float)
     apart = np.linalg.norm(np.array(CELLS) - MIDDLE, axis=1).clip(1e-9)
     hit_angle, arena_angle = (

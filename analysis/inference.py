@@ -106,7 +106,8 @@ def equivalence(
 def welch_equivalence(estimate: Floats, error: Floats, df: Floats, smallest: float) -> Floats:
     """`equivalence`, from what `welch` returns. The test against the nearer limit decides."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        return special.stdtr(df, (np.abs(estimate) - smallest) / error)
+        p: Floats = special.stdtr(df, (np.abs(estimate) - smallest) / error)
+    return p
 
 
 def _bound(

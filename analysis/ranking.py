@@ -30,7 +30,7 @@ def held_out(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame
     own = trials[is_own(trials)].sort_values("trial", ignore_index=True)
     own = own.assign(ideal=ideal_p_click(own), click=nearest_location(own)).query("click >= 0")
     before = own.groupby(["participant", "colour", "animal"])["click"].shift()
-    references = {
+    references: dict[str, pd.Series | float] = {
         PREVIOUS: (before == own["click"]).astype(float).where(before.notna(), GUESS),
         IDEAL: own["ideal"],
         UNIFORM: GUESS,
@@ -121,4 +121,4 @@ def parameters_by_condition(values: pd.DataFrame) -> pd.DataFrame:
     """The median and quartiles of `informative_parameters` in each condition."""
     groups = values.groupby(["learner", "source", "parameter", "rotation", "curriculum"])["value"]
     quartiles = {"lower_quartile": groups.quantile(0.25), "upper_quartile": groups.quantile(0.75)}
-    return groups.agg(n="size", median="median").assign(**quartiles).reset_index()
+    return pd.DataFrame({"n": groups.size(), "median": groups.median(), **quartiles}).reset_index()

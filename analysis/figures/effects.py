@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -38,8 +39,9 @@ def effects_side_by_side(
         gap=_REMARK if effects["verdict"].isin(UNJUDGED).any() else 0.14,
         below="Difference in accuracy (percentage points)",
     )
-    ends, least = effects[["estimate", "ci_low", "ci_high"]].stack(), max(smallest or 0, 0.1)
-    low, high = min(-least, ends.min()), max(least, ends.max())
+    ends = effects[["estimate", "ci_low", "ci_high"]].to_numpy(dtype=float)
+    least = max(smallest or 0, 0.1)
+    low, high = np.nanmin(ends, initial=-least), np.nanmax(ends, initial=least)
     for ax, rows in zip(axes, panels, strict=True):
         found = {row["learner"]: row for row in rows}
         for y, (learner, colour) in enumerate(learners.items()):

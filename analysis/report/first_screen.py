@@ -162,8 +162,9 @@ class FirstScreen:
     def _remark(self, comparison: Comparison, row: TableRow) -> str:
         verdict = row["verdict"]
         if verdict == Verdict.TOO_FEW:
-            sizes = Counter(self._own[["cues", "curriculum", "rotation"]].itertuples(index=False))
-            counts = [str(sizes[comparison.cues, *each]) for each in comparison.conditions]
+            own = self._own[self._own["cues"] == comparison.cues]
+            sizes = Counter(zip(own["curriculum"], own["rotation"], strict=True))
+            counts = [str(sizes[condition]) for condition in comparison.conditions]
             return f"too few: groups of {listed(counts)}"
         if verdict in LIMITS:
             return f"every group is at {verdict}"
