@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from analysis.importing.arrivals import Arrival, arrivals
+from analysis.importing.arrivals import ImportedParticipant, arrivals
 from analysis.importing.rows import OPTIONAL, OTHER_REASON, REQUIRED
 from analysis.importing.sorting import SortedRows, sorted_rows
 from analysis.importing.storing import Fate, store
@@ -74,7 +74,7 @@ def _check(rows: SortedRows, design: Design, units: Units, progress: Progress) -
     check.refuse_if_another_fits(sheet.path)
 
 
-def _notes(sheet: Sheet, arrival: Arrival, fate: Fate) -> dict[str, int]:
+def _notes(sheet: Sheet, arrival: ImportedParticipant, fate: Fate) -> dict[str, int]:
     """What one participant adds to each count in the summary."""
     if fate is Fate.KNOWN:
         return {"Participants who were already in the study": 1}

@@ -20,7 +20,7 @@ from study.task.schedule import Trial
 
 
 @dataclass(frozen=True)
-class Arrival:
+class ImportedParticipant:
     """One participant in a file. `entries`, `trials` and `responses` run in step."""
 
     file_id: str
@@ -30,7 +30,7 @@ class Arrival:
     responses: list[dict[str, Any]]
 
 
-def arrivals(rows: SortedRows, design: Design) -> Iterator[Arrival]:
+def arrivals(rows: SortedRows, design: Design) -> Iterator[ImportedParticipant]:
     """The file's participants, one at a time."""
     # Without a `finished` column, the file's usual number of trials tells who dropped out.
     lengths = Counter(rows.lengths.values())
@@ -48,7 +48,7 @@ def arrivals(rows: SortedRows, design: Design) -> Iterator[Arrival]:
 
 def _arrival(
     sheet: Sheet, who: str, facts: Facts, finished: bool, entries: list[Entry], design: Design
-) -> Arrival:
+) -> ImportedParticipant:
     # A row missing from the middle is an error, not a drop-out, unless the file says otherwise.
     check_order(sheet, entries, whole=facts.finished is not False)
     stimuli, mapping = find_mapping(sheet, entries, facts.rotation, design.stimuli)
@@ -82,4 +82,6 @@ def _arrival(
         excluded_elsewhere=facts.excluded,
         **mapping_columns(mapping),
     )
-    return Arrival(who, entries, person, trial_rows(trials, facts.rotation, stimuli), responses)
+    return ImportedParticipant(
+        who, entries, person, trial_rows(trials, facts.rotation, stimuli), responses
+    )

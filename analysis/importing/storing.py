@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select
 
-from analysis.importing.arrivals import Arrival
+from analysis.importing.arrivals import ImportedParticipant
 from study.errors import UserError
 from study.settings.screening import Exclusions
 from study.sheets import Sheet
@@ -24,7 +24,9 @@ class Fate(Enum):
     WITHDRAWN = auto()
 
 
-def store(db: Connection, sheet: Sheet, arrival: Arrival, rules: Exclusions) -> tuple[Fate, str]:
+def store(
+    db: Connection, sheet: Sheet, arrival: ImportedParticipant, rules: Exclusions
+) -> tuple[Fate, str]:
     """What became of the arrival, and their anonymous id."""
     alias = select(identities.c.participant).where(
         identities.c.recruiter == RECRUITER, identities.c.recruiter_id == arrival.file_id
@@ -43,7 +45,7 @@ def store(db: Connection, sheet: Sheet, arrival: Arrival, rules: Exclusions) -> 
     return Fate.KNOWN, known.id
 
 
-def _add(db: Connection, sheet: Sheet, arrival: Arrival) -> str:
+def _add(db: Connection, sheet: Sheet, arrival: ImportedParticipant) -> str:
     """A file's own ids may be a recruiter's, so they are kept where no export reads."""
     anonymous = re.fullmatch(PARTICIPANT_ID, arrival.file_id)
     who = {"participant": arrival.file_id if anonymous else new_participant_id()}
@@ -60,7 +62,9 @@ def _add(db: Connection, sheet: Sheet, arrival: Arrival) -> str:
     return who["participant"]
 
 
-def _require_same(db: Connection, sheet: Sheet, arrival: Arrival, known: dict[str, Any]) -> None:
+def _require_same(
+    db: Connection, sheet: Sheet, arrival: ImportedParticipant, known: dict[str, Any]
+) -> None:
     answer = responses.c["response_x", "response_y", "rt_ms"]
     query = select(trials, *answer).join(responses).where(trials.c.participant == known["id"])
     stored = {row.trial: row._asdict() | known for row in db.execute(query)}

@@ -16,7 +16,7 @@ from analysis.figures.style import colours, save
 from analysis.geometry import chance
 from analysis.hypotheses import hypotheses
 from analysis.page import percent, points, write_page
-from analysis.prediction.cost import Cost
+from analysis.prediction.cost import SampleCost
 from analysis.prediction.power import SIZES, SMALLEST, STUDIES, Spread, power_table
 from analysis.prediction.stored import store_predictions
 from analysis.prediction.tables import COMPARISON, disagreements, effects_by_network
@@ -68,7 +68,7 @@ def write_prediction(
     trials: pd.DataFrame,
     descriptions: Mapping[str, str],
     spread: Spread,
-    cost: Cost,
+    cost: SampleCost,
     out: Path,
     progress: Progress = silent,
 ) -> list[Forecast]:

@@ -7,7 +7,7 @@ from study.settings import Settings
 
 
 @dataclass(frozen=True)
-class Cost:
+class SampleCost:
     settings: Settings
     minimum_hourly_cents: int
     """The least that the recruiter allows, or 0 if that is unknown."""

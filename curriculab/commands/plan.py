@@ -67,7 +67,7 @@ def predict(
     import pandas as pd
 
     from analysis.prediction import check_predictable, write_prediction
-    from analysis.prediction.cost import Cost
+    from analysis.prediction.cost import SampleCost
     from analysis.prediction.power import Spread
     from model_runner.learner import Options
     from model_runner.simulation import simulate
@@ -77,7 +77,7 @@ def predict(
     check_predictable(settings, out)
     assumed = Spread.assumed(USUAL_SD if sd is None else sd)
     spread = Spread.of_pilot(pilot_trials(load(pilot))) if pilot else assumed
-    cost = Cost(settings, MINIMUM_HOURLY_CENTS.get(settings.payment.currency.upper(), 0))
+    cost = SampleCost(settings, MINIMUM_HOURLY_CENTS.get(settings.payment.currency.upper(), 0))
     pool, device = chosen_pool(cluster, workers, device, study.folder)
     options = Options(settings, seed, device, folder=study.folder)
     answers, descriptions = [], {}

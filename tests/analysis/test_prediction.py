@@ -5,7 +5,7 @@ from statsmodels.stats.power import TTestIndPower
 
 from analysis.contrasts import COLUMNS
 from analysis.prediction import check_predictable
-from analysis.prediction.cost import Cost
+from analysis.prediction.cost import SampleCost
 from analysis.prediction.power import SMALLEST, Spread, power_table
 from analysis.prediction.tables import disagreements, effects_by_network
 from analysis.trials import load_participants, load_trials
@@ -112,10 +112,10 @@ def test_the_widest_disagreement_comes_first():
 
 
 def test_the_cost_is_the_study_files_pay_or_else_the_minimum():
-    paid = Cost(Settings.model_validate({"payment": {"base": 4, "max_bonus": 1.5}}), 600)
+    paid = SampleCost(Settings.model_validate({"payment": {"base": 4, "max_bonus": 1.5}}), 600)
     assert paid.total(50) == "1,600 to 2,200 GBP"
-    assert "2.40 (Prolific's minimum" in Cost(Settings(), 600).summary()
-    assert "Set payment.base" in Cost(Settings(), 0).summary()
+    assert "2.40 (Prolific's minimum" in SampleCost(Settings(), 600).summary()
+    assert "Set payment.base" in SampleCost(Settings(), 0).summary()
 
 
 def test_a_report_is_not_overwritten_and_one_curriculum_predicts_nothing(tmp_path):

@@ -4,6 +4,7 @@ Moments are seconds since 1970 (UTC). Places are in arena units. Deleting a part
 deletes every answer to them, a person's or a model's.
 
 Each class describes a table. Queries use the `Table` beside it, which is quicker than the ORM.
+Every module is imported here, so that migrations and backups see all the tables.
 """
 
 from study.storage.tables.access import ResumedBrowserRecord, resumed_browsers
