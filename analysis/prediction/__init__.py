@@ -1,5 +1,6 @@
 """What models expect of a design, and the sample that would show it: one page and its tables."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +43,7 @@ class Forecast:
     def summary(self) -> str:
         row, needed = self.smallest, self.smallest["needed"]
         effects = ", ".join(f"{m['learner']} {points(m['estimate'], '+', 0)}" for m in self.models)
-        count = f"over {SIZES[-1]:,}" if pd.isna(needed) else f"{needed:,.0f}"
+        count = f"over {SIZES[-1]:,}" if math.isnan(needed) else f"{needed:,.0f}"
         return (
             f"{self.heading}\n  Predicted, in points: {effects}.\n  If the effect is"
             f" {points(row['effect'], '+', 0)} points, the power is {percent(row['power'])}, and"
@@ -124,7 +125,7 @@ def _forecasts(
     models = power.rename(columns={"effect_from": "learner"})
     models = models.merge(found[[*keys, "estimate", "ci_low", "ci_high"]])
     by_network = networks.groupby(keys)["estimate"].agg(sorted).to_dict()
-    forecasts = []
+    forecasts: list[Forecast] = []
     for row in power[power["effect_from"] == SMALLEST].to_dict("records"):
         same = [*COMPARISON, "expect"] if settings.hypotheses else COMPARISON
         own = [

@@ -142,7 +142,7 @@ def _needed(powers: list[float]) -> float:
     if not enough:
         return math.nan if enough is None else SIZES[0]
     around = slice(enough - 1, enough + 1)
-    return math.ceil(np.exp(np.interp(WANTED, powers[around], np.log(SIZES[around]))))
+    return math.ceil(math.exp(np.interp(WANTED, powers[around], np.log(SIZES[around]))))
 
 
 def _could_be_supported(hypothesis: Hypothesis, effect: float, settings: Settings) -> bool:
