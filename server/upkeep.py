@@ -4,7 +4,6 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from threading import Event, Thread
 
 from sqlalchemy import Connection, Engine
@@ -78,7 +77,7 @@ def running_upkeep(engine: Engine) -> Iterator[None]:
 
 
 def _rescue(file: SqliteFile, held: Connection) -> None:
-    name = f"{file.path.name}.rescued-{datetime.now(UTC):%Y-%m-%d-%H%M}"
-    with replacing(file.path.with_name(name)) as scratch:
+    with replacing(file.rescued) as scratch:
         scratch.touch(mode=0o600)
         held.exec_driver_sql("VACUUM INTO ?", (str(scratch),))
+    file.discard_orphaned_log()

@@ -139,11 +139,9 @@ def _existing_database(study: Study) -> Iterator[Engine | None]:
     """Unlike `study.engine`, this neither creates nor migrates. None before its first use."""
     engine = connect(study.database_url)
     try:
-        if (file := sqlite_file(engine)) and not file.path.exists():
+        if file := sqlite_file(engine):
             file.require_no_rescued_copy()
-            yield None
-        else:
-            yield engine
+        yield None if file and not file.path.exists() else engine
     except DatabaseError as error:
         raise UserError(f"Cannot use the database: {error.orig}") from None
     finally:

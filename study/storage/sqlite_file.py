@@ -33,15 +33,16 @@ class SqliteFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.log = path, Path(f"{path}-wal")
+        self.rescued = Path(f"{path}.rescued")
         self._inodes_by_connection: dict[int, tuple[int | None, ...]] = {}
 
     def create_if_missing(self) -> None:
         """Raise where starting afresh would hide that data has been lost."""
+        self.require_no_rescued_copy()
         if self.path.exists() and self.path.stat().st_size:
             return
         with self.write_lock():  # another process may be half-way through creating it
             if not self.path.exists():
-                self.require_no_rescued_copy()
                 self.path.touch(mode=0o600)  # it will hold recruiters' ids
                 with closing(sqlite3.connect(self.path)) as connection:
                     connection.execute("PRAGMA journal_mode=WAL")
@@ -53,12 +54,18 @@ class SqliteFile:
                 )
 
     def require_no_rescued_copy(self) -> None:
-        if rescued := sorted(self.path.parent.glob(f"{self.path.name}.rescued-*")):
+        if self.rescued.exists():
             raise StorageError(
-                f"{self.path} was deleted while it was being served. Its data is safe in"
-                f" {rescued[-1].name}. Stop the server, and rename that file to {self.path.name}."
-                " To start afresh instead, delete it."
+                f"{self.path} was deleted or replaced while it was being served. Its data is safe"
+                f" in {self.rescued.name}. Stop the server, and rename that file to"
+                f" {self.path.name}. To do without that data instead, move it elsewhere."
             )
+
+    def discard_orphaned_log(self) -> None:
+        """Call this after a rescue. SQLite would apply the log to whatever file took the name."""
+        if _inode(self.log) in {log for _, log in self._inodes_by_connection.values()}:
+            self.log.unlink(missing_ok=True)
+            Path(f"{self.path}-shm").unlink(missing_ok=True)
 
     def require_in_place(self) -> None:
         """Raise unless the files that are open are still the ones in the folder."""
@@ -66,7 +73,7 @@ class SqliteFile:
             raise StorageError(
                 f"{self.path} or its log was deleted, moved or replaced while in use, so nothing"
                 " can be saved. A server writes what it still holds to"
-                f" {self.path.name}.rescued-DATE. Stop it, rename that file to {self.path.name},"
+                f" {self.rescued.name}. Stop it, rename that file to {self.path.name},"
                 " and start it again."
             )
 

@@ -22,6 +22,7 @@ from server.admin.launch_check import problems
 from server.rehearsal.crowd import Crowd, rehearse
 from server.upkeep import Upkeep
 from study.errors import UserError
+from study.folder import open_study
 from study.storage import tables
 from study.storage.database import snapshot, transaction
 from study.storage.sqlite_file import sqlite_file
@@ -96,11 +97,11 @@ def test_a_real_server_keeps_its_file_whole_outlasts_slow_clients_and_rescues_it
         for path in study.folder.glob("study.db*"):
             path.unlink()
         assert httpx.get(f"{server.url}health", timeout=60).status_code == 503
-        eventually(lambda: list(study.folder.glob("study.db.rescued-*")))
-    assert "Its data is safe in study.db.rescued-" in found(study)
+        eventually(lambda: (study.folder / "study.db.rescued").exists())
+    assert "Its data is safe in study.db.rescued" in found(study)
     with pytest.raises(UserError, match="rename that file"):
         Lab(replace(study))
-    max(study.folder.glob("study.db.rescued-*")).rename(study.folder / "study.db")
+    (study.folder / "study.db.rescued").rename(study.folder / "study.db")
     assert len(Lab(replace(study)).rows(tables.responses)) == 50
 
 
@@ -226,3 +227,22 @@ def test_a_changed_key_is_refused_once_people_have_enrolled_unless_it_is_meant(l
     meant = re.search(r'replaces_key = "\w+"', said)[0]
     assert person.follow(Lab(with_key("later", meant))).arrive().play().row.answered == 50
     assert "has changed" in found(with_key("later still", meant))
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_rescued_copy_is_insisted_on_and_no_old_log_spoils_it(study, tmp_path, replaced):
+    upkeep, path = Upkeep(study.engine), study.folder / "study.db"
+    people = {add_participant(study, seed=seed) for seed in range(3)}  # still only in the log
+    path.unlink()
+    if replaced:
+        empty = new_study(tmp_path / "laptop")
+        empty.engine.dispose()
+        shutil.copy(empty.folder / "study.db", path)
+    upkeep.step()
+    assert not (study.folder / "study.db-wal").exists()
+    upkeep.close()
+    study.engine.dispose()
+    with pytest.raises(UserError, match="deleted or replaced"):
+        Lab(open_study(study.folder))
+    (study.folder / "study.db.rescued").replace(path)
+    assert {row.id for row in Lab(open_study(study.folder)).rows(tables.participants)} == people
