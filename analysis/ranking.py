@@ -63,10 +63,10 @@ def _scored(rows: pd.DataFrame, *, with_lapse: bool) -> pd.DataFrame:
     )
 
 
-def ranking(scores: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame:
+def ranking(scores: pd.DataFrame) -> pd.DataFrame:
     """Rank the models in `held_out(trials)`, with the references among them for scale.
 
-    The sample is that of the fitted model with the most participants, or failing one, of any model.
+    The sample is that of the model with the most participants, so a trial run shrinks nothing.
     Models that cover it all get a `rank`, and count the participants that they are `best_for`. A
     uniform guess counts those for whom no model is better. `gap` is each learner's gain minus the
     first model's, paired over the participants that both have.
@@ -76,7 +76,7 @@ def ranking(scores: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame:
     gains = scores.pivot(index="participant", columns="learner", values="gain")
     if not (models := [name for name in gains if name not in REFERENCES]):
         return pd.DataFrame(columns=columns)
-    widest = gains[[name for name in models if name in fitted] or models].count().idxmax()
+    widest = gains[models].count().idxmax()
     gains = gains[gains[widest].notna()].dropna(axis=1, how="all")
     ranked = gains.filter(models).dropna(axis=1)
     ranks = ranked.mean().rank(ascending=False, method="min")

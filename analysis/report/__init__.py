@@ -24,6 +24,7 @@ from analysis.report.methods import methods
 from analysis.report.results import StudyResults, compute
 from analysis.report.wording import comparison_words
 from analysis.strategies import click_errors, novel_clicks
+from analysis.verdicts import FEWEST
 from study.folder import Study
 from study.progress import Progress, silent
 
@@ -50,6 +51,7 @@ def write_report(
         departed=departed_plans(results.plans),
         methods=methods(results) if len(results.sample) else {},
         palette=palette,
+        FEWEST=FEWEST,
         images=images,
         now=time(),
     )

@@ -139,7 +139,7 @@ def compute(study: Study, simulated: bool, progress: Progress) -> StudyResults:
         wanted = offered.keys() & signature(statistic).parameters
         tables[name] = statistic(trials, **{key: offered[key] for key in wanted})
         progress("Computing statistics", len(tables), len(STATISTICS))
-    tables["ranking"] = ranking(tables["held_out"], fitted)
+    tables["ranking"] = ranking(tables["held_out"])
     tables["parameters"] = _parameters(provenance)
     values = informative_parameters(tables["parameters"], tables["participant_accuracy"])
     tables["parameters_by_condition"] = parameters_by_condition(values)

@@ -140,9 +140,13 @@ def _curriculum(curriculum: Curriculum) -> str:
     if not isinstance(curriculum.order, tuple):
         return f"{_CELLS[curriculum.cells]}, {_order(curriculum.order)}"
     orders = ", then ".join(map(_order, curriculum.order))
-    return f"{_CELLS[curriculum.cells]}, with the rounds shared evenly between {orders}"
+    return (
+        f"{_CELLS[curriculum.cells]}, with the rounds shared as evenly as possible between {orders}"
+    )
 
 
 def _order(order: Order) -> str:
     named: dict[Order, str] = {"blocked": "A before B", "interleaved": "A and B shuffled together"}
-    return named.get(order, f"A and B by turns in runs of {order}")
+    return named.get(
+        order, f"A and B by turns in runs of {order} until B runs out, and then any more of A"
+    )

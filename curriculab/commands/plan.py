@@ -70,6 +70,7 @@ def predict(
     from analysis.prediction.cost import SampleCost
     from analysis.prediction.power import Spread
     from model_runner.learner import Options
+    from model_runner.runs import Run
     from model_runner.simulation import simulate
     from server.recruiters.prolific import MINIMUM_HOURLY_CENTS
 
@@ -86,7 +87,7 @@ def predict(
             answers.append(
                 simulate(learner, settings.design, schedules, progress=progress, pool=pool)
             )
-            descriptions[learner.label] = learner.description
+            descriptions[learner.label] = Run.of(learner).description
         trials = pd.concat(answers, ignore_index=True)
         forecasts = write_prediction(study, trials, descriptions, spread, cost, out, progress)
     print(*(forecast.summary() for forecast in forecasts), *settings.untestable, sep="\n")

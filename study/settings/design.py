@@ -44,8 +44,8 @@ class Design(Section):
         None
     )
     """The pairs of curricula to compare, each as first minus second, such as [["blocked",
-    "interleaved"]]. Unless set: aligned with misaligned, blocked with interleaved, and the first
-    curriculum with each of your own. It may change after launch."""
+    "interleaved"]]. Unless set: aligned with misaligned, blocked with interleaved, and each of your
+    own with the first curriculum that has the same cells. It may change after launch."""
 
     rotations: Annotated[tuple[RotationName, ...], Field(min_length=1), Distinct] = (
         ROTATIONS_WITH_A_RULE
@@ -156,9 +156,14 @@ class Design(Section):
         if self.contrasts is not None:
             return self.contrasts
         built_in = [pair for pair in CONTRASTS if set(pair) <= set(self.curricula)]
-        first, *others = self.curricula
-        own = [(first, name) for name in others if {first, name} & set(self.curriculum)]
-        return (*built_in, *own)
+        own = [(self._partner(name), name) for name in self.curricula if name in self.curriculum]
+        listed = [tuple(sorted(pair, key=self.curricula.index)) for pair in own]
+        return (*built_in, *dict.fromkeys((a, b) for a, b in listed if a != b))
+
+    def _partner(self, name: str) -> str:
+        """The first other curriculum, preferring one that differs from `name` in order alone."""
+        cells = self.definitions[name].cells
+        return min(self.curricula, key=lambda c: (c == name, self.definitions[c].cells != cells))
 
     @property
     def trial_count(self) -> int:

@@ -59,7 +59,8 @@ def plan_status(db: Connection, settings: Settings) -> list[Plan]:
 def planned_settings(settings: Settings) -> dict[str, Any]:
     """Each value that a plan fixes, under its key, such as `analysis.hypotheses[2].expect`."""
     values = settings.model_dump(mode="json", include=_PLANNED)
-    return dict(_flattened("", values))
+    # Listed again, because no contrasts at all must differ from the default ones.
+    return dict(_flattened("", values)) | {"design.contrasts": values["design"]["contrasts"]}
 
 
 def departures(planned: dict[str, Any], now: dict[str, Any]) -> list[Departure]:

@@ -138,3 +138,10 @@ def test_a_designs_hash_covers_the_curricula_that_it_runs_and_not_its_contrasts(
         return Design(curricula=("blocked", "mine"), curriculum=own, **more).hashable()
 
     assert hashed(2) == hashed(2, spare=5, contrasts=[("mine", "blocked")]) != hashed(3)
+
+
+def test_an_own_curriculum_is_compared_with_one_that_differs_in_order_alone():
+    own = {"threes": {"cells": "cross", "order": 3}}
+    design = Design(curricula=(*Design().curricula, "threes"), curriculum=own)
+    assert design.compared[-1] == ("blocked", "threes")
+    assert Design(curricula=("threes",), curriculum=own).compared == ()
