@@ -29,6 +29,18 @@ class Follower(NamedTuple):
     contexts: Sequence[Context]
     """For each stretch."""
 
+    def asked_in(self, turn: int) -> Context:
+        return self.contexts[min(turn, len(self.contexts) - 1)]
+
+    def taught_in(self, turn: int) -> Context:
+        """The context of the gradient steps on a stretch's feedback.
+
+        A cue that was there already moves to the end only afterwards. Otherwise every step would
+        teach the network to copy the last example, and not correct the error that it made.
+        """
+        before, after = self.asked_in(turn), self.asked_in(turn + 1)
+        return before if len(before) == len(after) else after
+
 
 @torch.no_grad()
 def follow_frozen(
@@ -70,25 +82,25 @@ def follow_learning(followers: Sequence[Follower], rule: Yoked) -> tuple[list[Te
     optimiser = adam(stack.weights.values(), rule.rate, rule.epsilon)
     given: list[list[Tensor]] = [[torch.empty(0, 2, NUMBERS)] for _ in followers]
 
-    def inputs(turn: int, queries: Sequence[Sequence[tuple[int, ...]]]) -> Inputs:
-        """Contexts are padded to the most that so much feedback could show. Padding to the stack's
-        longest would make rounding, which learning amplifies, depend on who else is in it."""
-        contexts = [f.contexts[min(turn, len(f.contexts) - 1)] for f in followers]
-        return make_inputs(contexts, queries, min(turn, STUDY_CUES))
-
+    # Contexts are padded to the most that so much feedback could show. Padding to the stack's
+    # longest would make rounding, which learning amplifies, depend on who else is in it.
     for turn in range(max(len(follower.stretches) for follower in followers)):
         now = [f.stretches[turn] if turn < len(f.stretches) else Stretch() for f in followers]
         if any(stretch.asked for stretch in now):
             distinct = [sorted(set(stretch.asked)) for stretch in now]
+            contexts = [follower.asked_in(turn) for follower in followers]
+            inputs = make_inputs(contexts, distinct, min(turn, STUDY_CUES))
             with torch.no_grad():
-                logits = stack(stack.pack(inputs(turn, distinct))).logits.cpu()
+                logits = stack(stack.pack(inputs)).logits.cpu()
             for stretch, cues, so_far, own in zip(now, distinct, given, logits, strict=True):
                 so_far.append(own[[cues.index(cue) for cue in stretch.asked]])
 
         if any(stretch.feedback for stretch in now):
             # A copy whose script has ended learns from padding, and is never asked again.
             lessons = [stretch.feedback or (0, 0, 0, 0) for stretch in now]
-            packed = stack.pack(inputs(turn + 1, [[lesson[:2]] for lesson in lessons]))
+            contexts = [follower.taught_in(turn) for follower in followers]
+            queries = [[lesson[:2]] for lesson in lessons]
+            packed = stack.pack(make_inputs(contexts, queries, min(turn + 1, STUDY_CUES)))
             targets = torch.tensor([[lesson[2:]] for lesson in lessons], device=stack.device)
             for _ in range(rule.steps):
                 optimiser.zero_grad()

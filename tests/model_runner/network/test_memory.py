@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from model_runner.learner import Script, Step
-from model_runner.network.memory import draw_memories
+from model_runner.network.memory import draw_memories, stretches
+from model_runner.network.online import Follower
 from study.settings.design import Design
 from study.task.grid import Cue
 
@@ -57,3 +58,11 @@ def test_in_every_draw_each_feedback_is_stored_with_the_stated_chance():
     held = [[list(map(len, own)) for own in memories(twice, 0.3, seed=n)] for n in range(1000)]
     for draw in np.mean(held, axis=0):
         assert draw == pytest.approx([0, 0.3, 1 - 0.7**2], abs=0.05)
+
+
+def test_a_known_cue_is_taught_where_it_stood_and_a_new_one_once_it_is_stored():
+    script = script_of([(Cue(0, 0), True), (Cue(1, 1), True), (Cue(0, 0), True)])
+    follower = Follower(None, stretches(script), memories(script, 1)[0])
+    first, second = (0, 0, 0, 0), (1, 1, 1, 1)
+    assert [follower.taught_in(turn) for turn in range(3)] == [(first,), *[(first, second)] * 2]
+    assert follower.asked_in(3) == (second, first)
