@@ -1,15 +1,16 @@
 """The episodes of a replication, and the rows of `results.csv` that they give."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from random import Random
 from typing import Any, NamedTuple
 
-from model_runner.learner import Script, make_script
+from model_runner.learner import Script, Step
 from study.settings.design import Design
 from study.task.curricula import Curriculum
 from study.task.grid import (
+    CELLS,
     SIZE,
     Cell,
     Numbers,
@@ -77,11 +78,17 @@ class Episode:
             "curriculum": self.curriculum,
         }
 
-    def script(self, stimuli: Stimuli) -> Script:
-        """Only novel cues are asked, and no probabilities are wanted."""
-        key = f"{self.seed}/{self.number}"
-        script = make_script(self.trials, self.task.rotation, stimuli, key, ask_study_trials=False)
-        return replace(script, locations=())
+    def script(self, stimuli: Stimuli, list_locations: bool = False) -> Script:
+        """Only novel cues are asked. With no locations listed, no probabilities are wanted."""
+        steps = tuple(
+            Step(trial.cue, self.task.numbers(trial.cell), asked=False)
+            if trial.phase is Phase.STUDY
+            else Step(trial.cue, None)
+            for trial in self.trials
+        )
+        locations = tuple(map(self.task.numbers, CELLS)) if list_locations else ()
+        points = tuple(map(self.task.point, locations))
+        return Script(steps, stimuli, locations, f"{self.seed}/{self.number}", points)
 
     def by_trial(self, answers: Iterable[Numbers | None]) -> Answers:
         """Pair answers with trials. They are for the study cues, or for all 25."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from model_runner.learner import Learner, answer_as
+from model_runner.learner import Learner, OnlineLearner, answer_as
 from model_runner.replication.episodes import Episode, Tables
 from study.task.schedule import Phase
 
@@ -11,7 +11,8 @@ from study.task.schedule import Phase
 def few_shot(learner: Learner, identity: dict[str, Any], episodes: Sequence[Episode]) -> Tables:
     """Rows for `results.csv`, and every answer as given."""
     stimuli = learner.options.settings.design.stimuli
-    given = answer_as(learner, identity, [episode.script(stimuli) for episode in episodes])
+    chooses_a_location = isinstance(learner, OnlineLearner)
+    given = answer_as(learner, identity, [e.script(stimuli, chooses_a_location) for e in episodes])
     tables: Tables = {"results": [], "answers": []}
     for episode, answers in zip(episodes, given, strict=True):
         asked = [trial for trial in episode.trials if trial.phase is Phase.TEST]

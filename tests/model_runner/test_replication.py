@@ -221,3 +221,10 @@ def test_answers_are_scored_by_the_studys_hit_radius(tmp_path, monkeypatch):
         run(Replication("one-off", options, [1], 1), tmp_path)
         rows = read(tmp_path / "results.csv")
         assert {row["correct"] for row in rows if row["rotation"] == "unrotated"} == {correct}
+
+
+def test_a_rival_account_gets_the_few_shot_stage(tmp_path):
+    run(Replication("additive", Options(), [1], 1), tmp_path)
+    answers = read(tmp_path / "answers.csv")
+    assert len(answers) == 8 * 16
+    assert all(row["answer_1"] for row in answers)

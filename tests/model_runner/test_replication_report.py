@@ -184,6 +184,7 @@ def test_the_command_follows_the_study_file_and_writes_every_figure(tmp_path, ow
 
 def test_a_fine_tuned_models_page_has_its_rule_and_its_claims(tmp_path, monkeypatch):
     monkeypatch.setitem(registry.LEARNERS, "forgetful", "tests.model_runner.tiny:Forgetful")
+    monkeypatch.setattr("analysis.replication.save", lambda *_: "")  # the test above saves figures
     Replication("forgetful", Options(), [1], 10, finetune=True).run(tmp_path)
     page, findings = write_report(tmp_path)
     assert "It keeps two steps." in page.read_text(encoding="utf-8")

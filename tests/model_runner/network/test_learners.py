@@ -1,49 +1,75 @@
+from collections import Counter
 from dataclasses import replace
 from random import Random
 from statistics import mean
 
+import numpy as np
 import pytest
 
-from model_runner.learner import Options, Step, make_script
-from model_runner.registry import make_learner
+from model_runner.learner import Options, Step, full_identity, make_script
+from model_runner.registry import load_learner, make_learner
 from study.errors import UserError
-from study.settings.design import PRESETS
+from study.settings import Settings
+from study.settings.design import PRESETS, Design
 from study.task.grid import CELLS, Cue, Rotation
+from tests.model_runner.tiny import tiny
+
+SHORT = PRESETS["short"]
 
 
-def accuracy(name, curriculum, rotation, *, preset="short", novel=True, people=12):
-    """Over the test trials of novel cues, or else of study cues."""
-    design, rotation = PRESETS[preset], Rotation(rotation)
-    schedules = [design.schedule(curriculum, Random(seed)) for seed in range(people)]
-    scripts = [make_script(trials, rotation, design.stimuli, "") for trials in schedules]
-    answers = make_learner(name, Options(device="cpu")).answer(scripts)
-    return mean(
-        answer.numbers == rotation.numbers(trial.cell)
-        for trials, given in zip(schedules, answers, strict=True)
+def learner(name, seed=None, **parameters):
+    return make_learner(name, Options(seed=seed, device="cpu", parameters=parameters))
+
+
+def accuracy(model, design, curriculum, rotation="unrotated", *, novel=True, people=20):
+    """In each round, over the test trials of novel cues, or else of study cues."""
+    rotation = Rotation(rotation)
+    schedules = [design.schedule(curriculum, Random(seed), rotation) for seed in range(people)]
+    scripts = [make_script(s, rotation, design.stimuli, str(n)) for n, s in enumerate(schedules)]
+    marks = [
+        (trial.round, answer.numbers == rotation.numbers(trial.cell))
+        for trials, given in zip(schedules, model.with_values(draws=1).answer(scripts), strict=True)
         for trial, answer in zip(trials, given, strict=True)
         if trial.phase == "test" and (trial.group == "novel") == novel
-    )
-
-
-def test_the_frozen_network_generalises_best_from_unrotated_blocks():
-    blocked = accuracy("network-frozen", "blocked", "unrotated")
-    assert blocked >= 0.95
-    assert accuracy("network-frozen", "interleaved", "unrotated") < blocked - 0.1
-    assert accuracy("network-frozen", "blocked", "rotated") < 0.08
+    ]
+    return [mean(right for at, right in marks if at == r) for r in range(1, design.rounds + 1)]
 
 
 def scripts_of(preset, curricula):
     design = PRESETS[preset]
     schedules = [design.schedule(name, Random(seed)) for seed, name in enumerate(curricula)]
-    return [make_script(trials, Rotation.ROTATED, design.stimuli, "") for trials in schedules]
+    return [
+        make_script(trials, Rotation.ROTATED, design.stimuli, str(number))
+        for number, trials in enumerate(schedules)
+    ]
 
 
-def test_gradient_steps_teach_what_context_cannot():
-    scores = {
-        name: accuracy(name, "interleaved", "rotated", preset="forgetting", novel=False, people=2)
+def test_the_latest_order_of_study_decides_generalisation():
+    orders = {"early": ["blocked", "interleaved"], "late": ["interleaved", "blocked"]}
+    design = Design(
+        rounds=2, curriculum={n: {"cells": "cross", "order": o} for n, o in orders.items()}
+    )
+    early, late = (accuracy(learner("network-frozen"), design, name) for name in orders)
+    assert min(early[0], late[1]) >= 0.95
+    assert max(early[1], late[0]) < 0.75
+
+
+def test_context_cannot_generalise_on_the_rotated_task():
+    assert max(accuracy(learner("network-frozen"), SHORT, "blocked", "rotated", people=10)) < 0.15
+
+
+def test_a_poorer_memory_gives_a_learning_curve():
+    curve = accuracy(learner("network-frozen", storing=0.3), Design(rounds=8), "blocked", people=10)
+    assert curve[0] < 0.3 < curve[3] < curve[7]
+
+
+def test_gradient_steps_teach_what_is_never_stored():
+    design = Design(rounds=1, repeats=8, probe_study_cues=True)
+    [tuned], [frozen] = (
+        accuracy(learner(name, storing=0), design, "interleaved", novel=False, people=2)
         for name in ("network", "network-frozen")
-    }
-    assert scores["network"] > 0.6 > scores["network-frozen"]
+    )
+    assert tuned > frozen + 0.2
 
 
 @pytest.mark.parametrize("name", ["network", "network-frozen", "network-scratch"])
@@ -51,9 +77,9 @@ def test_answers_do_not_depend_on_who_else_is_in_the_stack(name):
     scripts = scripts_of("short", ["blocked", "interleaved"])
     repeating = scripts_of("forgetting", ["interleaved"])[0]
     scripts.append(replace(repeating, steps=repeating.steps[:12]))
-    learner = make_learner(name, Options(device="cpu"))
-    for script, together in zip(scripts, learner.answer(scripts), strict=True):
-        [alone] = learner.answer([script])
+    model = learner(name)
+    for script, together in zip(scripts, model.answer(scripts), strict=True):
+        [alone] = model.answer([script])
         assert [a.numbers for a in alone] == [a.numbers for a in together]
         for one, other in zip(alone, together, strict=True):
             assert one.probabilities == pytest.approx(other.probabilities, abs=1e-3)
@@ -61,7 +87,7 @@ def test_answers_do_not_depend_on_who_else_is_in_the_stack(name):
 
 def test_probabilities_follow_the_scripts_locations():
     [script] = scripts_of("short", ["aligned"])
-    [answers] = make_learner("network-frozen", Options(device="cpu")).answer([script])
+    [answers] = learner("network-frozen").answer([script])
     on_a_location = [answer for answer in answers if answer.numbers in script.locations]
     assert 0 < len(on_a_location) < len(answers)
     for answer in on_a_location:
@@ -75,17 +101,92 @@ def test_imported_schedules_of_any_shape_are_answered():
     cues = [Cue(*cell) for cell in CELLS]
     all_studied = replace(usual, steps=tuple(Step(cue, cue) for cue in cues * 2))
     none_studied = replace(usual, steps=tuple(Step(cue, None) for cue in cues))
-    answers = make_learner("network", Options(device="cpu")).answer([all_studied, none_studied])
-    assert [len(own) for own in answers] == [50, 25]
+    for name in "network", "network-frozen":
+        answers = learner(name).answer([all_studied, none_studied])
+        assert [len(own) for own in answers] == [50, 25]
+
+
+def test_each_participant_gets_one_of_ten_networks_by_id_alone():
+    [script], everyone = scripts_of("short", ["interleaved"]), learner("network-frozen")
+    seeds = [everyone.details(replace(script, key=str(n)))["network_seed"] for n in range(1000)]
+    assert set(seeds) == set(range(1, 11))
+    assert min(Counter(seeds).values()) > 70
+    assert everyone.details(replace(script, steps=())) == {"network_seed": seeds[0]}
+    assert learner("network").details(script) == {"network_seed": seeds[0]}
+
+    own, other = (learner("network-frozen", seed) for seed in (seeds[0], seeds[0] % 10 + 1))
+    assert own.answer([script]) == everyone.answer([script]) != other.answer([script])
+    assert other.details(script) == {"network_seed": seeds[0] % 10 + 1}
+
+
+@pytest.mark.parametrize("name", ["network-frozen", "network"])
+def test_probabilities_are_a_mean_over_draws_and_the_answer_is_the_first_draws(name):
+    [script] = scripts_of("short", ["blocked"])
+    script, model = replace(script, steps=script.steps[:14]), learner(name, storing=0.5)
+    model.draws = 3
+    [answers] = model.answer([script])
+    draws = []
+    for memory in model.memories(script, 0.5):
+        draws += model.with_values(draws=1, memories=lambda *_, m=memory: [m]).answer([script])
+    assert draws[0] != draws[1]
+    assert [a.numbers for a in answers] == [a.numbers for a in draws[0]]
+    each = np.array([[a.probabilities for a in own] for own in draws])
+    assert np.allclose([a.probabilities for a in answers], each.mean(0), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "candidates"),
+    [
+        ("network-frozen", [{"storing": s} for s in (0, 0.3, 0.6, 1)]),
+        ("network", [{"storing": s, "rate": r} for s in (0.5, 1) for r in (1e-4, 1e-3)]),
+    ],
+)
+def test_a_shared_pass_gives_what_separate_passes_do(name, candidates):
+    [script] = scripts_of("short", ["blocked"])
+    script, model = replace(script, steps=script.steps[:12]), learner(name).with_values(draws=2)
+    shared = model.sweep(script, candidates)
+    for values, together in zip(candidates, shared, strict=True):
+        [alone] = model.with_values(**values).answer([script])
+        assert np.allclose([a.probabilities for a in alone], together, atol=1e-3)
+    assert not np.allclose(shared[0], shared[1], atol=1e-3)
+
+
+def test_a_learners_table_overrides_the_networks_settings():
+    settings = Settings(
+        network={"yoked": {"storing": 0.5, "rate": 0.001}},
+        learners={"slow": {"kind": "network", "storing": 0.3}},
+    )
+    usual, slow = (load_learner(n, Options(settings, device="cpu")) for n in ("network", "slow"))
+    assert usual.parameter_values() == {"storing": 0.5, "rate": 0.001}
+    assert slow.parameter_values() == {"storing": 0.3, "rate": 0.001}
 
 
 def test_each_learner_records_its_weights_and_its_rule():
     network, frozen, scratch = (
-        make_learner(name, Options(device="cpu")).identity()
-        for name in ("network", "network-frozen", "network-scratch")
+        full_identity(learner(name)) for name in ("network", "network-frozen", "network-scratch")
     )
     assert network["weights"] == frozen["weights"] != scratch["weights"]
-    assert network["rule"] == scratch["rule"] != frozen["rule"]
+    assert len(set(network["weights"].values())) == 10
+    assert network["rule"] == scratch["rule"]
+    assert "rule" not in frozen
+
+
+def test_a_description_says_how_these_very_networks_were_trained(own_cache):
+    real = learner("network").description
+    assert "one of 10 such networks" in real
+    assert "unrotated, blocked episodes" in real
+    assert "any five of 0 to 8" in real
+    assert "4 steps of Adam" in real
+    assert "did not change" in learner("network-frozen").description
+    assert "no metalearning" in learner("network-scratch").description
+
+    for rotation, numbers in ("rotated", "0 to 8."), ("unrotated", "0 to 4."):
+        settings = tiny(metalearning={"max_steps": 2, "rotation": rotation})
+        brief = make_learner("network", Options(settings, 3, "cpu")).description
+        assert (
+            f"2 steps on {rotation}, blocked episodes, written with the numbers {numbers}" in brief
+        )
+        assert "seed 3" in brief
 
 
 def test_an_absent_device_is_named_with_the_choices():

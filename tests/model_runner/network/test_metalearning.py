@@ -5,16 +5,19 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 
-from model_runner.network import cache
+from curriculab.commands.network import train as train_command
+from model_runner.network import cache, metalearning
 from model_runner.network.cache import checkpoint_path, metalearned
 from model_runner.network.checkpoints import weights_hash
-from model_runner.network.metalearning import Check, Training, draw_batch, draw_episodes
+from model_runner.network.metalearning import Check, Training, draw_batch, draw_episodes, relabel
 from model_runner.network.optimisers import orthogonalised
 from study.errors import UserError
 from study.settings.network import Metalearning, Network
 from study.task.mappings import Split, orders
-from tests.model_runner.tiny import tiny
+from tests.model_runner.tiny import TINY, tiny
+from tests.studies import new_study
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 SETTINGS = tiny().network
@@ -27,9 +30,10 @@ def train(settings=SETTINGS, seed=1):
     return weights_hash(trained.network.weights), steps
 
 
-def training(**changes):
+def training(all_numbers=False, **changes):
     settings = tiny(metalearning=changes).network
-    return Training(settings.architecture, settings.metalearning, 1, torch.device("cpu"))
+    cpu = torch.device("cpu")
+    return Training(settings.architecture, settings.metalearning, 1, cpu, all_numbers)
 
 
 def test_a_network_is_trained_once_and_depends_on_its_seed_and_settings():
@@ -129,6 +133,63 @@ def test_a_second_attempt_keeps_nothing_of_the_first():
         run.train_to_next_check()
     assert runs[0].checks[0] != runs[1].checks[0]
     assert weights_hash(runs[0].weights) == weights_hash(runs[1].weights)
+
+
+@given(st.integers(0, 10**6))
+def test_relabelling_keeps_each_axiss_order_and_so_the_mapping(seed):
+    episodes = draw_episodes(Metalearning(), Split.METALEARNING, 3, Random(seed))
+    relabelled = relabel(episodes, torch.Generator().manual_seed(seed))
+    assert torch.equal(relabelled[..., :2], episodes[..., :2])
+    for before, after in zip(episodes, relabelled, strict=True):
+        for axis in 2, 3:
+            numbers, ranks = after[:, axis].unique(return_inverse=True)
+            assert torch.equal(ranks, before[:, axis])
+            assert set(numbers.tolist()) <= set(range(9))
+
+
+@pytest.mark.parametrize(
+    ("all_numbers", "threshold", "highest"), [(True, -1, 8), (True, 0.6, 4), (False, -1, 4)]
+)
+def test_high_numbers_come_only_once_the_low_ones_are_learned(
+    all_numbers, threshold, highest, monkeypatch
+):
+    monkeypatch.setattr(metalearning, "RELABEL_ABOVE", threshold)
+    run, met = training(all_numbers), []
+    loss = run.loss
+    run.loss = lambda inputs, targets: met.append(int(targets.max())) or loss(inputs, targets)
+    for _ in range(2):
+        run.train_to_next_check()
+    assert (max(met[:3]), max(met[3:])) == (4, highest)
+    assert [check.relabelled for check in run.checks] == [3 if highest == 8 else 0] * 2
+
+
+def test_patience_starts_again_with_the_high_numbers():
+    run = training(all_numbers=True, max_steps=5000)
+    run.checks = [Check(1500, 0.5, 1, relabelled=1400)]
+    assert run.started == 0
+    run.checks += [Check(2900, 0.5, 1, relabelled=1400)]
+    assert run.started == 2900
+
+
+def test_train_builds_what_is_missing_and_rebuilds_into_a_folder(tmp_path, own_cache, capsys):
+    train_command(folder=new_study(tmp_path / "usual").folder)
+    assert capsys.readouterr().out.count("ships with curriculab") == 10
+    assert not own_cache.exists()
+
+    folder = new_study(tmp_path / "tiny", network=TINY).folder
+    train_command(seed=2, folder=folder)
+    train_command(seed=2, rebuild=tmp_path / "again", folder=folder)
+    [cached], [rebuilt] = (at.rglob("*.safetensors") for at in (own_cache, tmp_path / "again"))
+    assert cached.name == rebuilt.name
+    assert weights_hash(load_file(cached)) == weights_hash(load_file(rebuilt))
+
+
+def test_a_population_is_trained_in_several_processes(monkeypatch):
+    monkeypatch.setattr(cache, "worker_count", lambda _device: 2)
+    reports = []
+    trained = cache.metalearn_population(SETTINGS, [1, 2], "cpu", lambda *r: reports.append(r[1:]))
+    assert reports == [(0, 2), (1, 2), (2, 2)]
+    assert len({weights_hash(one.network.weights) for one in trained.values()}) == 2
 
 
 def test_divergence_is_a_message(monkeypatch):
