@@ -22,6 +22,7 @@ from model_runner.jobs import Local, Pool, Slurm
 from model_runner.learner import Learner, Script, make_script
 from model_runner.runs import Run
 from model_runner.yoking import CLUSTER_JOB
+from study.fingerprint import fingerprint
 from study.progress import Progress, silent
 from study.settings.design import Design
 from study.storage.records import trial_rows
@@ -47,10 +48,15 @@ def draw_participants(design: Design, seed: int = 0) -> Iterator[DrawnParticipan
     for number in count(1):
         for condition in design.conditions:
             curriculum, rotation = condition
-            key = f"drawn-{seed}-{curriculum}-{rotation}-{number}"
-            schedule = design.schedule(curriculum, Random(key), rotation)
-            script = make_script(schedule, rotation, design.stimuli, key)
-            yield DrawnParticipant(key, condition, schedule, script)
+            name = f"drawn-{seed}-{curriculum}-{rotation}-{number}"
+            schedule = design.schedule(curriculum, Random(name), rotation)
+            script = make_script(schedule, rotation, design.stimuli, _key(name))
+            yield DrawnParticipant(name, condition, schedule, script)
+
+
+def _key(name: str, attempt: int = 0) -> str:
+    """A learner reads this, so it must neither name the condition nor seed the schedule."""
+    return fingerprint(["script", name, attempt])
 
 
 def _balanced(learner: Learner, people: Iterable[DrawnParticipant]) -> Iterator[DrawnParticipant]:
@@ -58,7 +64,7 @@ def _balanced(learner: Learner, people: Iterable[DrawnParticipant]) -> Iterator[
     met: Counter[tuple[Condition, str]] = Counter()
     for person in people:
         if checked_details(learner, person.script):
-            scripts = [replace(person.script, key=f"{person.id}-{n}") for n in range(KEYS_TRIED)]
+            scripts = [replace(person.script, key=_key(person.id, n)) for n in range(KEYS_TRIED)]
             kinds = {(person.condition, str(checked_details(learner, s))): s for s in scripts}
             rarest = min(kinds, key=met.__getitem__)
             met[rarest] += 1

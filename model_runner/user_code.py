@@ -89,7 +89,7 @@ def _allow_imports_from(folder: Path) -> None:
 
 def source_hashes(kind: type, name: str, folder: Path) -> dict[str, str]:
     """A hash of each file behind a learner, by its path from the study or its package's home."""
-    hashes = {}
+    hashes: dict[str, str] = {}
     for module in _modules(kind) + ([loaded_kinds[name]] if name in loaded_kinds else []):
         root, files = _sources(module)
         start = folder.resolve() if module.startswith(_FILE_MODULE) else root

@@ -53,18 +53,18 @@ def simulate_and_fit(
         check_before_running(learner, islice(scripts, participants), fitting=True)
     models = [fitted_run(learner).fingerprint for learner in learners]
     folder = cache / fingerprint([design.hashable(), models, versions()["curriculab"]])
-    keys = [person.script.key for person in islice(draw_participants(design), participants)]
+    keys = [person.id for person in islice(draw_participants(design), participants)]
     missing = {key for key in keys if not (folder / f"{key}.json").exists()}
 
     def keep(person: DrawnParticipant, tables: Tables) -> None:
-        with replacing(folder / f"{person.script.key}.json") as scratch:
+        with replacing(folder / f"{person.id}.json") as scratch:
             scratch.write_text(json.dumps(tables))
-        missing.remove(person.script.key)
+        missing.remove(person.id)
         progress("Simulating and fitting", participants - len(missing), participants)
 
     progress("Simulating and fitting", participants - len(missing), participants)
     work = partial(_recover, learners, [Run.of(learner).identity for learner in learners])
-    jobs = (p for p in islice(draw_participants(design), participants) if p.script.key in missing)
+    jobs = (p for p in islice(draw_participants(design), participants) if p.id in missing)
     (pool or default_pool(learners)).run(work, jobs, keep)
     kept = [json.loads((folder / f"{key}.json").read_text()) for key in keys]
     parameters, fits = ([row for own in kept for row in own[t]] for t in ("parameters", "fits"))
@@ -92,7 +92,7 @@ def _recover(
         check_identity(learner, identity)
     script, folds = person.script, folds_of(person.schedule)
     simulated = {learner.label: simulate_clicks(learner, script) for learner in learners}
-    who = {"participant": script.key, **person.condition._asdict()}
+    who = {"participant": person.id, **person.condition._asdict()}
     tables: Tables = {"parameters": [], "fits": []}
     for learner in learners:
         passes = Passes(learner, script)
