@@ -85,17 +85,21 @@ def print_findings(cases: "Sequence[Case]", *, only_problems: bool = False) -> N
 
 
 def _compare(study: "Study", export: Path, dry_run: bool) -> None:
-    from server.admin.reconciliation import Finding, by_finding, read_export, reconcile, remember
+    from server.admin.reconciliation import (
+        Finding,
+        anybody_matches,
+        by_finding,
+        read_export,
+        reconcile,
+        remember,
+    )
     from study.storage.database import transaction
-    from study.storage.tables.money import SubmissionStatus
 
     shown = read_export(export)
     with transaction(study.engine, exclusive=True) as db:
         cases = reconcile(db, shown)
-        absent = SubmissionStatus.ABSENT
-        matches = any(case.record and case.submission.status is not absent for case in cases)
-        if matches and not dry_run:
-            remember(db, cases)
+        if (matches := anybody_matches(cases)) and not dry_run:
+            remember(db, cases, as_of=export.stat().st_mtime)
     print_findings(cases)
     if not matches:
         print(f"{export} holds nobody who took part here. Is it this study's export?")

@@ -104,6 +104,7 @@ def status(folder: StudyOption = Path()) -> None:
     from study.storage.database import snapshot
 
     with _connected(folder) as (study, api):
+        _require_live(study)
         study_id = drafting.listing_id(study)
         listing, cost = api.listing(study_id), api.cost(study_id)
         cases = paying.read_cases(study, api)
@@ -180,7 +181,8 @@ def pay(
     from server.recruiters.prolific import drafting, paying
 
     with _connected(folder) as (study, api):
-        _require_live(study, restored)
+        if not restored:
+            _require_live(study)
         study_id = drafting.listing_id(study)
         listing, cost = api.listing(study_id), api.cost(study_id)
         _stop_at(list(drafting.currency_problems(study, cost)))
@@ -191,6 +193,7 @@ def pay(
                 paying.declare_unpaid(study, unconfirmed, not_paid)
                 unconfirmed = [record for record in unconfirmed if record.bonus_batch != not_paid]
             plan = paying.plan_payment(study, api, cases, progress)
+        _require_live(study, restored)  # only now does a backup know of the bonuses since
         print_findings(cases, only_problems=True)
         _print_left_alone(study, plan, [case.record for case in cases if case.record])
         doubt = _print_unconfirmed(study, unconfirmed)

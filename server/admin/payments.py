@@ -110,6 +110,12 @@ def is_by_hand(record: Person) -> bool:
 
 def record_batch(study: Study, *, restored: bool = False) -> str | None:
     """Claim all that is owed for a list, and return the batch's name. None if nothing is owed."""
+    prolific = study.settings.recruitment.prolific
+    if restored and prolific and prolific.study_id:
+        raise UserError(
+            "Bonuses may have been paid through Prolific's API since this backup, and a list would"
+            " repeat them. Run `curriculab prolific pay --restored`, which looks them up first."
+        )
     with transaction(study.engine, exclusive=True) as db:
         require_live(db, restored=restored)
         due = [b for b in unclaimed(db, study.settings.payment) if b.cents and not b.held_back]
@@ -173,9 +179,9 @@ def _lists(batch: str, records: Sequence[Person]) -> dict[str, list[Bonus]]:
 
 
 def _held_back(record: Person, reconciled: bool) -> str | None:
-    """One id that is not in a study fails the whole of Prolific's form."""
+    """One unknown id fails Prolific's whole form, and a part payment could follow a full one."""
     status = record.submission_status
-    if record.recruiter != Recruiter.PROLIFIC or not reconciled:
+    if record.recruiter != Recruiter.PROLIFIC or (record.finished_at and not reconciled):
         return None
     if status is None:
         return "no export or status so far has covered them"

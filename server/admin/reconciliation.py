@@ -123,7 +123,13 @@ def by_finding(cases: Sequence[Case]) -> dict[Finding, list[Case]]:
     return {finding: [case for case in cases if finding in case.findings] for finding in Finding}
 
 
-def remember(db: Connection, cases: Sequence[Case]) -> None:
+def anybody_matches(cases: Sequence[Case]) -> bool:
+    """If not, the submissions are another study's, or the database is."""
+    absent = SubmissionStatus.ABSENT
+    return any(case.record and case.submission.status is not absent for case in cases)
+
+
+def remember(db: Connection, cases: Sequence[Case], as_of: float) -> None:
     """Store each person's status, for bonuses and the dashboard. Use an exclusive transaction."""
     changed = []
     for case in cases:
@@ -131,7 +137,7 @@ def remember(db: Connection, cases: Sequence[Case]) -> None:
         if record is None or case.elsewhere or record.submission_status == submission.status:
             continue
         # An older export undoes no payment, and lacks whoever has arrived since.
-        too_soon = record.submission_status or not record.finished_at
+        too_soon = record.submission_status or not record.finished_at or record.enrolled_at > as_of
         is_absent = submission.status is SubmissionStatus.ABSENT
         if record.submission_status in PAID_STATUSES or (is_absent and too_soon):
             continue

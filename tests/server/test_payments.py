@@ -171,6 +171,23 @@ def test_lists_leave_out_whoever_the_export_does_not_hold_until_a_later_one_does
     assert listed(study) == {"prolific": "late,1.00\n"}
 
 
+def test_an_export_says_nothing_of_those_who_came_after_it(tmp_path):
+    study = new_study(tmp_path, payment={"max_bonus": 1})
+    add_finishers(study, ["early"])
+    path = export(study, "early,APPROVED")
+    add_finishers(study, ["late"])
+    command(study, "payments", "--prolific-export", path)
+    assert "late  no export or status so far" in command(study, "payments")
+
+
+def test_a_part_payment_waits_until_the_study_is_seen_to_be_returned(tmp_path):
+    lab = Lab(new_study(tmp_path, payment={"base": 4}))
+    lab.visitor(PROLIFIC_PID="a").start().play(1, 25).post("withdraw")
+    assert listed(lab.study) == {}
+    command(lab.study, "payments", "--prolific-export", export(lab.study, "a,RETURNED"))
+    assert listed(lab.study) == {"prolific": "a,2.00\n"}
+
+
 def test_another_studys_export_holds_nobody_back(tmp_path):
     study = new_study(tmp_path, payment={"max_bonus": 1})
     add_finishers(study, ["a"])

@@ -235,11 +235,20 @@ def test_a_copy_of_the_study_or_a_bonus_paid_by_hand_leads_to_no_second_payment(
     back_up(study, tmp_path / "copy")
     copy = open_study(tmp_path / "copy")
     assert "This is a backup" in pay(copy, ok=False)
+    assert "This is a backup" in command(copy, "prolific", "status", ok=False)
+    assert "looks them up first" in command(copy, "payments", "--restored", ok=False)
     prolific.bonuses["id2"] = [50]
     assert "id2  has 0.50 GBP" in pay(study)
     assert "Nobody is waiting" in pay(copy, "--restored")
     assert prolific.bonuses == {"id0": [2], "id1": [4], "id2": [50]}
     assert "0.06 GBP to 1 person" in command(copy, "payments", "--dry-run")
+
+
+def test_a_database_that_holds_none_of_the_people_gives_no_advice(tmp_path, prolific):
+    study, _ = paying_study(tmp_path / "live", prolific, 3)
+    empty = new_study(tmp_path / "laptop", recruitment=study.settings.recruitment.model_dump())
+    for action in ["status"], ["top-up", "--yes"], ["pay", "--yes"]:
+        assert "where 3 handed it in" in command(empty, "prolific", *action, ok=False)
 
 
 def test_two_researchers_at_once_pay_once(tmp_path, prolific, database_url):

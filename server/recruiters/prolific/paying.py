@@ -12,7 +12,14 @@ from time import time
 
 from server.admin import payments
 from server.admin.payments import Bonus
-from server.admin.reconciliation import Case, Finding, by_finding, reconcile, remember
+from server.admin.reconciliation import (
+    Case,
+    Finding,
+    anybody_matches,
+    by_finding,
+    reconcile,
+    remember,
+)
 from server.participants.people import Person
 from server.recruiters.prolific import MAX_BONUSES
 from server.recruiters.prolific.api import MAX_APPROVALS, NotDone, ProlificApi, ProlificError
@@ -28,6 +35,8 @@ SETTLING_SECONDS = 3600
 
 APPROVAL_ROUNDS = 3
 
+_HANDED_IN = (*PAID_STATUSES, SubmissionStatus.AWAITING_REVIEW)
+
 
 @dataclass(frozen=True)
 class PayPlan:
@@ -41,9 +50,16 @@ class PayPlan:
 
 def read_cases(study: Study, api: ProlificApi) -> list[Case]:
     """Reconcile with Prolific as it is now, and remember what it shows."""
-    shown = api.submissions(listing_id(study))
+    asked_at, shown = time(), api.submissions(listing_id(study))
+    handed_in = sum(submission.status in _HANDED_IN for submission in shown)
     with transaction(study.engine, exclusive=True) as db:
-        remember(db, reconcile(db, shown, listing_id(study)))
+        cases = reconcile(db, shown, listing_id(study))
+        if handed_in and not anybody_matches(cases):
+            raise UserError(
+                f"This database holds nobody from the Prolific study, where {handed_in} handed it"
+                " in. Run this where the server's database is, with the same DATABASE_URL."
+            )
+        remember(db, cases, as_of=asked_at)
     with snapshot(study.engine) as db:
         return reconcile(db, shown, listing_id(study))
 
@@ -169,8 +185,7 @@ def _may_have_a_bonus(case: Case) -> bool:
     """A finisher's goes with their approval. One who cannot be approved needs a look first."""
     if case.elsewhere or not case.submission.id:
         return False
-    approvable = (*PAID_STATUSES, SubmissionStatus.AWAITING_REVIEW)
-    return case.submission.status in approvable or not case.finished
+    return case.submission.status in _HANDED_IN or not case.finished
 
 
 def _bonuses_shown(
