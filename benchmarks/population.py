@@ -66,10 +66,10 @@ def scored_trials(args: argparse.Namespace, seed: int) -> Iterator[dict[str, obj
             scripts.append(make_script(trials, rotation, design.stimuli, key))
     given = make_learner(args.model, Options(settings, seed)).answer(scripts)
     for (name, rotation, trials), answers in zip(people, given, strict=True):
-        for trial, answer in zip(trials, answers, strict=True):
+        for trial, reply in zip(trials, answers, strict=True):
             if trial.phase is Phase.TEST:
                 labels = {"seed": seed, "curriculum": name, "rotation": rotation.value}
-                right = answer.numbers == rotation.numbers(trial.cell)
+                right = reply.numbers == rotation.numbers(trial.cell)
                 yield labels | {"cues": trial.group.value, "round": trial.round, "right": right}
 
 

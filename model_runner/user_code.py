@@ -1,12 +1,11 @@
 """Load a user's model, hash its source, and report its faults by file and line."""
 
-import ast
 import inspect
 import os
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module, invalidate_caches
@@ -17,7 +16,7 @@ from typing import Any
 
 from study.errors import UserError
 from study.fingerprint import fingerprint
-from study.model_files import with_imports
+from study.model_files import code_hash, with_imports
 
 _BUILT_IN = ("model_runner.learner.", "model_runner.network.", "model_runner.language.")
 _FILE_MODULE = "_curriculab_model_"
@@ -57,7 +56,7 @@ def _load_file(path: Path) -> ModuleType:
         raise UserError(f"There is no file at {path}. A model's path starts at the study's folder.")
     _allow_imports_from(path.parent)
     files = with_imports(path, path.parent)
-    name = _FILE_MODULE + fingerprint([str(path), sorted(map(_hash, files))])
+    name = _FILE_MODULE + fingerprint([str(path), sorted(map(code_hash, files))])
     if name not in sys.modules:
         module = ModuleType(name)
         module.__file__ = str(path)
@@ -115,14 +114,7 @@ def _sources(module: str) -> tuple[Path, dict[Path, str]]:
     root = path.parents[module.count(".") + (path.stem == "__init__")]
     installed = root.name in ("site-packages", "dist-packages")
     files = with_imports(path, root, module.partition(".")[0] if installed else None)
-    return root, {source: _hash(source) for source in files}
-
-
-def _hash(file: Path) -> str:
-    """Comments, layout and line endings change nothing that a model does, and so are left out."""
-    with suppress(SyntaxError, ValueError):
-        return fingerprint(ast.unparse(ast.parse(file.read_bytes())))
-    return fingerprint(file.read_bytes().hex())
+    return root, {source: code_hash(source) for source in files}
 
 
 def place_of(code: Any) -> str:

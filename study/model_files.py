@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from study.fingerprint import fingerprint
 from study.folder import Study
 from study.storage.database import snapshot
 from study.storage.tables import runs
@@ -18,18 +19,34 @@ OUR_PACKAGES = {"analysis", "curriculab", "migrations", "model_runner", "server"
 
 def model_files(study: Study) -> dict[str, Path]:
     """The files of the models that the study names or has run, by their path in a backup."""
-    folder, named = study.folder.resolve(), []
-    for learner in study.settings.learners.values():
-        where = learner.kind.rpartition(":")[0]
-        if where.endswith(".py"):
-            named.append((file := folder / Path(where).expanduser(), file.parent))
-        else:
-            named += [(file, folder) for file in _module_files(where, folder)]
+    folder = study.folder.resolve()
+    found = {f for table in study.settings.learners.values() for f in _files_of(table.kind, folder)}
     with snapshot(study.engine) as db:
         for identity in db.scalars(select(runs.c.identity)):
-            named += [(folder / name, folder) for name in _source_files(identity)]
-    found = {path for file, root in named if file.is_file() for path in with_imports(file, root)}
+            for file in filter(Path.is_file, map(folder.joinpath, _source_files(identity))):
+                found |= with_imports(file, folder)
     return {_name_in_backup(path, folder): path for path in sorted(found)}
+
+
+def source_hash(kind: str, folder: Path) -> str | None:
+    """One hash of the code that `kind` names. None for a built-in or an installed model."""
+    hashes = sorted(map(code_hash, _files_of(kind, folder.resolve())))
+    return fingerprint(hashes) if hashes else None
+
+
+def code_hash(file: Path) -> str:
+    """Comments, layout and line endings change nothing that a model does, and so are left out."""
+    with suppress(SyntaxError, ValueError):
+        return fingerprint(ast.unparse(ast.parse(file.read_bytes())))
+    return fingerprint(file.read_bytes().hex())
+
+
+def _files_of(kind: str, folder: Path) -> set[Path]:
+    where = kind.rpartition(":")[0]
+    if not where.endswith(".py"):
+        return {path for f in _module_files(where, folder) for path in with_imports(f, folder)}
+    file = folder / Path(where).expanduser()
+    return with_imports(file, file.parent) if file.is_file() else set()
 
 
 def with_imports(file: Path, root: Path, package: str | None = None) -> set[Path]:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, delete, insert, select
 from analysis.prediction.tables import COMPARISON
 from study.fingerprint import fingerprint
 from study.folder import Study
+from study.model_files import source_hash
 from study.settings import Settings
 from study.storage.database import transaction
 from study.storage.plans import planned_settings
@@ -27,7 +28,7 @@ def store_predictions(study: Study, found: pd.DataFrame, descriptions: Mapping[s
             db.execute(
                 insert(predictions).values(
                     learner=learner,
-                    settings=_settings_hash(study.settings, str(learner)),
+                    settings=_settings_hash(study, str(learner)),
                     description=descriptions[str(learner)],
                     effects=json.loads(rows[_KEPT].to_json(orient="records")),
                     created_at=time.time(),
@@ -35,24 +36,26 @@ def store_predictions(study: Study, found: pd.DataFrame, descriptions: Mapping[s
             )
 
 
-def load_predictions(db: Connection, settings: Settings) -> tuple[list[dict[str, Any]], list[str]]:
+def load_predictions(db: Connection, study: Study) -> tuple[list[dict[str, Any]], list[str]]:
     """The predictions that hold for these settings, and the learners of those that are outdated."""
     rows = db.execute(select(predictions).order_by(predictions.c.learner)).all()
-    current = [row for row in rows if row.settings == _settings_hash(settings, row.learner)]
+    current = [row for row in rows if row.settings == _settings_hash(study, row.learner)]
     kept = [
         {"learner": r.learner, "description": r.description, "effects": r.effects} for r in current
     ]
     return kept, [row.learner for row in rows if row not in current]
 
 
-def _settings_hash(settings: Settings, learner: str) -> str:
+def _settings_hash(study: Study, learner: str) -> str:
     """Defaults are left out, so that a later release's new settings outdate nothing."""
     defaults = planned_settings(Settings())
-    tables = "design.", "network.", "language.", f"learners.{learner}."
-    return fingerprint(
-        {
-            key: value
-            for key, value in planned_settings(settings).items()
-            if key.startswith(tables) and value != defaults.get(key)
-        }
-    )
+    tables, kind = ["design.", "network.", "language."], learner
+    named = dict(study.settings.learners)
+    while table := named.pop(kind, None):  # one table's kind may be another's name
+        tables, kind = [*tables, f"learners.{kind}."], table.kind
+    changed = {
+        key: value
+        for key, value in planned_settings(study.settings).items()
+        if key.startswith(tuple(tables)) and value != defaults.get(key)
+    }
+    return fingerprint([changed, source_hash(kind, study.folder)])

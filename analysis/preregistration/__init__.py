@@ -15,7 +15,7 @@ from study.errors import UserError
 from study.files import replacing
 from study.folder import Study
 from study.storage.database import transaction
-from study.storage.plans import departures, planned_settings
+from study.storage.plans import departures, planned_values
 from study.storage.tables import Source, participants, plans
 
 DOCUMENT = "preregistration.md"
@@ -30,7 +30,7 @@ class Registration:
     is_new: bool
     predicted: list[str]
     outdated: list[str]
-    """Learners whose stored predictions were made under other settings, and were left out."""
+    """Learners whose stored predictions were made under other settings or code: left out."""
 
 
 def preregister(study: Study) -> Registration:
@@ -39,11 +39,11 @@ def preregister(study: Study) -> Registration:
     if settings.untestable:
         remedy = "Change or delete that in study.toml. A plan must hold only what can be tested."
         raise UserError(" ".join([*settings.untestable, remedy]))
-    planned = planned_settings(settings)
+    planned = planned_values(study)
     took_part = (participants.c.source == Source.HUMAN) & participants.c.curriculum.is_not(None)
     with transaction(study.engine, exclusive=True) as db:
         earlier = db.execute(select(plans).order_by(plans.c.version)).all()
-        predictions, outdated = load_predictions(db, settings)
+        predictions, outdated = load_predictions(db, study)
         is_new = not earlier or (
             bool(departures(earlier[-1].settings, planned))
             or earlier[-1].predictions != predictions
@@ -53,7 +53,7 @@ def preregister(study: Study) -> Registration:
                 time.time(),
                 db.execute(select(func.count()).where(took_part)).scalar_one(),
             )
-            document, digest = signed_document(settings, predictions, people, earlier, now)
+            document, digest = signed_document(study, predictions, people, earlier, now)
             db.execute(
                 insert(plans).values(
                     version=len(earlier) + 1,

@@ -13,12 +13,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analysis.comparisons import Comparison, all_comparisons
 from analysis.page import counted, points
 from analysis.report import wording
+from study.folder import Study
 from study.settings import Settings
-from study.storage.plans import departures, planned_settings
+from study.storage.plans import departures, planned_values
 
 
 def signed_document(
-    settings: Settings,
+    study: Study,
     predictions: list[dict[str, Any]],
     people: int,
     earlier: Sequence[Any],
@@ -36,7 +37,7 @@ def signed_document(
         keep_trailing_newline=True,
     )
     templates.filters |= {"counted": counted, "moment": _moment}
-    design, planned = settings.design, planned_settings(settings)
+    settings, design, planned = study.settings, study.settings.design, planned_values(study)
     body = templates.get_template("document.md").render(
         settings=settings,
         now=now,

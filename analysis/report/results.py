@@ -132,7 +132,7 @@ def compute(study: Study, simulated: bool, progress: Progress) -> StudyResults:
         sample = people[people["usable"]]
         trials = read_trials(db, sample, progress=progress)
         provenance = read_provenance(db, sample)
-        plans = plan_status(db, study.settings)
+        plans = plan_status(db, study)
     fitted = [run.learner for run in provenance.runs if run.fitted]
     offered, tables = {"settings": study.settings, "fitted": fitted}, {}
     for name, statistic in STATISTICS.items():

@@ -108,7 +108,7 @@ def preregister(folder: StudyOption = Path()) -> None:
     print(f"It holds the predictions of: {', '.join(plan.predicted) or 'no model'}.")
     if plan.outdated:
         print(
-            f"The settings have changed since {', '.join(plan.outdated)} predicted. To include"
+            f"Settings or code have changed since {', '.join(plan.outdated)} predicted. To include"
             f" them, run `{suggest('predict --out prediction', folder)}` with those models first."
         )
     print(f"Next: upload {path} to OSF or AsPredicted. Only their timestamp is independent proof.")

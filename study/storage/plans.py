@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
+from study.folder import Study
+from study.model_files import source_hash
 from study.settings import Settings
 from study.storage.tables import plans
 
@@ -40,9 +42,9 @@ class Plan:
     departures: list[Departure]
 
 
-def plan_status(db: Connection, settings: Settings) -> list[Plan]:
+def plan_status(db: Connection, study: Study) -> list[Plan]:
     """Every version of the plan, oldest first. The last is in force. Empty if there is none."""
-    now = planned_settings(settings)
+    now = planned_values(study)
     return [
         Plan(
             row.version,
@@ -54,6 +56,14 @@ def plan_status(db: Connection, settings: Settings) -> list[Plan]:
         )
         for row in db.execute(select(plans).order_by(plans.c.version))
     ]
+
+
+def planned_values(study: Study) -> dict[str, Any]:
+    """The planned settings, and a hash of each of the study's own models, as an edit changes it."""
+    tables = study.settings.learners
+    hashes = {name: source_hash(table.kind, study.folder) for name, table in tables.items()}
+    sources = {f"learners.{name}.source": found for name, found in hashes.items() if found}
+    return planned_settings(study.settings) | sources
 
 
 def planned_settings(settings: Settings) -> dict[str, Any]:

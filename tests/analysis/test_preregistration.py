@@ -1,9 +1,12 @@
 from dataclasses import replace
 from hashlib import sha256
 
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
+from analysis.contrasts import COLUMNS
+from analysis.prediction.stored import store_predictions
 from analysis.preregistration import preregister
 from study.errors import UserError
 from study.settings import Settings
@@ -22,7 +25,7 @@ def edited(study, **sections):
 
 def status(study):
     with study.engine.connect() as db:
-        return plan_status(db, study.settings)
+        return plan_status(db, study)
 
 
 def document(study, name="preregistration.md"):
@@ -58,6 +61,25 @@ def test_each_departure_has_its_key_and_both_values(tmp_path, database_url):
     assert found["analysis.hypotheses[2].cues"] == ("not set", '"study"')
     assert found["exclusions.max_same_spot"][1] == "0.95"
     assert len(found) == 6
+
+
+def test_an_edit_to_a_model_is_a_departure_and_outdates_its_predictions(tmp_path):
+    learners = {"base": {"kind": "mine.py:Mine", "rate": 0.5}, "variant": {"kind": "base"}}
+    study = new_study(tmp_path, learners=learners)
+    (tmp_path / "mine.py").write_text("from helper import RATE\n")
+    (tmp_path / "helper.py").write_text("RATE = 1\n")
+    names = ["mine.py:Mine", "rule", "variant"]
+    effects = pd.DataFrame({"learner": names}).reindex(columns=COLUMNS)
+    store_predictions(study, effects, dict.fromkeys(names, "A model."))
+    assert preregister(study).predicted == names
+
+    (tmp_path / "helper.py").write_text("RATE = 1  # a comment changes nothing\n")
+    assert status(study)[0].departures == []
+    slower = edited(study, learners={"base": learners["base"] | {"rate": 0.1}})
+    assert preregister(slower).outdated == ["variant"]
+    (tmp_path / "helper.py").write_text("RATE = 2\n")
+    assert [each.key for each in status(study)[0].departures] == ["learners.base.source"]
+    assert preregister(study).outdated == ["mine.py:Mine", "variant"]
 
 
 def test_a_later_releases_setting_departs_only_once_it_is_changed():

@@ -5,6 +5,8 @@ A participant's twins are edited in the database, and the learner answers the sc
 
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import islice
+from random import Random
 from zlib import crc32
 
 import pytest
@@ -14,7 +16,9 @@ from model_runner.checks import checked_answers, prepare
 from model_runner.learner import Options
 from model_runner.registry import LEARNERS, make_learner
 from model_runner.runs import load_scripts
+from model_runner.simulation import draw_participants
 from study.progress import silent
+from study.settings.design import Design
 from study.storage.database import transaction
 from study.storage.tables import trials
 from study.task.grid import Rotation
@@ -102,3 +106,12 @@ def test_no_answer_rests_on_what_was_not_yet_shown(kind, learners, scripts):
     for edit in "later trials", "feedback from the cut on":
         assert same(usual[:CUT], answers[edit][:CUT]), edit
         assert not same(usual[CUT:], answers[edit][CUT:]), edit
+
+
+def test_a_drawn_scripts_key_tells_neither_the_condition_nor_the_mapping():
+    design = Design()
+    for person in islice(draw_participants(design), len(design.conditions)):
+        curriculum, rotation = person.condition
+        key = person.script.key
+        assert curriculum not in key and rotation not in key
+        assert list(design.schedule(curriculum, Random(key), rotation)) != list(person.schedule)
