@@ -10,12 +10,15 @@ import pandas as pd
 import pytest
 
 from analysis.export import export_trials
+from analysis.preregistration import preregister
 from model_runner.network import checkpoints
 from model_runner.network.cache import checkpoint_path, recipe
 from study.folder import open_study
 
+RELEASED = Path(__file__).with_name("released")
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("released").iterdir()), ids=lambda p: p.name)
+
+@pytest.fixture(params=sorted(RELEASED.iterdir()), ids=lambda p: p.name)
 def folder(request, tmp_path):
     copy = shutil.copytree(request.param, tmp_path / "study")
     with closing(sqlite3.connect(copy / "study.db")) as db:
@@ -31,11 +34,19 @@ def test_the_study_file_keeps_its_design(folder):
 def test_the_database_gives_the_trials_that_it_gave_then(folder):
     export_trials(open_study(folder), folder / "now.csv")
     then, now = (pd.read_csv(folder / name) for name in ("trials.csv", "now.csv"))
-    assert len(then) == 54
+    assert then["participant"].nunique() == 2
     pd.testing.assert_frame_equal(now[then.columns], then)
 
 
 def test_the_trained_network_is_found_and_accepted(folder, monkeypatch):
     monkeypatch.setenv("CURRICULAB_CACHE", str(folder))
     settings = open_study(folder).settings.network
-    assert checkpoints.read(checkpoint_path(settings, 1), recipe(settings, 1))
+    all_numbers = 'numbers = "all"' in (folder / "study.toml").read_text()
+    made_by = settings, 1, all_numbers
+    assert checkpoints.read(checkpoint_path(*made_by), recipe(*made_by))
+
+
+@pytest.mark.parametrize("folder", [RELEASED / "0.2.0"], indirect=True)
+def test_the_plan_and_its_predictions_still_hold(folder):
+    plan = preregister(open_study(folder))
+    assert (plan.version, plan.is_new, plan.predicted) == (1, False, ["slow"])
