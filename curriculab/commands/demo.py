@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 TITLE = "Treasure hunt (demo)"
 PARTICIPANTS = 80
-DESIGN = {"rounds": 5, "repeats": 3, "break_every": 2}
+DESIGN = {"rounds": 4, "repeats": 3, "break_every": 2}
 """What the demo changes in the `forgetting` preset, so that there are curves to see."""
 
 RIVAL = "rule"

@@ -1,8 +1,8 @@
 """How a simulated participant learns. It makes rehearsals lifelike, and is no model of people.
 
 - It remembers a cue's location after feedback with some probability, and later may forget it.
-- When two neighbouring study trials differ in one feature only, it may notice that this feature
-  moves the location along the line between them.
+- When four study trials in a row differ in one and the same feature only, it may notice that this
+  feature moves the location along a line.
 - It answers from memory if it can. If not, it guesses, then corrects the guess along each line
   that it has noticed, from a remembered cue that shares the feature.
 
@@ -12,10 +12,13 @@ Points in the arena are complex numbers here.
 
 import cmath
 import math
+from collections import deque
 from random import Random
 
 Features = tuple[str, str]
 """A colour and an animal."""
+
+RUN_TO_NOTICE = 4
 
 
 class Mind:
@@ -29,7 +32,7 @@ class Mind:
 
         self.memory: dict[Features, complex] = {}
         self.directions: dict[int, complex] = {}
-        self.previous: tuple[Features, complex] | None = None
+        self.recent: deque[tuple[Features, complex]] = deque(maxlen=RUN_TO_NOTICE)
 
     def answer(self, cue: Features) -> complex:
         point = self.memory[cue] if cue in self.memory else self._infer(cue)
@@ -40,13 +43,12 @@ class Mind:
         return self.typical_rt_ms * self.rng.lognormvariate(0, 0.35)
 
     def learn(self, cue: Features, location: complex) -> None:
-        if self.previous:
-            last_cue, last_location = self.previous
-            changed = [feature for feature in (0, 1) if cue[feature] != last_cue[feature]]
-            if len(changed) == 1 and self.rng.random() < self.noticing:
-                step = location - last_location
-                self.directions[changed[0]] = step / abs(step)
-        self.previous = cue, location
+        self.recent.append((cue, location))
+        changed = [f for f in (0, 1) if any(seen[f] != cue[f] for seen, _ in self.recent)]
+        is_run = len(self.recent) == RUN_TO_NOTICE and len(changed) == 1
+        if is_run and self.rng.random() < self.noticing:
+            step = next(location - at for seen, at in self.recent if seen != cue)
+            self.directions[changed[0]] = step / abs(step)
         self.memory = {
             c: at for c, at in self.memory.items() if self.rng.random() > self.forgetting
         }
