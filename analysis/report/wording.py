@@ -147,6 +147,4 @@ def _curriculum(curriculum: Curriculum) -> str:
 
 def _order(order: Order) -> str:
     named: dict[Order, str] = {"blocked": "A before B", "interleaved": "A and B shuffled together"}
-    return named.get(
-        order, f"A and B by turns in runs of {order} until B runs out, and then any more of A"
-    )
+    return named.get(order, f"A and B by turns in runs of {order} (until B runs out)")

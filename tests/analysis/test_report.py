@@ -190,7 +190,7 @@ def test_a_curriculum_from_the_study_file_is_compared_and_described(tmp_path, re
     text = read(study, [])
     assert "The one contrast shows a clear effect." in text
     assert "Aligned beats late-blocks aligned − late-blocks" in text
-    assert "by turns in runs of 3, then A before B" in text
+    assert "in runs of 3 (until B runs out), then A before B" in text
 
 
 def test_a_statistic_that_a_user_adds_is_saved(study, read, monkeypatch, tmp_path):

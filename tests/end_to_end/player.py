@@ -67,7 +67,11 @@ class Player:
 
     def press(self, label):
         button = self.page.get_by_role("button", name=label, exact=True)
-        button.tap() if self.touch else button.click()
+        if self.touch:
+            self.page.wait_for_timeout(500)  # any sooner is a double tap, which the task ignores
+            button.tap()
+        else:
+            button.click()
 
     def sees(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()

@@ -64,6 +64,7 @@ def test_withdrawing_at_trial_49_of_50_is_paid_for_49_trials(open_lab):
     visitor = lab.visitor(PROLIFIC_PID="a").start().play(1, 40).play(41, 49, **MISS)
     ending = visitor.post("withdraw")["ending"]
     assert (ending["code"], ending["bonus_cents"]) == ("GONE", 490 + 80)
+    command(lab.study, "payments", "--prolific-export", export(lab.study, "a,RETURNED"))
     assert listed(lab.study) == {"prolific": "a,5.70\n"}
     with snapshot(lab.study.engine) as db:
         assert "part payment of £5.70, listed" in describe_pay(db, lab.study.settings, visitor.id)

@@ -202,7 +202,7 @@ def test_no_places_are_added_from_a_backup_or_a_folder_without_the_data(tmp_path
     assert "This is a backup" in said
     settings = tomllib.loads((study.folder / "study.toml").read_text())
     empty = new_study(tmp_path / "laptop", recruitment=settings["recruitment"])
-    assert "in this database" in command(empty, "prolific", "top-up", "--yes", ok=False)
+    assert "holds nobody" in command(empty, "prolific", "top-up", "--yes", ok=False)
     assert not prolific.calls["change"]
 
 

@@ -82,11 +82,5 @@ def plan_top_up(study: Study, cases: Sequence[Case], most: Outlay) -> TopUp:
         wanted, paused = places_wanted(db, study.settings), get_state(db, PAUSED)
     if paused:
         raise UserError("Enrolment is paused, so newcomers would be turned away. Resume it first.")
-    handed_in = [case for case in cases if case.submission.status in HANDED_IN]
-    if handed_in and not any(case.record for case in handed_in):
-        raise UserError(
-            f"None of the {len(handed_in)} people who handed the study in is in this database, so"
-            " it cannot say what is still wanted. Run this where the server's database is."
-        )
     needed = places_spent(cases) + wanted if wanted else 0
     return TopUp(wanted, needed, min(needed, most.places_within(budget)))

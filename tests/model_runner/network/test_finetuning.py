@@ -9,7 +9,7 @@ from model_runner.network.finetuning import blocked_plan, finetune, interleaved_
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import losses
 from study.settings.network import Architecture, FineTuning, Network
-from study.task.grid import ROTATIONS_WITH_A_RULE, Rotation
+from study.task.grid import Rotation
 from study.task.schedule import make_schedule
 
 SHORT = FineTuning(steps_per_block=3, rate=0.01)
@@ -54,13 +54,15 @@ def test_a_stack_learns_what_a_plain_loop_of_adam_does():
 
 def test_blocks_cause_forgetting_only_where_context_fails():
     rule = FineTuning(blocks=2)
-    network = metalearned(Network(), device="cpu", all_numbers=True).network
     schedules = [make_schedule("blocked", Random(seed)) for seed in range(4)]
-    rows = [episode_rows(t, r.numbers) for r in ROTATIONS_WITH_A_RULE for t in schedules]
-    episodes, plans = torch.tensor(rows), [blocked_plan(trials, rule) for trials in schedules] * 2
-    watched = finetune(network, episodes, plans, rule, watch=[100, 200]).watched
-    right = (watched == episodes[:, None, :9, 2:]).all(-1)
-    unrotated, rotated = right[..., :5].float().view(2, 4, 2, 5).mean((1, 3)).tolist()
-    assert min(unrotated) >= 0.9
-    assert rotated[0] >= 0.9
-    assert rotated[1] <= 0.7
+    episodes = torch.tensor([episode_rows(t, Rotation.UNROTATED.numbers) for t in schedules])
+    plans = [blocked_plan(trials, rule) for trials in schedules]
+
+    def group_a_after_each_block(network):
+        watched = finetune(network, episodes, plans, rule, watch=[100, 200]).watched
+        return (watched == episodes[:, None, :9, 2:]).all(-1)[..., :5].float().mean((0, 2))
+
+    in_context = metalearned(Network(), device="cpu", all_numbers=True).network
+    assert min(group_a_after_each_block(in_context)) >= 0.9
+    learned, kept = group_a_after_each_block(untrained(Architecture(), 1))
+    assert learned >= 0.9 and kept <= 0.5
