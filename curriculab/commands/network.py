@@ -68,7 +68,7 @@ def train(
 def replicate(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the tables and report.")],
     model: Annotated[
-        str, typer.Option(help="network, or any model of `run` for the few-shot stage alone.")
+        str, typer.Option(help="network, or another built-in model for the few-shot stage alone.")
     ] = "network",
     seeds: Annotated[
         str | None,
