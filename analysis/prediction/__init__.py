@@ -96,6 +96,7 @@ def write_prediction(
         out / "index.html",
         settings=settings,
         forecasts=forecasts,
+        has_networks=not tables["tables/networks"].empty,
         disagreements=[
             row | {"words": comparison_words(_comparison(row, settings))} for row in widest
         ],

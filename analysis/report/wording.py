@@ -76,7 +76,10 @@ def task_sentences(design: Design) -> list[str]:
     if curricula:
         said.append(f"A curriculum sets the study cues and their order: {'; '.join(curricula)}.")
     if Rotation.SCRAMBLED in design.rotations:
-        said.append("In the scrambled task the cues are chosen so before they are dealt.")
+        said.append(
+            "In the scrambled task, the study cues are chosen on a grid that has a rule, and all"
+            " cues are then moved to random locations."
+        )
     return said
 
 
