@@ -19,6 +19,8 @@ PICTURES = "pictures"
 ERASURE_PENDING = "erasure_pending"
 """The time of the last withdrawal, while its rows may linger in the database's files."""
 NEXT_ERASURE_AT = "next_erasure_at"
+MAYBE_IN_COPIES = "maybe_in_copies"
+"""People who withdrew, until no backup or export in the study's folder is seen to hold them."""
 
 
 def get_state(db: Connection, name: str) -> Any:

@@ -17,6 +17,7 @@ from study.settings.reading import read_settings
 from study.settings.section import Section
 from study.settings.writing import commented_toml
 from study.storage.database import connect, migrate
+from study.storage.sqlite_file import SqliteFile
 from study.storage.tables import Source, participants
 
 SETTINGS_FILE = "study.toml"
@@ -24,6 +25,8 @@ SECRETS_FILE = "secrets.toml"
 DATABASE_FILE = "study.db"
 MARKER_FILE = "data-is-in-postgresql.txt"
 MARKER_TEXT = "This study's data is in the database that DATABASE_URL names, not in study.db.\n"
+IN_USE_FILE = "study.db-holds-participants.txt"
+IN_USE_TEXT = "While this note is here, a missing study.db is never replaced by an empty one.\n"
 
 
 class Secrets(Section):
@@ -54,6 +57,11 @@ class Study:
         if engine.name == "postgresql" and not (note := self.folder / MARKER_FILE).exists():
             note.write_text(MARKER_TEXT, encoding="utf-8")
         return engine
+
+    def note_participants(self) -> None:
+        """Leave a note beside the study's own database, so that its loss would be noticed."""
+        if self.engine.name == "sqlite" and not (note := self.folder / IN_USE_FILE).exists():
+            note.write_text(IN_USE_TEXT, encoding="utf-8")
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -92,6 +100,12 @@ def _database_url(folder: Path) -> str | URL:
             raise UserError(
                 "This study keeps its data in PostgreSQL, but DATABASE_URL is not set. Set it. To"
                 f" use {DATABASE_FILE} in its place, delete {folder / MARKER_FILE}."
+            )
+        if (folder / IN_USE_FILE).exists() and not (folder / DATABASE_FILE).exists():
+            SqliteFile(folder / DATABASE_FILE).require_no_rescued_copy()
+            raise UserError(
+                f"{folder / DATABASE_FILE} held participants, and is missing. Put it back, or"
+                f" restore a backup. To start with no data, delete {folder / IN_USE_FILE}."
             )
         return own
     if other != str(own) and (folder / DATABASE_FILE).exists() and _has_participants(own):

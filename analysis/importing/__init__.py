@@ -40,6 +40,7 @@ def import_trials(
                 notes.update(_notes(sheet, arrival, fate))
                 progress("Storing participants", done, len(rows.facts))
             flags = db.execute(select(participants.c.id, exclusion(rules))).all()
+    study.note_participants()
 
     notes.update(f"Excluded ({reason})" for who, reason in flags if reason and who in added)
     ignored = {

@@ -65,7 +65,7 @@ def withdraw(
         print(f"Backups and exports hold them too: {erasure.names(study, erasable)}.")
         with suppress(typer.Abort):  # no answer is a no, and what remains must still be said
             copies = typer.confirm("Erase them there as well? Nobody else's data is changed.")
-    print(*erasure.settle_copies(study, found, erase=bool(copies)), sep="\n")
+    print(*erasure.settle_copies(study, people, found, erase=bool(copies)), sep="\n")
 
 
 def _confirmed(study: "Study", any_id: str, yes: bool) -> frozenset[str]:

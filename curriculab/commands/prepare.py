@@ -69,7 +69,7 @@ def check(folder: StudyOption = Path()) -> None:
         print(f"{'PROBLEM' if sentences else 'ok':8} {heading}")
         for sentence in sentences:
             print(f"{'':8} - {sentence}")
-    for sentence in *cautions(study), *study.settings.untestable:
+    for sentence in cautions(study):
         print(f"{'note':8} {sentence}")
     if any(found.values()):
         print(f"Not ready. Mend these, then run `{suggest('check', folder)}` again.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -66,7 +67,7 @@ def publish(
     folder: StudyOption = Path(),
 ) -> None:
     """Run `check`, try the link, show the cost, and publish."""
-    from server.admin.launch_check import problems
+    from server.admin.launch_check import cautions, problems
     from server.recruiters.prolific import drafting, places
     from server.recruiters.terms import serving_problem
     from server.site import load_site
@@ -75,6 +76,8 @@ def publish(
         study_id, budget = drafting.listing_id(study), drafting.prolific_table(study).budget
         _stop_at([problem for found in problems(study).values() for problem in found])
         _require_live(study)
+        for note in cautions(study):
+            print(f"Note: {note}")
         listing, cost = api.listing(study_id), api.cost(study_id)
         if not listing.is_draft:
             print(f"Study {study_id} is already published: it is {listing.status.lower()}.")
@@ -130,6 +133,7 @@ def status(folder: StudyOption = Path()) -> None:
 @app.command("top-up")
 def top_up(yes: YesOption = False, folder: StudyOption = Path()) -> None:
     """Add the places that are still wanted, within the budget."""
+    from server.admin.launch_check import problems
     from server.recruiters.prolific import drafting, paying, places
 
     with _connected(folder) as (study, api):
@@ -154,6 +158,10 @@ def top_up(yes: YesOption = False, folder: StudyOption = Path()) -> None:
             if plan.allowed <= now:
                 raise UserError(short)
             print(short)
+        for problem in chain(
+            *problems(study).values(), drafting.disagreements(study, listing, cost)
+        ):
+            print(f"PROBLEM: {problem}")
         added = plan.allowed - now
         print(
             f"Still wanted: {plan.wanted}. Going from {now} places to {plan.allowed} costs at most"

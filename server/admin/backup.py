@@ -16,7 +16,7 @@ from sqlalchemy.exc import DatabaseError
 from server.admin.folder_contents import users_files
 from server.state import BACKED_UP_AT, LAST_BACKUP_AT, get_state, set_state
 from study.errors import UserError
-from study.folder import DATABASE_FILE, MARKER_FILE, Study
+from study.folder import DATABASE_FILE, IN_USE_FILE, MARKER_FILE, Study
 from study.model_files import model_files
 from study.progress import Progress, silent
 from study.storage.database import connect, migrate, snapshot, transaction
@@ -68,7 +68,9 @@ def _choose_files(study: Study) -> tuple[dict[str, Path], list[str]]:
     copied, left_out = {}, set()
     for path in users_files(study.folder, other_studies=False):
         name = path.relative_to(study.folder)
-        if name.parts[0] in (BACKUPS, MARKER_FILE) or name.parts[0].startswith(_UNFINISHED):
+        if name.parts[0] in (BACKUPS, MARKER_FILE, IN_USE_FILE) or name.parts[0].startswith(
+            _UNFINISHED
+        ):
             continue
         if name.parts[0] in WHOLE or name.suffix.lower() in SUFFIXES:
             copied[name.as_posix()] = path

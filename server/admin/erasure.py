@@ -7,8 +7,10 @@ from sqlalchemy.exc import DatabaseError
 
 from server.admin.copies import Copy, find_copies
 from server.participants.withdrawal import finish_erasure, withdraw
+from server.state import MAYBE_IN_COPIES, get_state, set_state
 from study.errors import UserError
 from study.folder import Study
+from study.storage.database import transaction
 
 ELSEWHERE = (
     "Reports written earlier still count them, so write those again. Copies outside the study's"
@@ -20,7 +22,7 @@ def withdraw_everywhere(study: Study, participant: str, copies: bool) -> list[st
     """Erase in the database and, with `copies`, in backups and exports. Safe to repeat."""
     people = frozenset([participant])
     said = erase_in_database(study, people)
-    return [*said, *settle_copies(study, find_copies(study, people), erase=copies)]
+    return [*said, *settle_copies(study, people, find_copies(study, people), erase=copies)]
 
 
 def erase_in_database(study: Study, people: frozenset[str]) -> list[str]:
@@ -43,7 +45,9 @@ def erase_in_database(study: Study, people: frozenset[str]) -> list[str]:
     return [*said, "What stays: their recruiter's id, their condition, and what their pay needs."]
 
 
-def settle_copies(study: Study, copies: Sequence[Copy], *, erase: bool) -> Iterator[str]:
+def settle_copies(
+    study: Study, people: frozenset[str], copies: Sequence[Copy], *, erase: bool
+) -> Iterator[str]:
     """Erase in those that allow it, if asked to, and yield a sentence on each kind of outcome."""
     erasable = [copy for copy in copies if copy.eraser]
     by_hand = [copy for copy in copies if not copy.eraser]
@@ -61,11 +65,15 @@ def settle_copies(study: Study, copies: Sequence[Copy], *, erase: bool) -> Itera
             except (UserError, OSError, ValueError, csv.Error, DatabaseError) as error:
                 cause = str(getattr(error, "orig", error)).rstrip(".")
                 yield f"Could not erase them in {names(study, [copy])}: {cause}."
-        people = frozenset().union(*(copy.people for copy in tried))
         remaining = {copy.path for copy in find_copies(study, people)}
         by_hand += [copy for copy in tried if copy.path in remaining]
+        copies = [copy for copy in copies if copy.path in remaining]
         if erased := [copy for copy in tried if copy.path not in remaining]:
             yield f"Erased them in: {names(study, erased)}."
+    clear = people.difference(*(copy.people for copy in copies))
+    with transaction(study.engine, exclusive=True) as db:
+        waiting = get_state(db, MAYBE_IN_COPIES) or []
+        set_state(db, MAYBE_IN_COPIES, [person for person in waiting if person not in clear])
     if by_hand:
         yield (
             "These files still name them, or cannot be read. Edit or delete each yourself:"

@@ -46,7 +46,7 @@ def problems(study: Study, *, quick: bool = False) -> dict[str, list[str]]:
 
 def cautions(study: Study) -> list[str]:
     """What is worth knowing, but need not stop a launch."""
-    return [*ink_cautions(study.settings.design), *advice(study)]
+    return [*ink_cautions(study.settings.design), *advice(study), *study.settings.untestable]
 
 
 def stimulus_problems(site: Site) -> Iterator[str]:

@@ -44,7 +44,10 @@ def code_problems(study: Study) -> Iterator[str]:
 def pay_problems(study: Study, db: Connection | None = None) -> Iterator[str]:
     """Base pay against Prolific's minimum. With `db`, a pilot's times are used."""
     settings, payment = study.settings, study.settings.payment
-    if settings.recruitment.prolific is None or not payment.base:
+    if settings.recruitment.prolific is None:
+        return
+    if not payment.base:
+        yield "Set payment.base to the reward on Prolific. The minimum and part payments need it."
         return
     if not (minimum := minimum_hourly_cents(settings)):
         yield f'Prolific pays in "GBP" or "USD", and payment.currency is "{payment.currency}".'
@@ -68,8 +71,6 @@ def advice(study: Study) -> Iterator[str]:
     """What the researcher must see to on Prolific's site, where no check can look."""
     if (table := study.settings.recruitment.prolific) is None:
         return
-    if not study.settings.payment.base:
-        yield "payment.base is 0, so your pay was not tested against Prolific's minimum."
     if not table.study_id and (named := [outcome for outcome in UNPAID if table.code(outcome)]):
         yield (
             f'On Prolific, give the action "Request a return" to the code for {", ".join(named)}.'

@@ -19,7 +19,7 @@ from server.keys import Purpose
 from server.participants.assignment import is_full, places_wanted
 from server.participants.links import preview_query
 from server.site import current_site
-from server.state import PAUSED, get_state
+from server.state import MAYBE_IN_COPIES, PAUSED, get_state
 from study.storage.database import snapshot
 from study.storage.tables import Source, events, identities, participants
 
@@ -41,6 +41,7 @@ def overview() -> str:
             failure=failure,
             problems=problems,
             paused=get_state(db, PAUSED),
+            maybe_in_copies=len(get_state(db, MAYBE_IN_COPIES) or []),
             full=is_full(db, g.settings),
             backed_up_at=last_backup(db),
             wanted=wanted,

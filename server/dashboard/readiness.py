@@ -1,6 +1,7 @@
 """`check`'s problems, as they stand for a server that is already running."""
 
 import math
+from dataclasses import replace
 from time import monotonic
 
 from server.admin.launch_check import problems
@@ -16,6 +17,7 @@ class Readiness:
     def __init__(self, study: Study) -> None:
         self._study = study
         self._served = self._modified_times()
+        self._key = study.secrets.secret_key
         self._found: list[str] = []
         self._checked_at = -math.inf
 
@@ -26,10 +28,13 @@ class Readiness:
             self._found = [problem for found in by_heading.values() for problem in found]
             self._checked_at = monotonic()
         changed = {name for name, _ in self._served.items() ^ self._modified_times().items()}
-        return self._found + [
+        found = self._found + [
             f"{name} has changed, but participants still get the old version. Restart the server."
             for name in sorted(changed)
         ]
+        if replace(self._study).secrets.secret_key != self._key:  # a copy reads the file again
+            found.append("secret_key has changed since the server started. Run `curriculab check`.")
+        return found
 
     def _modified_times(self) -> dict[str, float]:
         folder = self._study.folder

@@ -120,6 +120,7 @@ def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str
         require_frozen_design(db, site)  # another server may have been started on another file
         if _starts_in_last_hour(db, visitor.browser_hash) >= MAX_STARTS_AN_HOUR:
             raise Refusal(HTTPStatus.FORBIDDEN, "refusals.too_many_starts")
+        site.study.note_participants()
     shown = select(consents.c.version).where(consents.c.version == consent.consent_version)
     if not db.scalar(shown):
         raise Refusal(HTTPStatus.CONFLICT, "refusals.consent_changed")

@@ -10,7 +10,7 @@ from sqlalchemy import Engine, delete
 
 from server.participants.earnings import note_early_exit
 from server.participants.people import change_person, load_person
-from server.state import ERASURE_PENDING, NEXT_ERASURE_AT, get_state, set_state
+from server.state import ERASURE_PENDING, MAYBE_IN_COPIES, NEXT_ERASURE_AT, get_state, set_state
 from study.storage.database import snapshot, transaction
 from study.storage.maintenance import purge_deleted_rows
 from study.storage.sqlite_file import sqlite_file
@@ -39,7 +39,9 @@ REST_FACTOR = 20
 def withdraw(engine: Engine, participant: str) -> None:
     """What stays is that they took part, and what is needed to pay them and refuse a repeat."""
     with transaction(engine, exclusive=True) as db:
-        note_early_exit(db, load_person(db, participant, to_change=True))
+        note_early_exit(db, person := load_person(db, participant, to_change=True))
+        if person.answered:
+            set_state(db, MAYBE_IN_COPIES, [*(get_state(db, MAYBE_IN_COPIES) or []), participant])
         for table in ERASED_TABLES:
             db.execute(delete(table).filter_by(participant=participant))
         change_person(db, participant, status=Status.WITHDRAWN, **ERASED_COLUMNS)

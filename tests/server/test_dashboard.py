@@ -297,3 +297,11 @@ def test_a_chart_of_arrivals_holds_everybody_in_few_columns(ages):
     charts = activity.arrival_charts([now - age for age in ages], now)
     assert sum(charts.get("all", charts["recent"]).counts.values()) == len(ages)
     assert all(len(chart.counts) <= activity.COLUMNS + 2 for chart in charts.values())
+
+
+def test_a_changed_secret_key_is_a_problem_at_once(lab):
+    researcher, path = Researcher(lab), lab.study.folder / "secrets.toml"
+    researcher.sign_in()
+    assert "secret_key has changed" not in researcher.get().text
+    path.write_text(path.read_text().replace('secret_key = "', 'secret_key = "new'))
+    assert "secret_key has changed" in researcher.get().text

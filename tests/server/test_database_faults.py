@@ -22,7 +22,7 @@ from server.admin.launch_check import problems
 from server.rehearsal.crowd import Crowd, rehearse
 from server.upkeep import Upkeep
 from study.errors import UserError
-from study.folder import open_study
+from study.folder import IN_USE_FILE, open_study
 from study.storage import tables
 from study.storage.database import snapshot, transaction
 from study.storage.sqlite_file import sqlite_file
@@ -158,6 +158,16 @@ def test_an_empty_file_is_never_taken_for_a_new_study(study, tmp_path):
     for use in Lab, lambda empty: back_up(empty, tmp_path / "copy"):
         with pytest.raises(UserError, match="0 bytes"):
             use(replace(study))
+
+
+def test_a_missing_file_is_never_taken_for_a_new_study_once_people_took_part(study):
+    Lab(study).visitor().start()
+    study.engine.dispose()
+    (study.folder / "study.db").unlink()
+    with pytest.raises(UserError, match="held participants, and is missing"):
+        open_study(study.folder)
+    (study.folder / IN_USE_FILE).unlink()
+    assert not Lab(open_study(study.folder)).rows(tables.participants)
 
 
 @contextmanager

@@ -17,8 +17,9 @@ def found(study):
 
 
 def make_ready(folder, database_url=None):
-    settings = {"contact": "lab@example.org", "recruitment": {"prolific": {"completed": "C1"}}}
-    study = new_study(folder, database_url=database_url, **settings)
+    codes = {"completed": "C1", "failed_check": "C2"}
+    settings = {"contact": "lab@example.org", "recruitment": {"prolific": codes}}
+    study = new_study(folder, database_url=database_url, payment={"base": 3}, **settings)
     (folder / "consent.md").write_text("Approved text.")
     return study
 
@@ -28,7 +29,8 @@ def test_a_new_study_is_not_ready_and_a_prepared_one_is(study, tmp_path):
     assert all(text in said for text in ("consent.md", "contact", "No recruiter"))
     assert not (study.folder / "study.db").exists()
     make_ready(tmp_path / "ready")
-    assert "Ready to launch" in curriculab("check", cwd=tmp_path / "ready")
+    said = curriculab("check", cwd=tmp_path / "ready")
+    assert "Ready to launch" in said and 'note     On Prolific, give the action "Request a' in said
 
 
 def test_looking_neither_migrates_nor_changes_the_database(tmp_path, database_url):
@@ -43,6 +45,7 @@ def test_looking_neither_migrates_nor_changes_the_database(tmp_path, database_ur
 @pytest.mark.parametrize(
     ("recruitment", "complaint"),
     [
+        ({"prolific": {"completed": "C"}}, "Set payment.base"),
         ({"prolific": {}}, "recruitment.prolific.completed still holds"),
         ({"sona": {"experiment_id": 1, "credit_token": "t"}}, "recruitment.sona.site still holds"),
         ({"prolific": {"completed": "C", "declined": "C"}}, "declined is the same as completed"),

@@ -60,6 +60,15 @@ def only(prolific):
     return study
 
 
+def test_what_prolific_shows_to_participants_follows_the_words_file(ready, prolific):
+    words = '[prolific]\nadvert = "{minutes} Minuten"\nfull = "Voll"\n'
+    (ready.folder / "words.toml").write_text(f'{words}[study]\n"Treasure hunt" = "Jagd"')
+    command(ready, "prolific", "draft")
+    made = only(prolific)
+    assert made["name"] == "Jagd" and made["description"].startswith("<p>20 Minuten</p>")
+    assert "Voll" in [code["actions"][0].get("return_reason") for code in made["completion_codes"]]
+
+
 def test_a_draft_has_the_study_files_terms_and_a_code_with_the_right_action_for_each_outcome(
     drafted, prolific
 ):

@@ -20,6 +20,7 @@ from study.storage import tables
 from study.storage.database import snapshot, transaction
 from tests.server.actors import PROLIFIC_ID, Lab, answer, prolific_link
 from tests.server.commands import command
+from tests.server.researcher import Researcher
 from tests.studies import add_participant, new_study
 
 WORDS = "my very own words"
@@ -48,6 +49,17 @@ def test_withdrawing_erases_one_persons_answers_and_their_model_runs(open_lab):
         assert {row.participant for row in lab.everything()[name]} == {stayer.id}
     assert (leaver.row.questionnaire, leaver.row.device, leaver.row.median_rt_ms) == (None,) * 3
     assert (leaver.row.mapping, leaver.row.colour_sets_x) == (None, None)
+
+
+def test_the_dashboard_says_so_until_a_withdrawer_is_gone_from_the_backups(lab):
+    person, researcher = lab.visitor(**prolific_link()).start().play(1, 3), Researcher(lab)
+    researcher.sign_in()
+    back_up(lab.study, lab.study.folder / "backups" / "monday")
+    person.post("withdraw")
+    command(lab.study, "withdraw", "--yes")
+    assert "backups and exports: 1" in researcher.get().text
+    command(lab.study, "withdraw", "--copies")
+    assert "backups and exports:" not in researcher.get().text
 
 
 def test_nothing_more_is_stored_after_a_withdrawal_and_there_is_no_second_go(lab):

@@ -27,6 +27,7 @@ def test_the_code_uses_every_key_and_no_other():
     tables = "|".join({key.partition(".")[0] for key in DEFAULTS})
     used = set(re.findall(rf"""["']((?:{tables})\.(?!md|html)\w+)["']""", source))
     used |= {f"outcomes.{outcome}{part}" for outcome in Outcome for part in ("", "_heading")}
+    used |= {f"prolific.{outcome}" for outcome in Outcome if outcome is not Outcome.COMPLETED}
     assert used == set(DEFAULTS)
 
 

@@ -10,11 +10,12 @@ from typing import Any
 import tomlkit
 
 from server.admin.costs import advertised_minutes
-from server.admin.recruiter_checks import code_problems, pay_problems
+from server.admin.recruiter_checks import UNPAID, code_problems, pay_problems
 from server.keys import Keys
 from server.participants.earnings import money_text
 from server.recruiters.prolific import LINK_QUERY, PARAMETERS
 from server.recruiters.prolific.api import Cost, Listing, NotDone, ProlificApi, ProlificError
+from server.words import Words, load_words
 from study.errors import UserError
 from study.files import read_text, replacing
 from study.folder import SETTINGS_FILE, Study
@@ -22,15 +23,8 @@ from study.settings import Settings
 from study.settings.reading import read_settings
 from study.settings.recruitment import PLACEHOLDER, Outcome, Prolific
 
-RETURNS = {
-    Outcome.DECLINED: ("NO_CONSENT", "Did not give consent"),
-    Outcome.UNSUITABLE_DEVICE: ("INCOMPATIBLE_DEVICE", "The screen is too small for the study"),
-    Outcome.FAILED_CHECK: ("OTHER", "Did not pass the comprehension check"),
-    Outcome.WITHDRAWN: ("OTHER", "Withdrew from the study"),
-    Outcome.FULL: ("OTHER", "The study was full"),
-    Outcome.PAUSED: ("OTHER", "The study was paused"),
-}
-"""For each unpaid outcome, Prolific's type of code, and our reason for asking for a return."""
+CODE_TYPES = {Outcome.DECLINED: "NO_CONSENT", Outcome.UNSUITABLE_DEVICE: "INCOMPATIBLE_DEVICE"}
+"""Prolific's names for the unpaid outcomes that it knows. It calls the rest OTHER."""
 
 ACTIONS_WITHOUT_FULL_PAY = {"REQUEST_RETURN", "FIXED_SCREEN_OUT_PAYMENT"}
 
@@ -64,8 +58,6 @@ def draft(study: Study, api: ProlificApi, places: int) -> tuple[Study, Listing]:
     table = prolific_table(study)
     if not table.address:
         raise UserError('Set recruitment.prolific.address, as in address = "https://example.org/".')
-    if not study.settings.payment.base:
-        raise UserError("Set payment.base, which is the reward that Prolific pays for finishing.")
     if table.study_id and not api.listing(table.study_id).is_draft:
         raise UserError(
             f"Prolific's study {table.study_id} is already published. `curriculab prolific top-up`"
@@ -79,7 +71,7 @@ def draft(study: Study, api: ProlificApi, places: int) -> tuple[Study, Listing]:
     # The name finds a draft again whose id was lost with its reply, so that there is only one.
     mark = Keys(study.secrets.secret_key).seal("draft")[:8]
     name = f"{study.settings.title[:60]} (curriculab {mark})"
-    fields = _fields(study.settings, prolific_table(study), places) | {"internal_name": name}
+    fields = _fields(study, places) | {"internal_name": name}
     if study_id := table.study_id or api.find_draft(name):
         listing = api.change(study_id, fields)
     else:
@@ -120,16 +112,17 @@ def currency_problems(study: Study, cost: Cost) -> Iterator[str]:
         yield f"Prolific pays this study in {theirs}, and payment.currency is {ours}."
 
 
-def _fields(settings: Settings, table: Prolific, places: int) -> dict[str, Any]:
+def _fields(study: Study, places: int) -> dict[str, Any]:
+    settings, table, words = study.settings, prolific_table(study), load_words(study)
     needs = settings.device
     small_enough = [
         kind
         for kind, (width, height) in SMALLEST_WINDOWS.items()
         if needs.min_width <= width and needs.min_height <= height
     ]
-    paragraphs = filter(str.strip, (table.description or _advert(settings)).splitlines())
+    paragraphs = filter(str.strip, (table.description or _advert(settings, words)).splitlines())
     return {
-        "name": settings.title,
+        "name": words.translate(settings.title),
         "description": "".join(f"<p>{html.escape(text, quote=False)}</p>" for text in paragraphs),
         "external_study_url": f"{str(table.address).rstrip('/')}/?{LINK_QUERY}",
         "prolific_id_option": "url_parameters",
@@ -137,27 +130,26 @@ def _fields(settings: Settings, table: Prolific, places: int) -> dict[str, Any]:
         "reward": settings.payment.base_cents,
         "estimated_completion_time": advertised_minutes(settings),
         "device_compatibility": ["desktop", *small_enough],
-        "completion_codes": _completion_codes(table),
+        "completion_codes": _completion_codes(table, words),
     } | ({"is_external_study_url_secure": True} if table.signed_links else {})
 
 
-def _completion_codes(table: Prolific) -> list[dict[str, Any]]:
+def _completion_codes(table: Prolific, words: Words) -> list[dict[str, Any]]:
     """Finishers wait for review, so that a code that was passed around pays nobody at once."""
     review = [{"action": "MANUALLY_REVIEW"}]
     codes = {table.code(Outcome.COMPLETED): {"code_type": "COMPLETED", "actions": review}}
-    for outcome, (kind, reason) in RETURNS.items():
+    for outcome in UNPAID:
+        kind, reason = CODE_TYPES.get(outcome, "OTHER"), words.say(f"prolific.{outcome}")
         actions = [{"action": "REQUEST_RETURN", "return_reason": reason}]
         codes.setdefault(table.code(outcome), {"code_type": kind, "actions": actions})
     return [{"code": code, **rest} for code, rest in codes.items()]
 
 
-def _advert(settings: Settings) -> str:
+def _advert(settings: Settings, words: Words) -> str:
     payment = settings.payment
     most = money_text(payment.max_bonus_cents, payment.currency)
-    return (
-        "A learning game, in which you click where you think each animal's treasure is. It takes"
-        f" about {advertised_minutes(settings)} minutes, in one sitting."
-    ) + (f"\nYou can earn a bonus of up to {most}, by your score." if payment.max_bonus else "")
+    bonus = words.say("prolific.advert_bonus", amount=most) if payment.max_bonus else ""
+    return words.say("prolific.advert", minutes=advertised_minutes(settings)) + f"\n{bonus}"
 
 
 def _new_code() -> str:
