@@ -13,7 +13,7 @@ import numpy as np
 from model_runner.learner import Answer, Learner, Script, Step, Values, require_identity
 from model_runner.probabilities import Array, as_probabilities, check_range, seeded
 from model_runner.user_code import ModelError, is_built_in, place_of, reporting_errors
-from study.progress import Progress
+from study.progress import Progress, silent
 from study.task.grid import CELLS, SIZE, Cue
 
 CHECKED_STEPS = 80
@@ -26,9 +26,13 @@ CHANCE_MAPPINGS, MOST_HITS_BY_CHANCE = 4, 80
 def prepare(learner: Learner, progress: Progress) -> None:
     with reporting_errors(type(learner)):
         learner.prepare(progress)
+    learner.is_prepared = True
 
 
 def check_identity(learner: Learner, identity: dict[str, Any]) -> None:
+    """Begin a job. Another process has a learner of its own, which is not yet prepared."""
+    if not is_built_in(type(learner)) and not learner.is_prepared:
+        prepare(learner, silent)
     with reporting_errors(type(learner)):
         require_identity(learner, identity)
 

@@ -115,6 +115,9 @@ class Learner(ABC):
     first_draw = 0
     """A simulated participant starts elsewhere, so that no fit knows their random numbers."""
 
+    is_prepared = False
+    """Whether `prepare` has been called in this process."""
+
     def __init__(self, name: str, options: Options) -> None:
         self.name = name
         self.options = options
@@ -136,7 +139,7 @@ class Learner(ABC):
         return " ".join(summary.split())
 
     def prepare(self, progress: Progress) -> None:  # noqa: B027
-        """Do any slow set-up that deserves a progress bar, such as training."""
+        """Do any slow set-up that deserves a progress bar, such as training, once in a process."""
 
     def identity(self) -> dict[str, Any]:
         """Whatever decides the answers besides source and parameters, as JSON."""

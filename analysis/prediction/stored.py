@@ -12,9 +12,8 @@ from analysis.prediction.tables import COMPARISON
 from study.fingerprint import fingerprint
 from study.folder import Study
 from study.model_files import source_hash
-from study.settings import Settings
 from study.storage.database import transaction
-from study.storage.plans import planned_settings
+from study.storage.plans import changed_settings
 from study.storage.tables import predictions
 
 _KEPT = [*COMPARISON, "estimate", "ci_low", "ci_high", "n"]
@@ -48,14 +47,13 @@ def load_predictions(db: Connection, study: Study) -> tuple[list[dict[str, Any]]
 
 def _settings_hash(study: Study, learner: str) -> str:
     """Defaults are left out, so that a later release's new settings outdate nothing."""
-    defaults = planned_settings(Settings())
     tables, kind = ["design.", "network.", "language."], learner
     named = dict(study.settings.learners)
     while table := named.pop(kind, None):  # one table's kind may be another's name
         tables, kind = [*tables, f"learners.{kind}."], table.kind
     changed = {
         key: value
-        for key, value in planned_settings(study.settings).items()
-        if key.startswith(tuple(tables)) and value != defaults.get(key)
+        for key, value in changed_settings(study.settings).items()
+        if key.startswith(tuple(tables))
     }
     return fingerprint([changed, source_hash(kind, study.folder)])

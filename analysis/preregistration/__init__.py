@@ -45,8 +45,7 @@ def preregister(study: Study) -> Registration:
         earlier = db.execute(select(plans).order_by(plans.c.version)).all()
         predictions, outdated = load_predictions(db, study)
         is_new = not earlier or (
-            bool(departures(earlier[-1].settings, planned))
-            or earlier[-1].predictions != predictions
+            bool(departures(earlier[-1].settings, study)) or earlier[-1].predictions != predictions
         )
         if is_new:
             now, people = (

@@ -44,7 +44,7 @@ def signed_document(
         release=version("curriculab"),
         people=people,
         earlier=earlier,
-        changes=departures(earlier[-1].settings, planned) if earlier else [],
+        changes=departures(earlier[-1].settings, study) if earlier else [],
         hypotheses=[
             wording.hypothesis_sentence(Comparison.of(each, settings), each.expect)
             for each in settings.hypotheses

@@ -96,6 +96,7 @@ def fitted_run(learner: Learner) -> Run:
         f"For each participant, we fitted {what} to their clicks by maximum likelihood.",
         *(f"We held {name} at {value:g}." for name, value in held.items()),
         f"Each trial was predicted from a fit that left out its fold, one of {FOLDS}.",
+        "The fitted model's answer was drawn from those probabilities, lapse included.",
     ]
     return Run(f"{learner.label}-fitted", identity, " ".join(sentences).strip(), fitted=True)
 

@@ -104,9 +104,9 @@ class Endpoint:
             self.cache.add(self._run_key, Reply(model=reply.model), overwrite=False)
         if reply.model and (first := self.served_model()) != reply.model:
             raise UserError(
-                f"{self.client.address} now runs {reply.model} for this name, but this run's"
-                f" earlier replies came from {first}, and one run cannot mix them. To start a new"
-                f' run, set model_version = "{reply.model}" under [language.hosted] in study.toml.'
+                f"{self.client.address} now runs {reply.model} for this name, but this run would"
+                f" go on from replies that came from {first}, and cannot mix them. For a new run,"
+                f' set model_version = "{reply.model}" under [language.hosted] in study.toml.'
             )
 
     def _hash(self, body: dict[str, Any]) -> str:

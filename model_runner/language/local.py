@@ -94,10 +94,12 @@ class LocalModel(Learner):
         """All that decides the results of `finetune`, beside the model's identity."""
         rule = self.settings.finetuning
         layers = f"the last {rule.layers} layers" if rule.layers else "every layer"
-        return rule.model_dump() | {
+        return rule.hashable() | {
+            "blocks": rule.blocks,
+            "steps_per_block": rule.steps_per_block,
             "description": f"Each episode trained fresh LoRA adapters of rank {rule.rank} on the"
             f" linear maps of {layers}, with Adam at a rate of {rule.rate:g},"
-            f" for {rule.blocks} blocks of {rule.steps_per_block} steps."
+            f" for {rule.blocks} blocks of {rule.steps_per_block} steps.",
         }
 
     def finetune(

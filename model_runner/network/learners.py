@@ -59,8 +59,8 @@ class NetworkLearner(Learner):
         return (
             f"{self.population.description} The context held each stored study cue once, in the"
             " order last seen. Feedback on a cue that was not yet there was stored with"
-            " probability “storing”. Where that was below 1, answers came from one draw of this"
-            f" memory, and probabilities were a mean over {self.draws}."
+            " probability “storing”. Where that was below 1, probabilities were a mean over"
+            f" {self.draws} draws of this memory, and the unfitted network answered from the first."
         )
 
     @one_thread()

@@ -1,6 +1,7 @@
 """Plan a replication as parts, run them, and write its tables."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -137,7 +138,8 @@ class Replication:
             for one in draw(FINETUNED_CURRICULA, FINETUNED_TASKS) if self.finetune else []:
                 name = f"finetuned-{seed}-{number}-{one.task.name}-{one.curriculum}"
                 work = partial(finetune_learner, learner, identity, one)
-                parts.append(Part(folder, name, inputs | {"rule": _finetuning_rule(learner)}, work))
+                rule = _finetuning_rule(learner) | {"description": None}
+                parts.append(Part(folder, name, inputs | {"rule": rule}, work))
         return parts
 
     def _learner(self, seed: int) -> Learner:
@@ -159,6 +161,11 @@ class Replication:
 
 def _finetuning_rule(learner: Learner) -> dict[str, Any]:
     assert isinstance(learner, CanFineTune)
+    if learner.options.settings.design.hit_radius >= math.sqrt(0.5):
+        raise UserError(
+            "--finetune counts only exact answers in its curves, so it needs a design.hit_radius"
+            " under 0.707, which reaches no other answer."
+        )
     return learner.finetuning_rule()
 
 

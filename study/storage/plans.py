@@ -17,7 +17,10 @@ _PLANNED: dict[str, Any] = {
     **dict.fromkeys(("design", "analysis", "exclusions", "device", "comprehension"), True),
     "recruitment": {"per_condition"},
     "network": {"architecture", "metalearning", "yoked"},
-    "language": {"formats", "format", "context"},
+    "language": {
+        **dict.fromkeys(("formats", "format", "context", "reply_tokens", "dtype"), True),
+        "hosted": {"always_chat", "temperature", "reasoning_effort", "model_version"},
+    },
     "learners": True,
 }
 """What a plan fixes: who counts, what they do, what is tested, and the models' settings."""
@@ -44,7 +47,6 @@ class Plan:
 
 def plan_status(db: Connection, study: Study) -> list[Plan]:
     """Every version of the plan, oldest first. The last is in force. Empty if there is none."""
-    now = planned_values(study)
     return [
         Plan(
             row.version,
@@ -52,7 +54,7 @@ def plan_status(db: Connection, study: Study) -> list[Plan]:
             datetime.fromtimestamp(row.registered_at, UTC),
             row.people,
             row.settings["recruitment.per_condition"],
-            departures(row.settings, now),
+            departures(row.settings, study),
         )
         for row in db.execute(select(plans).order_by(plans.c.version))
     ]
@@ -73,10 +75,19 @@ def planned_settings(settings: Settings) -> dict[str, Any]:
     return dict(_flattened("", values)) | {"design.contrasts": values["design"]["contrasts"]}
 
 
-def departures(planned: dict[str, Any], now: dict[str, Any]) -> list[Departure]:
+def changed_settings(settings: Settings) -> dict[str, Any]:
+    """The planned settings that are not at their defaults. A later release adds none to these."""
+    changed = settings.model_dump(mode="json", include=_PLANNED, exclude_defaults=True)
+    return dict(_flattened("", changed))
+
+
+def departures(planned: dict[str, Any], study: Study) -> list[Departure]:
     """A setting that the plan's release lacked departs only if it has left its default."""
-    defaults = planned_settings(Settings())
-    before = {key: defaults[key] for key in now if key in defaults and "[" not in key} | planned
+    now, defaults = planned_values(study), planned_settings(Settings())
+    tables = {key.rpartition(".")[0] for key in planned}
+    at_default = planned_settings(study.settings).keys() - changed_settings(study.settings)
+    before = {key: now[key] for key in at_default if key.rpartition(".")[0] in tables}
+    before |= {key: defaults[key] for key in now if key in defaults and "[" not in key} | planned
     return [
         Departure(key, _shown(before.get(key)), _shown(now.get(key)))
         for key in {**now, **before}

@@ -82,12 +82,22 @@ def test_an_edit_to_a_model_is_a_departure_and_outdates_its_predictions(tmp_path
     assert preregister(study).outdated == ["mine.py:Mine", "variant"]
 
 
-def test_a_later_releases_setting_departs_only_once_it_is_changed():
-    planned = planned_settings(Settings())
-    del planned["design.gap_ms"]
-    assert departures(planned, planned_settings(Settings())) == []
-    changed = planned_settings(Settings.model_validate({"design": {"gap_ms": 0}}))
-    assert departures(planned, changed) == [("design.gap_ms", "400", "0")]
+def test_a_later_releases_setting_departs_only_once_it_is_changed(tmp_path):
+    study = new_study(tmp_path, language={"formats": {"mine": {"instruction": "Guess."}}})
+    planned = planned_settings(study.settings)
+    del planned["design.gap_ms"], planned["language.formats.mine.chat"]
+    assert departures(planned, study) == []
+    chat = {"formats": {"mine": {"instruction": "Guess.", "chat": True}}}
+    assert departures(planned, edited(study, design={"gap_ms": 0}, language=chat)) == [
+        ("design.gap_ms", "400", "0"),
+        ("language.formats.mine.chat", "not set", "true"),
+    ]
+
+
+def test_what_decides_a_language_models_answers_is_planned(study):
+    preregister(study)
+    later = edited(study, language={"hosted": {"temperature": 1, "concurrency": 9}})
+    assert [each.key for each in status(later)[0].departures] == ["language.hosted.temperature"]
 
 
 def test_earlier_versions_and_edits_by_hand_are_kept(study):

@@ -70,6 +70,15 @@ def test_an_edit_starts_a_new_run_and_a_comment_does_not(study):
     assert labels == ["mine", "mine", "mine#2", "mine#3", "mine#4"]
 
 
+def test_a_worker_prepares_its_own_copy_of_the_model(study):
+    prepares = "    def prepare(self, progress):\n        self.known = {}\n\n    def start(self"
+    source = edited(
+        "self.seen = {}", "self.seen = dict(self.known)", edited("    def start(self", prepares)
+    )
+    fit(study, load(study, source), pool=Local(2))
+    assert len(rows(study, tables.yokings)) == 2
+
+
 @pytest.mark.parametrize("where", ["processes", "submitit"])
 def test_jobs_load_the_file_and_give_the_same_answers(study, where, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))

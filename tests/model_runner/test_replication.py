@@ -199,6 +199,13 @@ def test_a_model_that_can_be_fine_tuned_gets_that_stage(tmp_path, monkeypatch):
     assert curve == list(zip("01234", "05550", strict=True))
 
 
+def test_fine_tuning_is_refused_where_an_inexact_answer_could_hit(tmp_path, monkeypatch):
+    monkeypatch.setitem(registry.LEARNERS, "forgetful", "tests.model_runner.tiny:Forgetful")
+    wide = Options(Settings(design={"hit_radius": 0.71}))
+    with pytest.raises(UserError, match="hit_radius"):
+        run(Replication("forgetful", wide, [1], 1, finetune=True), tmp_path)
+
+
 @pytest.mark.parametrize("option", ["controls", "finetune"])
 def test_an_option_that_does_not_suit_the_model_is_refused(option, tmp_path):
     with pytest.raises(UserError, match=f"--{option}"):

@@ -2,10 +2,10 @@ import pytest
 from pydantic import create_model
 
 from study.settings.design import Design
-from study.settings.language import Format
+from study.settings.language import Adapters, Format
 from study.settings.network import Architecture, FineTuning, Metalearning, Yoked
 
-HASHED = [Design, Format, Architecture, Metalearning, FineTuning, Yoked]
+HASHED = [Design, Format, Adapters, Architecture, Metalearning, FineTuning, Yoked]
 
 
 @pytest.mark.parametrize("section", HASHED)
