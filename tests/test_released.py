@@ -12,8 +12,9 @@ import pytest
 from analysis.export import export_trials
 from analysis.preregistration import preregister
 from model_runner.network import checkpoints
-from model_runner.network.cache import checkpoint_path, recipe
+from model_runner.network.cache import checkpoint_path, metalearned, recipe
 from study.folder import open_study
+from tests.model_runner.tiny import tiny
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -50,3 +51,9 @@ def test_the_trained_network_is_found_and_accepted(folder, monkeypatch):
 def test_the_plan_and_its_predictions_still_hold(folder):
     plan = preregister(open_study(folder))
     assert (plan.version, plan.is_new, plan.predicted) == (1, False, ["slow"])
+
+
+def test_a_network_is_still_written_as_the_first_release_reads_it(tmp_path):
+    settings = tiny().network
+    written = checkpoints.read(metalearned(settings, folder=tmp_path).path, recipe(settings, 1))
+    assert {len(check) for check in written.record["checks"]} == {4}
