@@ -20,7 +20,7 @@ DESIGN = {"rounds": 4, "repeats": 3, "break_every": 2}
 
 RIVAL = "rule"
 LANGUAGE_MODEL = "hf:HuggingFaceTB/SmolLM2-135M"
-LANGUAGE_MODEL_PARTICIPANTS = 4
+LANGUAGE_MODEL_PARTICIPANTS = 2
 
 
 def demo(
