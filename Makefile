@@ -1,6 +1,8 @@
 # Every target sets up what it needs in .venv. Only Python 3.11+ and make must be there already.
 PYTHON ?= python3
 BIN := .venv/bin
+# Packages are installed uncompiled, so without a cache every process would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test lint lock
 
