@@ -35,10 +35,11 @@ def test_a_folder_that_is_no_study_is_named(tmp_path):
     assert "has no study.toml" in curriculab("report", cwd=tmp_path, ok=False)
 
 
-def test_a_database_that_cannot_grow_is_a_message(study):
+def test_a_database_that_cannot_grow_is_a_message(study, monkeypatch):
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # or the limit would truncate a cached file
     add_participant(study)
     said = curriculab("backup", cwd=study.folder, preexec_fn=little_room, ok=False)
     assert "the database failed" in said

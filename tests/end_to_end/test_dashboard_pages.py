@@ -74,6 +74,7 @@ def test_on_a_phone_every_page_fits_and_back_works(server, open_dashboard):
     page = open_dashboard(**PHONE)
 
     def assert_fits():
+        page.wait_for_load_state()  # for the style sheet
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
     assert_fits()

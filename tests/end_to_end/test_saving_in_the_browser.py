@@ -8,20 +8,28 @@ from study.storage.database import transaction
 from tests.end_to_end.player import prolific_link
 from tests.studies import curriculab
 
-ANSWERS = "**/api/answers"
+# Playwright's routes can miss a request sent during a reload, so the page's fetch is wrapped.
+FAULTY_FETCH = """(() => {
+  const real = (window.realFetch ??= fetch);
+  window.fetch = async (address, options) => {
+    const fault = address === "api/answers" && sessionStorage.getItem("fault");
+    if (!fault) return real(address, options);
+    if (fault === "unavailable") return Response.json({ error: "Unavailable." }, { status: 503 });
+    if (fault === "acknowledgement lost") await real(address, options);
+    throw new TypeError("Failed to fetch");
+  };
+})()"""
 
 
-def drop(route):
-    route.abort()
+def break_saving(page, fault="request lost"):
+    """In this tab alone, until `mend_saving`, however often it reloads."""
+    page.add_init_script(FAULTY_FETCH)
+    page.evaluate(FAULTY_FETCH)
+    page.evaluate("fault => sessionStorage.setItem('fault', fault)", fault)
 
 
-def unavailable(route):
-    route.fulfill(status=503, json={"error": "The study is unavailable just now."})
-
-
-def drop_the_acknowledgement(route):
-    route.fetch()
-    route.abort()
+def mend_saving(page):
+    page.evaluate("sessionStorage.clear()")
 
 
 def test_answers_given_offline_arrive_once(live, new_player):
@@ -46,13 +54,13 @@ def test_a_reload_resumes_after_answers_that_the_server_has_not_acknowledged(liv
     player = new_player(live.study)
     player.start(prolific_link(live.url))
     player.page.on("dialog", lambda warning: warning.accept())
-    for fault, trial in (drop_the_acknowledgement, 2), (drop, 4), (unavailable, 5):
-        player.page.route(ANSWERS, fault)
+    for fault, trial in ("acknowledgement lost", 2), ("request lost", 4), ("unavailable", 5):
+        break_saving(player.page, fault)
         player.dig_until(trial)
         player.resume()
     player.dig()
     assert len(player.stored(tables.responses)) <= 2
-    player.page.unroute_all(behavior="ignoreErrors")
+    mend_saving(player.page)
     player.assert_saved()
 
 
@@ -89,7 +97,7 @@ def test_a_second_tab_takes_over_and_the_first_is_told(live, new_player):
     player, link = new_player(live.study), prolific_link(live.url)
     player.start(link)
     first = player.page
-    first.route(ANSWERS, drop)
+    break_saving(first)
     first.on("dialog", lambda warning: warning.accept())
     player.dig_until(3)
     player.cue()
@@ -99,7 +107,7 @@ def test_a_second_tab_takes_over_and_the_first_is_told(live, new_player):
     second.goto(link)
     player.press("Keep digging")
     expect(first.get_by_text("The study is open in another tab")).to_be_visible()
-    first.unroute_all(behavior="ignoreErrors")
+    mend_saving(first)
     first.mouse.click(*in_the_arena)
     player.dig_until(5)
 
@@ -131,7 +139,7 @@ def test_answers_that_never_arrive_can_be_downloaded_and_imported(live, new_play
     player.start(prolific_link(live.url))
     player.dig_until(2)
     player.assert_saved()
-    player.page.route(ANSWERS, drop)
+    break_saving(player.page)
     player.page.on("dialog", lambda warning: warning.accept())
     player.dig_until(25)
     player.finish()

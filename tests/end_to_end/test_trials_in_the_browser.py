@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import time
 
 import pytest
 from coloraide import Color
@@ -25,7 +26,13 @@ def test_stray_clicks_are_not_answers(live, new_player):
 
     player.cues.append(player.cue())
     player.clicks.append(Point(-1, 2))
-    mouse.click(*player.pixel(Point(-1, 2)), click_count=4, delay=100)
+    x, y = player.pixel(Point(-1, 2))
+    protocol, start = player.page.context.new_cdp_session(player.page), time.time()
+    for click in range(4):  # with times of their own, which a busy machine cannot stretch
+        press = {"x": x, "y": y, "button": "left", "timestamp": start + 0.2 * click}
+        for kind in "mousePressed", "mouseReleased":
+            protocol.send("Input.dispatchMouseEvent", press | {"type": kind})
+        player.page.wait_for_timeout(200)
     player.dig()
     player.assert_saved()
 

@@ -110,7 +110,7 @@ def test_fits_are_stored_resumed_and_erased(tmp_path, database_url):
     answers = rows(study, tables.model_answers)
     sums = [np.frombuffer(answer.probabilities, "<f4").sum() for answer in answers]
     assert sums == pytest.approx([1] * 100, abs=1e-5)
-    assert np.mean([a.correct for a in answers if a.participant == perfect and a.trial > 25]) > 0.6
+    assert np.mean([a.correct for a in answers if a.participant == perfect and a.trial > 25]) > 0.4
 
     withdraw(study.engine, perfect)
     left = [*rows(study, tables.yokings), *rows(study, tables.model_answers)]

@@ -11,6 +11,8 @@ from study.storage import tables
 from study.storage.database import snapshot, transaction
 
 PROLIFIC_ID = "5f3c9a1be2d04c7788aa01fe"
+MISS = {"x": 3.2, "y": 1.3}
+"""A click that is far from every location, in every rotation."""
 
 
 def prolific_link(number=0):

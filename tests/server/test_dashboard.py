@@ -17,12 +17,11 @@ from server.dashboard import activity, lists
 from server.keys import Purpose
 from study.storage import tables
 from study.storage.database import transaction
-from tests.server.actors import PROLIFIC_ID, Lab, answer, prolific_link
+from tests.server.actors import MISS, PROLIFIC_ID, Lab, answer, prolific_link
 from tests.server.researcher import Researcher, figures
 from tests.studies import new_study
 
 TWO_CONDITIONS = {"curricula": ["blocked", "interleaved"], "rotations": ["unrotated"]}
-MISS = {"x": 3.2, "y": 1.3}
 
 
 def signed_in(lab):

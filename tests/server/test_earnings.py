@@ -10,9 +10,9 @@ from study.errors import UserError
 from study.folder import open_study
 from study.settings.recruitment import Outcome, Recruitment
 from study.storage.database import snapshot
-from tests.server.actors import Lab
+from tests.server.actors import MISS, Lab
 from tests.server.payees import add_finishers, command
-from tests.server.test_payments import MISS, export, listed
+from tests.server.test_payments import export, listed
 from tests.studies import new_study
 
 CODES = {"completed": "DONE", "failed_check": "CHECK", "withdrawn": "GONE"}

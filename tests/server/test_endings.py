@@ -6,7 +6,7 @@ from server.dashboard.turned_away import STATE
 from server.participants.links import preview_query
 from server.state import PAUSED, get_state, set_state
 from study.storage.database import transaction
-from tests.server.actors import Lab, prolific_link
+from tests.server.actors import MISS, Lab, prolific_link
 from tests.studies import new_study
 
 CODES = {"completed": "DONE1234", "failed_check": "CHECK567", "withdrawn": "LEFT890"}
@@ -21,7 +21,7 @@ def lab(tmp_path_factory):
 
 
 def test_a_finisher_is_given_score_and_bonus_and_keeps_them_on_withdrawing(lab):
-    person = lab.visitor(**prolific_link(1)).start().play(1, 40).play(41, x=3.4, y=0.0)
+    person = lab.visitor(**prolific_link(1)).start().play(1, 40).play(41, **MISS)
     assert person.arrive().run["ending"] is None
     ending = person.finish().run["ending"]
     assert (ending["found"], ending["bonus_cents"], ending["code"]) == (40, 160, "DONE1234")

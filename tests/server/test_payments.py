@@ -1,4 +1,6 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
+from time import time
 
 import pytest
 
@@ -10,11 +12,10 @@ from server.keys import Purpose
 from study.errors import UserError
 from study.folder import open_study
 from study.storage.database import snapshot
-from tests.server.actors import Lab
+from tests.server.actors import MISS, Lab
 from tests.server.payees import add_finishers, command
 from tests.studies import new_study
 
-MISS = {"x": 3.2, "y": 1.3}
 EXPORT = """\
 Submission id,Participant id,Status,Time taken,Age
 s1,paid,APPROVED,1500,31
@@ -40,6 +41,7 @@ def listed(study):
 def export(study, rows, header="Participant id,Status"):
     path = study.folder / "export.csv"
     path.write_text(f"{header}\n{rows}\n")
+    os.utime(path, (time(), time()))  # a file system's own clock can lag by milliseconds
     return path
 
 

@@ -1,5 +1,6 @@
 """`openai:` against a stand-in on loopback."""
 
+import itertools
 import json
 import math
 import re
@@ -228,7 +229,8 @@ def test_a_request_that_times_out_and_may_be_billed_is_tried_only_three_times(se
 
 
 def test_one_lasting_refusal_ends_the_other_requests_retries(serve, model):
-    server = serve(lambda body: refusal(401 if len(server.requests) == 6 else 503)(body))
+    number = itertools.count(1)
+    server = serve(lambda body: refusal(401 if next(number) == 6 else 503)(body))
     with pytest.raises(UserError, match="Check OPENAI_API_KEY"):
         model(retries=100).answer([script()])
     assert len(server.requests) < 100
