@@ -46,20 +46,19 @@ def load_learner(name: str, options: Options) -> Learner:
 
 
 def resolve(name: str, options: Options) -> tuple[type[Learner], str, Options]:
-    """A learner's class and arguments, checked as far as they can be without building it.
-
-    One table's `kind` may be another's name, whose values it then inherits.
-    """
-    label, tables, fixed = name, dict(options.settings.learners), options.fixed
+    """A learner's class and arguments, checked as far as they can be without building it."""
+    label, fixed = name, options.fixed
+    tables, name = options.settings.lineage(label)
     given: dict[str, float] = {}
-    while table := tables.pop(name, None):
-        name, given, fixed = table.kind, table.values | given, (*fixed, *table.fixed)
+    for table in tables.values():
+        given, fixed = table.values | given, (*fixed, *table.fixed)
     if _key(name):
         kind = learner_class(name)
     elif _USERS_CLASS.fullmatch(name):
         kind = _checked_class(name, load_class(name, options.folder))
     else:
-        error = _unknown(name, ["FILE.py:Class", *tables])
+        others = [other for other in options.settings.learners if other not in tables]
+        error = _unknown(name, ["FILE.py:Class", *others])
         raise error if label == name else UserError(f"learners.{label}.kind: {error}")
     given |= options.parameters
     _check_values(label, kind, given, fixed)

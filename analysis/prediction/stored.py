@@ -47,13 +47,11 @@ def load_predictions(db: Connection, study: Study) -> tuple[list[dict[str, Any]]
 
 def _settings_hash(study: Study, learner: str) -> str:
     """Defaults are left out, so that a later release's new settings outdate nothing."""
-    tables, kind = ["design.", "network.", "language."], learner
-    named = dict(study.settings.learners)
-    while table := named.pop(kind, None):  # one table's kind may be another's name
-        tables, kind = [*tables, f"learners.{kind}."], table.kind
+    named, kind = study.settings.lineage(learner)
+    tables = "design.", "network.", "language.", *(f"learners.{name}." for name in named)
     changed = {
         key: value
         for key, value in changed_settings(study.settings).items()
-        if key.startswith(tuple(tables))
+        if key.startswith(tables)
     }
     return fingerprint([changed, source_hash(kind, study.folder)])

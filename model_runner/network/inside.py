@@ -46,9 +46,7 @@ def look_inside(
     has learned in its weights are those behind the answer that `run` gives.
     """
     opened = open_study(study)
-    kind, tables = learner, dict(opened.settings.learners)
-    while table := tables.pop(kind, None):
-        kind = table.kind
+    _, kind = opened.settings.lineage(learner)
     if kind not in NETWORKS:
         raise UserError(
             f"{learner} is not one of the networks. Choose from: {', '.join(NETWORKS)}."

@@ -57,6 +57,17 @@ class Settings(Section):
                 )
         return self
 
+    def lineage(self, name: str) -> tuple[dict[str, LearnerSettings], str]:
+        """The `[learners]` tables behind a name, nearest first, and the kind that they end in.
+
+        One table's `kind` may be another's name, whose values it then inherits.
+        """
+        tables: dict[str, LearnerSettings] = {}
+        while name in self.learners and name not in tables:
+            tables[name] = self.learners[name]
+            name = tables[name].kind
+        return tables, name
+
     @property
     def hypotheses(self) -> list[Hypothesis]:
         """Those that the design can test."""
