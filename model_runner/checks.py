@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from numbers import Real
@@ -19,8 +19,15 @@ from study.task.grid import CELLS, SIZE, Cue
 CHECKED_STEPS = 80
 """The leak check edits this many of a script's first steps."""
 
-CHANCE_MAPPINGS, MOST_HITS_BY_CHANCE = 4, 80
-"""Of 400 answers with nothing to go on, about 16 hit. A learner that peeks gets 200."""
+CHANCE_MAPPINGS = 4
+BEYOND_CHANCE = 1e6
+"""A likelihood ratio against guessing. An honest learner reaches it once in a million checks."""
+
+_PARTS: tuple[Callable[[Answer], Any], ...] = (
+    lambda answer: answer.probabilities or math.nan,
+    lambda answer: answer.numbers or math.nan,
+)
+"""They are compared apart, as a learner may repeat its probabilities and sample its numbers."""
 
 
 def prepare(learner: Learner, progress: Progress) -> None:
@@ -120,20 +127,22 @@ def check_before_running(
 
 def _check_for_leaks(learner: Learner, script: Script) -> None:
     """Refuse a learner whose answer depends on its step's own feedback, or on any later step."""
-    [usual] = _answers(learner, [script])
+    [usual], repeatable = _answers(learner, [script]), list(_PARTS)
     for cut, edited in _edited_from_a_step_on(script):
         [given] = _answers(learner, [edited])
-        if (step := _first_difference(usual[: cut + 1], given[: cut + 1])) is None:
-            continue
-        again = [_answers(learner, [script])[0] for _ in range(8)]  # it may seldom use chance
-        if all(_first_difference(usual, other) is None for other in again):
-            raise _peeks(
-                learner,
-                f"its answer to trial {step + 1} changed when only the feedback from trial"
-                f" {cut + 1} on, and later cues, were changed",
-            )
+        for part in tuple(repeatable):
+            if (step := _first_difference(part, usual[: cut + 1], given[: cut + 1])) is None:
+                continue
+            again = (_answers(learner, [script])[0] for _ in range(8))  # it may seldom use chance
+            if all(_first_difference(part, usual, other) is None for other in again):
+                raise _peeks(
+                    learner,
+                    f"its answer to trial {step + 1} changed when only the feedback from trial"
+                    f" {cut + 1} on, and later cues, were changed",
+                )
+            repeatable.remove(part)
+    if len(repeatable) < len(_PARTS):
         _check_against_chance(learner, script)
-        return
 
 
 def _edited_from_a_step_on(script: Script) -> Iterator[tuple[int, Script]]:
@@ -153,15 +162,22 @@ def _edited_from_a_step_on(script: Script) -> Iterator[tuple[int, Script]]:
 def _check_against_chance(learner: Learner, script: Script) -> None:
     """For a learner that does not repeat itself: ask about cues that nothing earlier could place.
 
-    Each script is given twice, to catch one that remembers earlier participants.
+    Each script is given twice, to catch one that remembers earlier participants. Its hits and its
+    probabilities are each set against a uniform guess, after mixing them half and half with it.
     """
-    rng, hits = seeded("leak check"), 0
+    rng, ratios = seeded("leak check"), np.ones(2)
     for _ in range(CHANCE_MAPPINGS):
         places = {Cue(*cell): script.locations[rng.integers(len(CELLS))] for cell in CELLS}
         steps = (*(Step(cue, None) for cue in places), *(Step(*pair) for pair in places.items()))
-        for given in checked_answers(learner, [replace(script, steps=steps)] * 2):
-            hits += sum(a.numbers == places[s.cue] for s, a in zip(steps, given, strict=True))
-    if hits > MOST_HITS_BY_CHANCE:
+        given = [*chain(*checked_answers(learner, [replace(script, steps=steps)] * 2))]
+        for at, place in enumerate(places.values()):
+            true = script.locations.index(place)
+            on_target = [
+                (answer.numbers == place, answer.probabilities[true] if answer.probabilities else 0)
+                for answer in given[at :: len(places)]
+            ]
+            ratios *= (1 + len(CELLS) * np.mean(on_target, axis=0)) / 2
+    if ratios.max() > BEYOND_CHANCE:
         raise _peeks(learner, "it knew random locations before they were shown")
 
 
@@ -194,15 +210,15 @@ def _check_can_be_fitted(learner: Learner, script: Script) -> None:
             )
 
 
-def _first_difference(first: Sequence[Answer], second: Sequence[Answer]) -> int | None:
-    for at, (a, b) in enumerate(zip(first, second, strict=True)):
-        if a.numbers != b.numbers or not _close(a.probabilities or 0, b.probabilities or 0):
-            return at
-    return None
+def _first_difference(
+    part: Callable[[Answer], Any], first: Sequence[Answer], second: Sequence[Answer]
+) -> int | None:
+    pairs = enumerate(zip(first, second, strict=True))
+    return next((at for at, (a, b) in pairs if not _close(part(a), part(b))), None)
 
 
 def _close(first: Any, second: Any) -> bool:
-    return bool(np.allclose(first, second, rtol=1e-3, atol=1e-6))
+    return bool(np.allclose(first, second, rtol=1e-3, atol=1e-6, equal_nan=True))
 
 
 def _asked(script: Script) -> list[Step]:

@@ -166,6 +166,11 @@ def test_a_mistake_is_named_and_stores_nothing(study, old, new, message):
         ("Answer(next((s.feedback for s in script.steps if s.cue == step.cue), None))", "leak"),
         ("Answer(step.feedback or random.choice(script.locations))", "fails the leak check"),
         ("Answer(step.feedback if random.random() < 0.9 else None)", "fails the leak check"),
+        (
+            "Answer(random.choice(script.locations),"
+            " [0.039 + 0.001 * (place == step.feedback) for place in script.locations])",
+            "fails the leak check, because its answer to trial 1",
+        ),
     ],
 )
 def test_a_learner_of_whole_scripts_is_checked_too(study, new, message):
@@ -186,6 +191,12 @@ def test_a_learner_of_whole_scripts_is_checked_too(study, new, message):
 def test_an_honest_learner_passes(study, new):
     source = "import random, numpy as np\n" + edited("Answer(known.get(step.cue))", new, MEMORISER)
     assert yoke(study, load(study, source, "models.py:Memoriser")).added == 2
+
+
+def test_a_faint_memory_of_earlier_participants_is_a_leak(study):
+    source = edited("def start(self):\n        self.seen", "seen", edited("0.9, low", "0.1, low"))
+    with pytest.raises(UserError, match="knew random locations"):
+        yoke(study, load(study, source))
 
 
 def test_an_error_at_a_later_participant_takes_back_the_earlier_answers(study, people):
