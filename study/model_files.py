@@ -4,6 +4,7 @@ import ast
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from study.storage.database import snapshot
 from study.storage.tables import runs
 
 OUR_PACKAGES = {"analysis", "curriculab", "migrations", "model_runner", "server", "study"}
+_MODEL_SOURCES = {"hf", "openai"}
+"""Before a colon, these name a language model and not a package."""
 
 
 def model_files(study: Study) -> dict[str, Path]:
@@ -29,9 +32,9 @@ def model_files(study: Study) -> dict[str, Path]:
 
 
 def source_hash(kind: str, folder: Path) -> str | None:
-    """One hash of the code that `kind` names. None for a built-in or an installed model."""
-    hashes = sorted(map(code_hash, _files_of(kind, folder.resolve())))
-    return fingerprint(hashes) if hashes else None
+    """One hash of the code that `kind` names, wherever it lives. None for a built-in model."""
+    files = _files_of(kind, folder.resolve()) or _installed_files(kind.rpartition(":")[0])
+    return fingerprint(sorted(map(code_hash, files))) if files else None
 
 
 def code_hash(file: Path) -> str:
@@ -47,6 +50,20 @@ def _files_of(kind: str, folder: Path) -> set[Path]:
         return {path for f in _module_files(where, folder) for path in with_imports(f, folder)}
     file = folder / Path(where).expanduser()
     return with_imports(file, file.parent) if file.is_file() else set()
+
+
+def _installed_files(module: str) -> set[Path]:
+    """A module, and what it imports from its own package."""
+    package = module.partition(".")[0]
+    if not package.isidentifier() or package in _MODEL_SOURCES or not (spec := find_spec(package)):
+        return set()
+    roots = [Path(place).parent for place in spec.submodule_search_locations or [str(spec.origin)]]
+    return {
+        path
+        for root in roots
+        for file in _module_files(module, root)
+        for path in with_imports(file, root, package)
+    }
 
 
 def with_imports(file: Path, root: Path, package: str | None = None) -> set[Path]:

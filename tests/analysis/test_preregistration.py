@@ -10,7 +10,7 @@ from analysis.prediction.stored import store_predictions
 from analysis.preregistration import preregister
 from study.errors import UserError
 from study.settings import Settings
-from study.storage.plans import departures, plan_status, planned_settings
+from study.storage.plans import departures, plan_status, planned_settings, planned_values
 from tests.studies import add_participant, new_study
 
 BLOCKS = {"contrast": "blocked-interleaved", "rotation": "rotated", "cues": "novel"}
@@ -80,6 +80,20 @@ def test_an_edit_to_a_model_is_a_departure_and_outdates_its_predictions(tmp_path
     (tmp_path / "helper.py").write_text("RATE = 2\n")
     assert [each.key for each in status(study)[0].departures] == ["learners.base.source"]
     assert preregister(study).outdated == ["mine.py:Mine", "variant"]
+
+
+def test_an_edit_to_an_installed_model_is_a_departure(tmp_path, monkeypatch):
+    (package := tmp_path / "site" / "installed_lab").mkdir(parents=True)
+    (package / "__init__.py").write_text("raise SystemExit('never run')")
+    (package / "memory.py").write_text("from .rates import RATE")
+    (package / "rates.py").write_text("RATE = 1")
+    monkeypatch.syspath_prepend(package.parent)
+    learners = {"lab": {"kind": "installed_lab.memory:Mine"}, "hosted": {"kind": "openai:big"}}
+    study = new_study(tmp_path / "study", learners=learners)
+    assert [key for key in planned_values(study) if "source" in key] == ["learners.lab.source"]
+    preregister(study)
+    (package / "rates.py").write_text("RATE = 2")
+    assert [each.key for each in status(study)[0].departures] == ["learners.lab.source"]
 
 
 def test_a_later_releases_setting_departs_only_once_it_is_changed(tmp_path):
