@@ -62,7 +62,7 @@ class FirstScreen:
         each = tables["participant_accuracy"]
         self._own, self._models = each[is_own(each)], list(each[~is_own(each)]["learner"].unique())
         cues = list(self._own["cues"].sort_values().unique())
-        comparisons = all_comparisons(conditions, cues, settings)
+        comparisons = all_comparisons(conditions, cues, settings) if cues else []
         tested = tables["hypotheses"][is_own(tables["hypotheses"])].to_dict("records")
 
         self.lines = [

@@ -12,7 +12,9 @@ from analysis.figures.effects import effects_side_by_side
 from analysis.flow import participant_flow
 from analysis.report.results import STATISTICS
 from analysis.trials import load_participants
+from study.folder import create_study
 from study.settings.analysis import Analysis
+from study.settings.presets import preset_settings
 from study.storage import tables
 from study.storage.database import transaction
 from study.storage.plans import planned_settings
@@ -211,7 +213,9 @@ def test_simulated_participants_are_never_called_people(study, read):
     assert sum("simulated" in text.get_text() for each in drawn for text in each.texts) == 6
 
 
-def test_a_study_with_nobody_usable_says_so_and_leaves_no_old_figure(study, read, tmp_path):
+@pytest.mark.parametrize("preset", ["standard", "forgetting"])
+def test_a_study_with_nobody_usable_says_so_and_leaves_no_old_figure(preset, read, tmp_path):
+    study = create_study(tmp_path / "study", preset_settings(preset))
     assert "Nobody has taken part yet" in read(study, [])
     add_participant(study, status="active")
     (tmp_path / "out/figures/effects.svg").touch()
