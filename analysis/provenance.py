@@ -18,6 +18,7 @@ class RunSummary:
     learner: str
     fingerprint: str
     identity: dict[str, Any]
+    settings: dict[str, Any]
     description: str
     fitted: bool
     parameters: dict[str, dict[str, float]]
@@ -67,6 +68,7 @@ def _run(run: Any, yoked: list[Any]) -> RunSummary:
         run.learner,
         run.fingerprint,
         run.identity,
+        run.settings or {},
         run.description,
         run.fitted,
         {row.participant: row.parameters for row in yoked if row.parameters},

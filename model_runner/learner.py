@@ -115,6 +115,9 @@ class Learner(ABC):
     first_draw = 0
     """A simulated participant starts elsewhere, so that no fit knows their random numbers."""
 
+    section: str | None = None
+    """The table of the study file that a built-in learner reads."""
+
     is_prepared = False
     """Whether `prepare` has been called in this process."""
 

@@ -5,17 +5,18 @@ import struct
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Self
 
-from sqlalchemy import Connection, Engine, Select, delete, exists, insert, select
+from sqlalchemy import Connection, Engine, Select, delete, exists, insert, select, update
 
 from model_runner.learner import Answer, Learner, Script, full_identity, make_script, versions
 from model_runner.user_code import reporting_errors
 from study.fingerprint import fingerprint
 from study.settings.screening import Exclusions
 from study.storage.database import snapshot, transaction
+from study.storage.plans import planned_values
 from study.storage.records import StoredSchedule, load_schedule
 from study.storage.sample import usable
 from study.storage.tables import Source, Status, model_answers, participants, runs, yokings
@@ -31,18 +32,30 @@ class Run:
     identity: dict[str, Any]
     description: str = ""
     fitted: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, learner: Learner) -> Self:
         with reporting_errors(type(learner)):
             json.dumps(identity := full_identity(learner), sort_keys=True, allow_nan=False)
             values = ", ".join(f"{k} = {v:g}" for k, v in learner.parameter_values().items())
-            settings = f" Its parameters were {values}." if values else ""
-            return cls(learner.label, identity, (learner.description + settings).strip())
+            about = learner.description + (f" Its parameters were {values}." if values else "")
+            return cls(learner.label, identity, about.strip(), settings=_settings_used(learner))
 
     @property
     def fingerprint(self) -> str:
         return fingerprint([self.name, self.identity])
+
+
+def _settings_used(learner: Learner) -> dict[str, Any]:
+    """What a plan says of this learner, with the values that it has in this run."""
+    options = learner.options
+    values = planned_values(options.settings, options.folder)
+    values["language.format"] = options.prompt_format or values["language.format"]
+    named, _ = options.settings.lineage(learner.label)
+    tables = f"{learner.section}.", *(f"learners.{name}." for name in named)
+    used = {key: value for key, value in values.items() if key.startswith(tables)}
+    return used | {"--seed": options.seed}
 
 
 @dataclass(frozen=True)
@@ -112,6 +125,7 @@ def store(engine: Engine, run: Run, yoking: Yoking) -> bool:
             "parameters": yoking.parameters,
             "finished_at": time.time(),
         }
+        db.execute(update(runs).filter_by(id=key["run"]).values(settings=run.settings))
         db.execute(insert(yokings), key | record)
         pairs = zip(schedule.trials, yoking.answers, strict=True)
         db.execute(insert(model_answers), [key | _scored(schedule, *pair) for pair in pairs])

@@ -39,7 +39,7 @@ def preregister(study: Study) -> Registration:
     if settings.untestable:
         remedy = "Change or delete that in study.toml. A plan must hold only what can be tested."
         raise UserError(" ".join([*settings.untestable, remedy]))
-    planned = planned_values(study)
+    planned = planned_values(study.settings, study.folder)
     took_part = (participants.c.source == Source.HUMAN) & participants.c.curriculum.is_not(None)
     with transaction(study.engine, exclusive=True) as db:
         earlier = db.execute(select(plans).order_by(plans.c.version)).all()

@@ -37,7 +37,11 @@ def signed_document(
         keep_trailing_newline=True,
     )
     templates.filters |= {"counted": counted, "moment": _moment}
-    settings, design, planned = study.settings, study.settings.design, planned_values(study)
+    settings, design, planned = (
+        study.settings,
+        study.settings.design,
+        planned_values(study.settings, study.folder),
+    )
     body = templates.get_template("document.md").render(
         settings=settings,
         now=now,

@@ -16,6 +16,7 @@ def cautions(results: StudyResults) -> list[str]:
         said.append(f"Groups are as small as {min(sizes)}, where an interval can be too narrow.")
     if sizes and results.plans and sizes != {planned := results.plans[-1].per_condition}:
         said.append(f"The plan was for {planned} a condition, and there are {span(sizes)}.")
+    said += beyond_the_plan(results)
     if len(sample[["design", "trial_count", "hit_radius"]].drop_duplicates()) > 1:
         said.append("Participants who took different designs are pooled: see Methods.")
     if returned := results.provenance.returned:
@@ -39,8 +40,17 @@ def cautions(results: StudyResults) -> list[str]:
     return said
 
 
+def beyond_the_plan(results: StudyResults) -> list[str]:
+    if not (results.plans and results.imported):
+        return []
+    return [
+        f"For the {counted(results.imported, 'imported participant')}, nothing records whether the"
+        " plan came before the data, or whether its design was followed."
+    ]
+
+
 def departed_plans(plans: list[Plan]) -> list[Plan]:
-    """The versions that the report is held to, if the study file has departed from them.
+    """The versions that the report is held to, if the study has departed from them.
 
     They are the one in force, and any that was in force while participants were taking part.
     """

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from analysis.flow import LEFT_EARLY
 from analysis.page import counted, date_range, listed, percent, span
-from analysis.report.cautions import departed_plans
+from analysis.report.cautions import beyond_the_plan, departed_plans
 from analysis.report.results import StudyResults
 from analysis.report.wording import (
     analysis_sentences,
@@ -151,7 +151,8 @@ def _registration(results: StudyResults) -> list[str]:
     said = [
         f"Version {plan.version} of the plan (hash {plan.hash}) was recorded on"
         f" {date_range([plan.registered.timestamp()])}, when"
-        f" {counted(plan.people, 'real participant')} had taken part."
+        f" the study's database held {counted(plan.people, 'real participant')}.",
+        *beyond_the_plan(results),
     ]
     for each in departed_plans(results.plans):
         changes = [f"{key} was {planned} and is {now}" for key, planned, now in each.departures]

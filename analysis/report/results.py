@@ -72,6 +72,11 @@ class StudyResults:
         return self.people[self.people["usable"]]
 
     @property
+    def imported(self) -> int:
+        """How many of the sample took part elsewhere, at a time and in a way that is not known."""
+        return int(self.sample["design"].isna().sum())
+
+    @property
     def models(self) -> list[str]:
         return [run.learner for run in self.provenance.runs if run.participants]
 
@@ -132,7 +137,8 @@ def compute(study: Study, simulated: bool, progress: Progress) -> StudyResults:
         sample = people[people["usable"]]
         trials = read_trials(db, sample, progress=progress)
         provenance = read_provenance(db, sample)
-        plans = plan_status(db, study)
+        reported = {run.learner: run.settings for run in provenance.runs if run.participants}
+        plans = plan_status(db, study, reported)
     fitted = [run.learner for run in provenance.runs if run.fitted]
     offered, tables = {"settings": study.settings, "fitted": fitted}, {}
     for name, statistic in STATISTICS.items():

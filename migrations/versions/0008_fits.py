@@ -1,4 +1,4 @@
-"""Store fitted runs, each participant's parameters, and what a learner records about them."""
+"""Store fits, a run's settings, and what a learner records about each participant."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,5 +11,6 @@ def upgrade() -> None:
     op.add_column(
         "runs", sa.Column("fitted", sa.Boolean(), nullable=False, server_default=sa.false())
     )
+    op.add_column("runs", sa.Column("settings", sa.JSON()))
     op.add_column("yokings", sa.Column("details", sa.JSON()))
     op.add_column("yokings", sa.Column("parameters", sa.JSON()))

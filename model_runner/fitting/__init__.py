@@ -90,7 +90,8 @@ def fitted_run(learner: Learner) -> Run:
     }
     ranges = [f"{name} ({p.searched()[0]:g} to {p.searched()[-1]:g})" for name, p in free.items()]
     what = f"{', '.join(ranges)} and a uniform lapse" if free else "a uniform lapse"
-    identity = Run.of(learner).identity | {"parameters": held, "fit": method}
+    run = Run.of(learner)
+    identity = run.identity | {"parameters": held, "fit": method}
     sentences = [
         learner.description,
         f"For each participant, we fitted {what} to their clicks by maximum likelihood.",
@@ -98,7 +99,8 @@ def fitted_run(learner: Learner) -> Run:
         f"Each trial was predicted from a fit that left out its fold, one of {FOLDS}.",
         "The fitted model's answer was drawn from those probabilities, lapse included.",
     ]
-    return Run(f"{learner.label}-fitted", identity, " ".join(sentences).strip(), fitted=True)
+    about = " ".join(sentences).strip()
+    return Run(f"{learner.label}-fitted", identity, about, fitted=True, settings=run.settings)
 
 
 def folds_of(trials: Sequence[Trial]) -> Array:

@@ -18,6 +18,8 @@ TRIAL_PROMPTS = 8
 
 
 class HostedModel(Learner):
+    section = "language"
+
     def __init__(self, name: str, options: Options) -> None:
         super().__init__(name, options)
         language = options.settings.language

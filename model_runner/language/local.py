@@ -28,6 +28,7 @@ from study.task.grid import Numbers
 
 
 class LocalModel(Learner):
+    section = "language"
     batch_size = 4  # one script's last few tokens then share a pass with the next script
 
     def __init__(self, name: str, options: Options) -> None:

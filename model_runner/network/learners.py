@@ -23,6 +23,7 @@ class NetworkLearner(Learner):
 
     storing = Parameter(1, low=0, high=1, grid=(0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1))
 
+    section = "network"
     population_class: type[Population] = MetalearnedPopulation
 
     def __init__(self, name: str, options: Options) -> None:

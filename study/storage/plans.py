@@ -1,9 +1,10 @@
-"""The preregistered plans, and how the study file has departed from each."""
+"""The preregistered plans, and how the study file and the models' runs depart from each."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -25,6 +26,9 @@ _PLANNED: dict[str, Any] = {
 }
 """What a plan fixes: who counts, what they do, what is tested, and the models' settings."""
 
+RunSettings = Mapping[str, Mapping[str, Any]]
+"""By a run's label, the values that it was run with."""
+
 
 class Departure(NamedTuple):
     """A setting that differs from the plan. The values are as the study file writes them."""
@@ -45,7 +49,7 @@ class Plan:
     departures: list[Departure]
 
 
-def plan_status(db: Connection, study: Study) -> list[Plan]:
+def plan_status(db: Connection, study: Study, runs: RunSettings | None = None) -> list[Plan]:
     """Every version of the plan, oldest first. The last is in force. Empty if there is none."""
     return [
         Plan(
@@ -54,18 +58,17 @@ def plan_status(db: Connection, study: Study) -> list[Plan]:
             datetime.fromtimestamp(row.registered_at, UTC),
             row.people,
             row.settings["recruitment.per_condition"],
-            departures(row.settings, study),
+            departures(row.settings, study, runs),
         )
         for row in db.execute(select(plans).order_by(plans.c.version))
     ]
 
 
-def planned_values(study: Study) -> dict[str, Any]:
+def planned_values(settings: Settings, folder: Path) -> dict[str, Any]:
     """The planned settings, and a hash of each of the study's own models, as an edit changes it."""
-    tables = study.settings.learners
-    hashes = {name: source_hash(table.kind, study.folder) for name, table in tables.items()}
+    hashes = {name: source_hash(table.kind, folder) for name, table in settings.learners.items()}
     sources = {f"learners.{name}.source": found for name, found in hashes.items() if found}
-    return planned_settings(study.settings) | sources
+    return planned_settings(settings) | sources
 
 
 def planned_settings(settings: Settings) -> dict[str, Any]:
@@ -81,9 +84,14 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
     return dict(_flattened("", changed))
 
 
-def departures(planned: dict[str, Any], study: Study) -> list[Departure]:
-    """A setting that the plan's release lacked departs only if it has left its default."""
-    now, defaults = planned_values(study), planned_settings(Settings())
+def departures(
+    planned: dict[str, Any], study: Study, runs: RunSettings | None = None
+) -> list[Departure]:
+    """A setting that the plan's release lacked departs only if it has left its default.
+
+    A run departs by itself through a command's option, or an edit that has since been undone.
+    """
+    now, defaults = planned_values(study.settings, study.folder), planned_settings(Settings())
     tables = {key.rpartition(".")[0] for key in planned}
     at_default = planned_settings(study.settings).keys() - changed_settings(study.settings)
     before = {key: now[key] for key in at_default if key.rpartition(".")[0] in tables}
@@ -92,6 +100,11 @@ def departures(planned: dict[str, Any], study: Study) -> list[Departure]:
         Departure(key, _shown(before.get(key)), _shown(now.get(key)))
         for key in {**now, **before}
         if before.get(key) != now.get(key)
+    ] + [
+        Departure(f"{key} for {label}", _shown(before.get(key)), _shown(value))
+        for label, used in (runs or {}).items()
+        for key, value in used.items()
+        if value not in (before.get(key), now.get(key))
     ]
 
 

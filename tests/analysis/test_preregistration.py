@@ -8,7 +8,12 @@ from markdown_it import MarkdownIt
 from analysis.contrasts import COLUMNS
 from analysis.prediction.stored import store_predictions
 from analysis.preregistration import preregister
+from analysis.report.results import compute
+from model_runner.learner import Options
+from model_runner.registry import load_learner
+from model_runner.yoking import yoke
 from study.errors import UserError
+from study.progress import silent
 from study.settings import Settings
 from study.storage.plans import departures, plan_status, planned_settings, planned_values
 from tests.studies import add_participant, new_study
@@ -90,7 +95,9 @@ def test_an_edit_to_an_installed_model_is_a_departure(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(package.parent)
     learners = {"lab": {"kind": "installed_lab.memory:Mine"}, "hosted": {"kind": "openai:big"}}
     study = new_study(tmp_path / "study", learners=learners)
-    assert [key for key in planned_values(study) if "source" in key] == ["learners.lab.source"]
+    assert [key for key in planned_values(study.settings, study.folder) if "source" in key] == [
+        "learners.lab.source"
+    ]
     preregister(study)
     (package / "rates.py").write_text("RATE = 2")
     assert [each.key for each in status(study)[0].departures] == ["learners.lab.source"]
@@ -105,6 +112,26 @@ def test_a_later_releases_setting_departs_only_once_it_is_changed(tmp_path):
     assert departures(planned, edited(study, design={"gap_ms": 0}, language=chat)) == [
         ("design.gap_ms", "400", "0"),
         ("language.formats.mine.chat", "not set", "true"),
+    ]
+
+
+def test_a_run_departs_through_an_option_or_an_edit_that_was_undone(tmp_path, database_url):
+    learners = {"slow": {"kind": "additive", "rate": 0.1}}
+    study = new_study(tmp_path, database_url=database_url, learners=learners)
+    preregister(study)
+    add_participant(study)
+    faster = edited(study, learners={"slow": learners["slow"] | {"rate": 0.9}})
+    forgetful = edited(study, network={"yoked": {"storing": 0.5, "draws": 8}})
+    for name, options in [
+        ("slow", Options(study.settings, prompt_format="instructed")),
+        ("slow", Options(faster.settings)),
+        ("network-frozen", Options(forgetful.settings, seed=3, device="cpu")),
+    ]:
+        yoke(study, load_learner(name, options))
+    assert compute(study, False, silent).plans[0].departures == [
+        ("learners.slow.rate for slow#2", "0.1", "0.9"),
+        ("network.yoked.storing for network-frozen", "1.0", "0.5"),
+        ("--seed for network-frozen", "not set", "3"),
     ]
 
 

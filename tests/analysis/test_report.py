@@ -23,6 +23,7 @@ from tests.analysis.filling import SKILL, fill
 from tests.analysis.planted import count_table
 from tests.analysis.whole_report import NASTY, RECRUITER_ID, REPLY, whole_report
 from tests.analysis.yoking import add_model
+from tests.server.actors import Lab
 from tests.studies import add_participant, new_study
 
 
@@ -161,10 +162,24 @@ def test_departures_are_listed_from_every_plan_that_participants_took_part_under
     register(study, 2, 0, settings(smallest_effect=0.2))
     register(study, 3, 12, study.settings)
     text = first_screen(read(study))
-    assert "Held to plan 3 ( 333333333333 ), recorded on 1 January 1970 after 12 real" in text
+    assert (
+        "Held to plan 3 ( 333333333333 ), recorded on 1 January 1970 after at least 12 real" in text
+    )
     assert "version 2 of the plan. analysis.smallest_effect was 0.2 and is 0.1" in text
     assert "was 0.3" not in text
     assert "The plan was for 50 a condition, and there are 1." in text
+
+
+def test_a_plan_is_not_said_to_have_come_before_imported_data(tmp_path, read):
+    recruited, imported = (new_study(tmp_path / name) for name in ("recruited", "imported"))
+    Lab(recruited).visitor().complete()
+    add_participant(imported)
+    for study in recruited, imported:
+        register(study, 1, 0, study.settings)
+    assert "before any real participant took part, with no departure" in read(recruited)
+    text = read(imported)
+    assert "participant took part" not in text and "no departure" not in text
+    assert text.count("nothing records whether the plan came before the data") == 2
 
 
 def test_the_methods_claim_no_reaction_time_rule_for_data_without_reaction_times(study, read):

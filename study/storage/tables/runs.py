@@ -23,6 +23,8 @@ class RunRecord(Record, table=True):
     fitted: bool = False
     """Whether its answers are a fit's held-out predictions, with their lapse already mixed in."""
     created_at: float = Field(sa_type=Double)
+    settings: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+    """The values that it was run with, under a plan's keys. None for a run from 0.1.0."""
 
 
 class YokingRecord(Record, table=True):
