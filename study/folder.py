@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
-from sqlalchemy import URL, Engine, exists, select
+from sqlalchemy import URL, Engine, Executable, insert, select
 
 from study.errors import UserError
 from study.files import read_text
@@ -16,9 +17,9 @@ from study.settings import Settings
 from study.settings.reading import read_settings
 from study.settings.section import Section
 from study.settings.writing import commented_toml
-from study.storage.database import connect, migrate
+from study.storage.database import connect, migrate, transaction
 from study.storage.sqlite_file import SqliteFile
-from study.storage.tables import Source, participants
+from study.storage.tables import Source, participants, plans, predictions
 
 SETTINGS_FILE = "study.toml"
 SECRETS_FILE = "secrets.toml"
@@ -27,6 +28,8 @@ MARKER_FILE = "data-is-in-postgresql.txt"
 MARKER_TEXT = "This study's data is in the database that DATABASE_URL names, not in study.db.\n"
 IN_USE_FILE = "study.db-holds-participants.txt"
 IN_USE_TEXT = "While this note is here, a missing study.db is never replaced by an empty one.\n"
+
+_ANY_PERSON = select(participants.c.id).filter_by(source=Source.HUMAN).limit(1)
 
 
 class Secrets(Section):
@@ -55,6 +58,7 @@ class Study:
         engine = connect(self.database_url)
         migrate(engine)
         if engine.name == "postgresql" and not (note := self.folder / MARKER_FILE).exists():
+            _carry_plans(self.folder, engine)
             note.write_text(MARKER_TEXT, encoding="utf-8")
         return engine
 
@@ -94,7 +98,7 @@ def _read_study_file(folder: Path) -> Settings:
 
 def _database_url(folder: Path) -> str | URL:
     """Raise if DATABASE_URL has been forgotten, or left set, and so would hide the data."""
-    own = URL.create("sqlite", database=str(folder / DATABASE_FILE))
+    own = _own_url(folder)
     if not (other := os.environ.get("DATABASE_URL")):
         if (folder / MARKER_FILE).exists():
             raise UserError(
@@ -108,7 +112,7 @@ def _database_url(folder: Path) -> str | URL:
                 f" restore a backup. To start with no data, delete {folder / IN_USE_FILE}."
             )
         return own
-    if other != str(own) and (folder / DATABASE_FILE).exists() and _has_participants(own):
+    if other != str(own) and _own_rows(folder, _ANY_PERSON):
         raise UserError(
             f"{folder / DATABASE_FILE} holds participants, but DATABASE_URL names another database."
             f" Unset it. To use that database all the same, move {DATABASE_FILE} away."
@@ -116,12 +120,28 @@ def _database_url(folder: Path) -> str | URL:
     return other
 
 
-def _has_participants(url: URL) -> bool:
-    engine = connect(url)
+def _carry_plans(folder: Path, engine: Engine) -> None:
+    """A study that is planned in study.db and launched on PostgreSQL is still held to its plan."""
+    planned = {table: _own_rows(folder, select(table)) for table in (plans, predictions)}
+    with transaction(engine, exclusive=True) as db:
+        for table, rows in planned.items():
+            if rows and not db.execute(select(table)).first():
+                db.execute(insert(table), rows)
+
+
+def _own_url(folder: Path) -> URL:
+    return URL.create("sqlite", database=str(folder / DATABASE_FILE))
+
+
+def _own_rows(folder: Path, query: Executable) -> list[dict[str, Any]]:
+    """Read study.db, if there is one, whichever database is in use."""
+    if not (folder / DATABASE_FILE).exists():
+        return []
+    engine = connect(_own_url(folder))
     try:
         migrate(engine)
         with engine.connect() as db:
-            return bool(db.scalar(select(exists().where(participants.c.source == Source.HUMAN))))
+            return [row._asdict() for row in db.execute(query)]
     finally:
         engine.dispose()
 

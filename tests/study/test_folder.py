@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from analysis.preregistration import preregister
 from server.app import create_app
 from study.errors import UserError
 from study.folder import open_study
+from study.storage.plans import plan_status
 from tests.studies import add_participant, curriculab, new_study
 
 on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
@@ -25,6 +27,16 @@ def test_a_leftover_database_url_never_hides_people(study, database_url, monkeyp
     add_participant(study)
     with pytest.raises(UserError, match="holds participants"):
         open_study(study.folder)
+
+
+@on_postgresql
+def test_a_plan_follows_the_study_to_postgresql(study, database_url, monkeypatch):
+    plan = preregister(study)
+    monkeypatch.setenv("DATABASE_URL", database_url)
+    moved = open_study(study.folder)
+    with moved.engine.connect() as db:
+        assert [each.hash for each in plan_status(db, moved)] == [plan.hash]
+    assert not preregister(moved).is_new
 
 
 def test_two_studies_cannot_share_a_database(tmp_path, database_url):
