@@ -158,9 +158,10 @@ def top_up(yes: YesOption = False, folder: StudyOption = Path()) -> None:
             if plan.allowed <= now:
                 raise UserError(short)
             print(short)
-        for problem in chain(
-            *problems(study).values(), drafting.disagreements(study, listing, cost)
-        ):
+        found = [*chain(*problems(study).values(), drafting.disagreements(study, listing, cost))]
+        if yes:  # some can no longer be mended, but only a person may decide to go on with them
+            _stop_at(found)
+        for problem in found:
             print(f"PROBLEM: {problem}")
         added = plan.allowed - now
         print(

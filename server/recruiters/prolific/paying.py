@@ -24,6 +24,7 @@ from server.participants.people import Person
 from server.recruiters.prolific import MAX_BONUSES
 from server.recruiters.prolific.api import MAX_APPROVALS, NotDone, ProlificApi, ProlificError
 from server.recruiters.prolific.drafting import listing_id
+from server.recruiters.prolific.places import HANDED_IN
 from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
@@ -35,7 +36,7 @@ SETTLING_SECONDS = 3600
 
 APPROVAL_ROUNDS = 3
 
-_HANDED_IN = (*PAID_STATUSES, SubmissionStatus.AWAITING_REVIEW)
+_APPROVED_OR_AWAITING = (*PAID_STATUSES, SubmissionStatus.AWAITING_REVIEW)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class PayPlan:
 def read_cases(study: Study, api: ProlificApi) -> list[Case]:
     """Reconcile with Prolific as it is now, and remember what it shows."""
     asked_at, shown = time(), api.submissions(listing_id(study))
-    handed_in = sum(submission.status in _HANDED_IN for submission in shown)
+    handed_in = sum(submission.status in HANDED_IN for submission in shown)
     with transaction(study.engine, exclusive=True) as db:
         cases = reconcile(db, shown, listing_id(study))
         if handed_in and not anybody_matches(cases):
@@ -185,7 +186,7 @@ def _may_have_a_bonus(case: Case) -> bool:
     """A finisher's goes with their approval. One who cannot be approved needs a look first."""
     if case.elsewhere or not case.submission.id:
         return False
-    return case.submission.status in _HANDED_IN or not case.finished
+    return case.submission.status in _APPROVED_OR_AWAITING or not case.finished
 
 
 def _bonuses_shown(
