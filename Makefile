@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Packages are installed uncompiled, so without a cache every process would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint types style collect lock
 
 install: .venv/installed
 	$(BIN)/python hatch_build.py
@@ -19,14 +19,23 @@ install: .venv/installed
 demo: install
 	$(BIN)/curriculab demo --out demo
 
-test: lint
+test: install
+	$(MAKE) --jobs 2 lint collect
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-lint: install
+# Compiles what the tests import while mypy has the other core, so that each worker need not.
+collect: install
+	-$(BIN)/pytest --collect-only >/dev/null
+
+lint: types style
+
+types: install
+	$(BIN)/mypy
+
+style: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	$(BIN)/mypy
 	$(BIN)/python hatch_build.py run check
 
 # Pins what .venv holds now.

@@ -1,5 +1,6 @@
 """The `curriculab` command: its subcommands, and how errors are shown."""
 
+import gc
 import os
 import sys
 
@@ -56,6 +57,7 @@ for module in MODULES:
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # at the default, collecting takes a quarter of the time to start
     os.environ["PYTHONSAFEPATH"] = "1"  # no process that we start imports from the current folder
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

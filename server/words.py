@@ -9,7 +9,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from importlib.resources import files
 from typing import Annotated, Any
 
@@ -115,6 +115,7 @@ def _entries(words: Words) -> Iterator[tuple[str, str, str]]:
         yield "study", text, shown
 
 
+@cache
 def _file_layout() -> type[Section]:
     """The defaults as sections, so that mistakes are explained as those in the study file are."""
     tables: dict[str, Any] = {"study": (dict[str, Text], {})}

@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 from pathlib import Path
@@ -5,6 +6,8 @@ from pathlib import Path
 import psycopg
 import pytest
 from hypothesis import settings
+
+gc.set_threshold(10_000)  # as the command line does
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")

@@ -24,9 +24,10 @@ LAPTOP = {"width": 1280, "height": 680}
 
 @pytest.fixture(scope="module")  # Playwright's event loop must not outlive the tests that use it
 def chromium():
-    """The Chromium on PATH, or else the one that `playwright install chromium` fetched."""
+    """A Chromium on PATH, or else the one that `playwright install chromium` fetched."""
     with sync_playwright() as playwright:
-        path = shutil.which("chromium") or playwright.chromium.executable_path
+        installed = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        path = installed or playwright.chromium.executable_path
         require(Path(path).exists(), "needs Chromium: run `playwright install chromium`")
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         yield browser

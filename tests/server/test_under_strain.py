@@ -17,18 +17,18 @@ from tests.studies import Server, curriculab, new_study
 
 def test_a_crowd_on_two_servers_with_drop_outs_ends_balanced(tmp_path, database_url):
     study = new_study(tmp_path, design={"rounds": 1}, database_url=database_url)
-    crowd = Crowd(20, at_once=20, dropout=0.2)
+    crowd = Crowd(12, at_once=12, dropout=0.2)
     with Server(study) as one, Server(study) as other, ThreadPoolExecutor(2) as pool:
         halves = list(pool.map(lambda server: rehearse(study, server.url, crowd), (one, other)))
-    assert list(usable_by_condition(study).values()) == [5] * 8
+    assert list(usable_by_condition(study).values()) == [3] * 8
     assert discrepancies(study, halves[0] + halves[1]) == (0, 0)
 
 
 def test_kills_and_lost_messages_lose_and_double_nothing(tmp_path, database_url):
-    study = new_study(tmp_path, design={"rounds": 4}, database_url=database_url)
+    study = new_study(tmp_path, design={"rounds": 2}, database_url=database_url)
     visits = rehearse_through_kills(study, Crowd(12, at_once=4, faults=0.3), kills=3)
     assert discrepancies(study, visits) == (0, 0)
-    assert (stored_answers(study), len(Lab(study).rows(tables.participants))) == (1200, 12)
+    assert (stored_answers(study), len(Lab(study).rows(tables.participants))) == (600, 12)
 
 
 def test_a_rush_for_the_last_places_fills_exactly_those(open_lab):

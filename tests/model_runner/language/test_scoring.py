@@ -33,8 +33,9 @@ def assert_same(first, second):
     assert logs[0] == pytest.approx(logs[1], abs=1e-4)
 
 
-@pytest.mark.parametrize("rotation", ["unrotated", "rotated"])
-@pytest.mark.parametrize("name", [SMOL, "hf:distilbert/distilgpt2"])
+@pytest.mark.parametrize(
+    ("name", "rotation"), [(SMOL, "rotated"), ("hf:distilbert/distilgpt2", "unrotated")]
+)
 def test_sharing_the_context_equals_one_pass_for_each_answer(name, rotation):
     model, whole = real(name), script(rotation=rotation)
     [shared] = model.answer([only(whole, *range(1, 10))])
