@@ -21,7 +21,7 @@ from study.errors import UserError
 THREADS = 8
 """For each worker. They mostly wait for the disk or the database."""
 
-MAX_KEPT_ALIVE = 50
+MAX_KEPT_ALIVE = 10
 MAX_UPLOAD_BYTES = 10_000_000
 """Above every address's own limit, which gives a clearer message."""
 
