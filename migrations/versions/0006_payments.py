@@ -1,4 +1,4 @@
-"""Keep track of part payments, of Prolific's submissions, and of how far each bonus has got."""
+"""Keep track of promised pay, part payments, Prolific's submissions and each bonus's stage."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = "0005"
 
 
 def upgrade() -> None:
+    op.add_column("identities", sa.Column("promised", sa.JSON()))
     _one_row_a_participant(
         "early_exits", outcome=sa.String(), share_answered=sa.Double(), share_hit=sa.Double()
     )

@@ -58,7 +58,13 @@ def earnings_of(db: Connection, payment: Payment, participant: str) -> Earnings:
 
 
 def earnings(payment: Payment, record: Person) -> Earnings:
-    """From a row of `PAY_RECORDS`. An amount that was listed or paid stands, whatever changes."""
+    """From a row of `PAY_RECORDS`. A later edit can raise what was promised, but not lower it."""
+    offers = payment, payment.model_copy(update=record.promised)
+    return max((_earnings_under(offer, record) for offer in offers), key=lambda e: e.extra_cents)
+
+
+def _earnings_under(payment: Payment, record: Person) -> Earnings:
+    """An amount that was listed or paid stands, whatever changes."""
     outcome = _outcome(record)
     if record.bonus_batch:
         return Earnings(outcome, record.hit_rate, record.bonus_cents)

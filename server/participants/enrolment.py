@@ -141,7 +141,8 @@ def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str
     db.execute(insert(participants), person.model_dump())
     identity = ("recruiter", "recruiter_id", "listing", "browser_hash", "session_hash")
     known_as = {column: getattr(visitor, column) for column in identity}
-    db.execute(insert(identities).values(participant=person.id, **known_as))
+    promised = site.study.settings.payment.model_dump()
+    db.execute(insert(identities).values(participant=person.id, promised=promised, **known_as))
     return person.id
 
 

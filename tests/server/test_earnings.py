@@ -4,11 +4,12 @@ import pytest
 
 from server.admin.costs import describe_pay, money_figures
 from server.admin.launch_check import problems
+from server.admin.payments import unclaimed
 from server.admin.recruiter_checks import advice
 from server.recruiters import hand_in
 from study.errors import UserError
 from study.folder import open_study
-from study.settings.recruitment import Outcome, Recruitment
+from study.settings.recruitment import Outcome, Payment, Recruitment
 from study.storage.database import snapshot
 from tests.server.actors import MISS, Lab
 from tests.server.payees import add_finishers, command
@@ -77,6 +78,19 @@ def test_a_part_payment_never_comes_on_top_of_the_full_reward(tmp_path):
     path = export(lab.study, "approved,APPROVED\nwaiting,AWAITING REVIEW\nreturned,RETURNED")
     command(lab.study, "payments", "--prolific-export", path)
     assert listed(lab.study) == {"prolific": "approved,0.50\nreturned,3.00\n"}
+
+
+def test_an_edit_can_raise_the_pay_that_somebody_was_promised_but_not_lower_it(open_lab):
+    lab = open_lab(recruitment=PROLIFIC, payment={"base": 5, "max_bonus": 1})
+    lab.visitor(PROLIFIC_PID="finisher").complete()
+    lab.visitor(PROLIFIC_PID="halfway").start().play(1, 25).post("withdraw")
+
+    def owed(**payment):
+        with snapshot(lab.study.engine) as db:
+            return [bonus.cents for bonus in unclaimed(db, Payment(**payment))]
+
+    assert owed(base=1, max_bonus=0, pay_withdrawn=False) == [100, 300]
+    assert owed(base=5, max_bonus=2) == [200, 350]
 
 
 def test_part_payments_can_be_turned_off(tmp_path):

@@ -1,8 +1,9 @@
 """Who participants are to their recruiter, and what they are paid."""
 
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import Double, Table, UniqueConstraint
+from sqlalchemy import JSON, Double, Table, UniqueConstraint
 from sqlmodel import Field
 
 from study.storage.tables.base import Record
@@ -21,6 +22,8 @@ class IdentityRecord(Record, table=True):
     """The recruiter's own id for the study. A pilot and a main study are paid separately."""
     browser_hash: str | None = None
     session_hash: str | None = None
+    promised: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+    """The `[payment]` settings when they enrolled. None for somebody who did so under 0.1.0."""
     hit_rate: float | None = Field(default=None, sa_type=Double)
     """What the bonus is computed from. It outlives a withdrawal, as the pay is still owed."""
     bonus_cents: int | None = None

@@ -61,7 +61,7 @@ CREATE TABLE identities (
 	session_hash VARCHAR, 
 	hit_rate DOUBLE, 
 	bonus_cents INTEGER, 
-	bonus_batch VARCHAR, 
+	bonus_batch VARCHAR, promised JSON, 
 	CONSTRAINT pk_identities PRIMARY KEY (participant), 
 	CONSTRAINT fk_identities_participants FOREIGN KEY(participant) REFERENCES participants (id), 
 	CONSTRAINT uq_identities_recruiter UNIQUE (recruiter, recruiter_id)
@@ -160,8 +160,8 @@ CREATE TABLE participants (
 	CONSTRAINT fk_participants_consents FOREIGN KEY(consent) REFERENCES consents (version), 
 	CONSTRAINT fk_participants_designs FOREIGN KEY(design) REFERENCES designs (id)
 );
-INSERT INTO "participants" VALUES('pf5b16522b791','simulated','finished','373bd4da4cb9d4b6-44136fa355b3678a',NULL,0,'null','null','f6c1f9810d387dd4','blocked','scrambled','["blue", "red", "yellow", "green", "black"]','["cat", "fish", "crow", "frog", "horse"]',6.66666666666666629659e-01,3.5,25,25,1.79878304330212378499e+09,1.79878304330212378499e+09,0,1.79878304330212378499e+09,0,1690.5,0.08,NULL,NULL,'[[0, 0, 4, 3], [0, 1, 0, 0], [0, 2, 3, 1], [0, 3, 1, 2], [0, 4, 2, 4], [1, 0, 3, 0], [1, 1, 3, 2], [1, 2, 4, 1], [1, 3, 2, 1], [1, 4, 3, 3], [2, 0, 2, 0], [2, 1, 0, 3], [2, 2, 2, 2], [2, 3, 3, 4], [2, 4, 0, 4], [3, 0, 4, 4], [3, 1, 1, 1], [3, 2, 0, 1], [3, 3, 4, 2], [3, 4, 1, 0], [4, 0, 0, 2], [4, 1, 1, 4], [4, 2, 4, 0], [4, 3, 1, 3], [4, 4, 2, 3]]',NULL,'null',NULL);
-INSERT INTO "participants" VALUES('p73a9bef4f4dc','simulated','finished','373bd4da4cb9d4b6-44136fa355b3678a',NULL,0,'null','null','b160cc59821e5591','pairs','scrambled','["blue", "red", "yellow", "green", "black"]','["cat", "fish", "crow", "frog", "horse"]',6.66666666666666629659e-01,3.5,25,25,1.79878304335487890241e+09,1.79878304335487890241e+09,0,1.79878304335487890241e+09,0,1621.4,0.08,NULL,NULL,'[[0, 0, 2, 4], [0, 1, 2, 3], [0, 2, 3, 1], [0, 3, 2, 1], [0, 4, 3, 3], [1, 0, 4, 1], [1, 1, 3, 4], [1, 2, 4, 4], [1, 3, 1, 0], [1, 4, 2, 2], [2, 0, 4, 0], [2, 1, 3, 2], [2, 2, 1, 2], [2, 3, 2, 0], [2, 4, 1, 3], [3, 0, 0, 3], [3, 1, 3, 0], [3, 2, 0, 4], [3, 3, 1, 4], [3, 4, 4, 3], [4, 0, 4, 2], [4, 1, 0, 2], [4, 2, 1, 1], [4, 3, 0, 1], [4, 4, 0, 0]]',NULL,'null',NULL);
+INSERT INTO "participants" VALUES('pf5b16522b791','simulated','finished','373bd4da4cb9d4b6-44136fa355b3678a',NULL,0,'null','null','f6c1f9810d387dd4','blocked','scrambled','["blue", "red", "yellow", "green", "black"]','["cat", "fish", "crow", "frog", "horse"]',6.66666666666666629659e-01,3.5,25,25,1.79878538757829880712e+09,1.79878538757829880712e+09,0,1.79878538757829880712e+09,0,1690.5,0.08,NULL,NULL,'[[0, 0, 4, 3], [0, 1, 0, 0], [0, 2, 3, 1], [0, 3, 1, 2], [0, 4, 2, 4], [1, 0, 3, 0], [1, 1, 3, 2], [1, 2, 4, 1], [1, 3, 2, 1], [1, 4, 3, 3], [2, 0, 2, 0], [2, 1, 0, 3], [2, 2, 2, 2], [2, 3, 3, 4], [2, 4, 0, 4], [3, 0, 4, 4], [3, 1, 1, 1], [3, 2, 0, 1], [3, 3, 4, 2], [3, 4, 1, 0], [4, 0, 0, 2], [4, 1, 1, 4], [4, 2, 4, 0], [4, 3, 1, 3], [4, 4, 2, 3]]',NULL,'null',NULL);
+INSERT INTO "participants" VALUES('p73a9bef4f4dc','simulated','finished','373bd4da4cb9d4b6-44136fa355b3678a',NULL,0,'null','null','b160cc59821e5591','pairs','scrambled','["blue", "red", "yellow", "green", "black"]','["cat", "fish", "crow", "frog", "horse"]',6.66666666666666629659e-01,3.5,25,25,1.79878538764252471921e+09,1.79878538764252471921e+09,0,1.79878538764252471921e+09,0,1621.4,0.08,NULL,NULL,'[[0, 0, 2, 4], [0, 1, 2, 3], [0, 2, 3, 1], [0, 3, 2, 1], [0, 4, 3, 3], [1, 0, 4, 1], [1, 1, 3, 4], [1, 2, 4, 4], [1, 3, 1, 0], [1, 4, 2, 2], [2, 0, 4, 0], [2, 1, 3, 2], [2, 2, 1, 2], [2, 3, 2, 0], [2, 4, 1, 3], [3, 0, 0, 3], [3, 1, 3, 0], [3, 2, 0, 4], [3, 3, 1, 4], [3, 4, 4, 3], [4, 0, 4, 2], [4, 1, 0, 2], [4, 2, 1, 1], [4, 3, 0, 1], [4, 4, 0, 0]]',NULL,'null',NULL);
 CREATE TABLE plans (
 	version INTEGER NOT NULL, 
 	hash VARCHAR NOT NULL, 
@@ -172,9 +172,9 @@ CREATE TABLE plans (
 	document VARCHAR NOT NULL, 
 	CONSTRAINT pk_plans PRIMARY KEY (version)
 );
-INSERT INTO "plans" VALUES(1,'24285119f93261bbcdc5f10d5cb1b89f8a3ea5908c2daada67c4ebf88ae1054e',1.79878305437655568125e+09,0,'{"design.curricula": ["blocked", "pairs"], "design.curriculum.pairs.cells": "cross", "design.curriculum.pairs.order": "interleaved", "design.contrasts": null, "design.rotations": ["scrambled"], "design.rounds": 1, "design.repeats": 1, "design.probe_study_cues": false, "design.animals": ["cat", "fish", "crow", "frog", "horse"], "design.colours": ["blue", "red", "yellow", "green", "black"], "design.inks": ["#2260e8", "#dc2a1a", "#ffdf1a", "#38c090", "#1a1a1a"], "design.arena_radius": 3.5, "design.hit_radius": 0.6666666666666666, "design.feedback_ms": 1500, "design.gap_ms": 400, "design.break_every": 1, "analysis.smallest_effect": 0.1, "analysis.hypotheses[1].contrast": "blocked-pairs", "analysis.hypotheses[1].rotation": "scrambled", "analysis.hypotheses[1].cues": "novel", "analysis.hypotheses[1].expect": "none", "recruitment.per_condition": 50, "exclusions.min_median_rt_ms": 300.0, "exclusions.max_same_spot": 0.7, "exclusions.max_focus_lost": 0.2, "exclusions.automated_browser": true, "device.min_width": 600, "device.min_height": 450, "comprehension.attempts": 2, "comprehension.questions[1].prompt": "What do you do when an animal appears?", "comprehension.questions[1].options": ["Type its name", "Click where I think its treasure is", "Wait for it to move"], "comprehension.questions[1].answer": "Click where I think its treasure is", "comprehension.questions[2].prompt": "When the same animal comes back in the same colour, where is its treasure?", "comprehension.questions[2].options": ["In the same place", "In a new place", "There is none"], "comprehension.questions[2].answer": "In the same place", "comprehension.questions[3].prompt": "Sometimes you are not shown where the treasure was. What then?", "comprehension.questions[3].options": ["Those turns do not count", "The game is broken", "My best guess still counts"], "comprehension.questions[3].answer": "My best guess still counts", "network.architecture.layers": 2, "network.architecture.heads": 2, "network.architecture.width": 16, "network.architecture.feed_forward": 16, "network.architecture.rotary_base": 100.0, "network.architecture.query_key_bias": true, "network.architecture.matrix_sd": 0.05, "network.architecture.embedding_sd": 0.5, "network.metalearning.curriculum": "blocked", "network.metalearning.rotation": "unrotated", "network.metalearning.episodes": 50, "network.metalearning.batch_episodes": 4, "network.metalearning.queries": 16, "network.metalearning.short_queries": 4, "network.metalearning.look_back_weight": 1.0, "network.metalearning.muon_rate": 0.01, "network.metalearning.adam_rate": 0.002, "network.metalearning.adam_beta2": 0.98, "network.metalearning.clip": 1.0, "network.metalearning.warm_up_steps": 100, "network.metalearning.validate_every": 3, "network.metalearning.target_accuracy": 0.98, "network.metalearning.restart_after": 1500, "network.metalearning.cool_down_steps": 500, "network.metalearning.max_steps": 9, "network.yoked.numbers": "all", "network.yoked.storing": 1.0, "network.yoked.draws": 8, "network.yoked.rate": 0.0003, "network.yoked.epsilon": 0.001, "network.yoked.steps": 1, "language.formats.paper.instruction": "", "language.formats.paper.question": "{colour} {animal} :", "language.formats.paper.answer": "{x} {y}", "language.formats.paper.separator": " ; ", "language.formats.paper.chat": false, "language.formats.instructed.instruction": "Each coloured animal hides a treasure. Give its location as two numbers.", "language.formats.instructed.question": "{colour} {animal} :", "language.formats.instructed.answer": "{x} {y}", "language.formats.instructed.separator": "\n", "language.formats.instructed.chat": false, "language.formats.chat.instruction": "Each coloured animal hides a treasure. Give its location as two numbers. Reply like this: 0 0", "language.formats.chat.question": "{colour} {animal}", "language.formats.chat.answer": "{x} {y}", "language.formats.chat.separator": " ; ", "language.formats.chat.chat": true, "language.format": null, "language.context": "history", "language.reply_tokens": 12, "language.dtype": "float32", "language.hosted.always_chat": null, "language.hosted.temperature": 0.0, "language.hosted.reasoning_effort": "", "language.hosted.model_version": "", "learners.slow.kind": "exemplar", "learners.slow.fading": 0.3}','[{"learner": "slow", "description": "An exemplar learner. Each feedback adds to a memory trace of that cue''s location, and all traces fade with each later feedback. It picks a location in proportion to the cue''s own trace, a share of the traces of cues with the same colour or animal, and a constant for guessing. Its parameters were fading = 0.3, lending = 0.03, strength = 20.", "effects": [{"contrast": "blocked-pairs", "rotation": "scrambled", "cues": "novel", "estimate": 0.0375, "ci_low": -0.0491613372, "ci_high": 0.1241613372, "n": 10}, {"contrast": "blocked-pairs", "rotation": "scrambled", "cues": "study", "estimate": 0.0, "ci_low": -0.0724707183, "ci_high": 0.0724707183, "n": 10}]}]','# Preregistration: Treasure hunt
+INSERT INTO "plans" VALUES(1,'017fc9c7d1daf7697eac281900909b8f2ce403bd06e220701d889ac4c16bb731',1.7987854065151326656e+09,0,'{"design.curricula": ["blocked", "pairs"], "design.curriculum.pairs.cells": "cross", "design.curriculum.pairs.order": "interleaved", "design.contrasts": null, "design.rotations": ["scrambled"], "design.rounds": 1, "design.repeats": 1, "design.probe_study_cues": false, "design.animals": ["cat", "fish", "crow", "frog", "horse"], "design.colours": ["blue", "red", "yellow", "green", "black"], "design.inks": ["#2260e8", "#dc2a1a", "#ffdf1a", "#38c090", "#1a1a1a"], "design.arena_radius": 3.5, "design.hit_radius": 0.6666666666666666, "design.feedback_ms": 1500, "design.gap_ms": 400, "design.break_every": 1, "analysis.smallest_effect": 0.1, "analysis.hypotheses[1].contrast": "blocked-pairs", "analysis.hypotheses[1].rotation": "scrambled", "analysis.hypotheses[1].cues": "novel", "analysis.hypotheses[1].expect": "none", "recruitment.per_condition": 50, "exclusions.min_median_rt_ms": 300.0, "exclusions.max_same_spot": 0.7, "exclusions.max_focus_lost": 0.2, "exclusions.automated_browser": true, "device.min_width": 600, "device.min_height": 450, "comprehension.attempts": 2, "comprehension.questions[1].prompt": "What do you do when an animal appears?", "comprehension.questions[1].options": ["Type its name", "Click where I think its treasure is", "Wait for it to move"], "comprehension.questions[1].answer": "Click where I think its treasure is", "comprehension.questions[2].prompt": "When the same animal comes back in the same colour, where is its treasure?", "comprehension.questions[2].options": ["In the same place", "In a new place", "There is none"], "comprehension.questions[2].answer": "In the same place", "comprehension.questions[3].prompt": "Sometimes you are not shown where the treasure was. What then?", "comprehension.questions[3].options": ["Those turns do not count", "The game is broken", "My best guess still counts"], "comprehension.questions[3].answer": "My best guess still counts", "network.architecture.layers": 2, "network.architecture.heads": 2, "network.architecture.width": 16, "network.architecture.feed_forward": 16, "network.architecture.rotary_base": 100.0, "network.architecture.query_key_bias": true, "network.architecture.matrix_sd": 0.05, "network.architecture.embedding_sd": 0.5, "network.metalearning.curriculum": "blocked", "network.metalearning.rotation": "unrotated", "network.metalearning.episodes": 50, "network.metalearning.batch_episodes": 4, "network.metalearning.queries": 16, "network.metalearning.short_queries": 4, "network.metalearning.look_back_weight": 1.0, "network.metalearning.muon_rate": 0.01, "network.metalearning.adam_rate": 0.002, "network.metalearning.adam_beta2": 0.98, "network.metalearning.clip": 1.0, "network.metalearning.warm_up_steps": 100, "network.metalearning.validate_every": 3, "network.metalearning.target_accuracy": 0.98, "network.metalearning.restart_after": 1500, "network.metalearning.cool_down_steps": 500, "network.metalearning.max_steps": 9, "network.yoked.numbers": "all", "network.yoked.storing": 1.0, "network.yoked.draws": 8, "network.yoked.rate": 0.0003, "network.yoked.epsilon": 0.001, "network.yoked.steps": 1, "language.formats.paper.instruction": "", "language.formats.paper.question": "{colour} {animal} :", "language.formats.paper.answer": "{x} {y}", "language.formats.paper.separator": " ; ", "language.formats.paper.chat": false, "language.formats.instructed.instruction": "Each coloured animal hides a treasure. Give its location as two numbers.", "language.formats.instructed.question": "{colour} {animal} :", "language.formats.instructed.answer": "{x} {y}", "language.formats.instructed.separator": "\n", "language.formats.instructed.chat": false, "language.formats.chat.instruction": "Each coloured animal hides a treasure. Give its location as two numbers. Reply like this: 0 0", "language.formats.chat.question": "{colour} {animal}", "language.formats.chat.answer": "{x} {y}", "language.formats.chat.separator": " ; ", "language.formats.chat.chat": true, "language.format": null, "language.context": "history", "language.reply_tokens": 12, "language.dtype": "float32", "language.hosted.always_chat": null, "language.hosted.temperature": 0.0, "language.hosted.reasoning_effort": "", "language.hosted.model_version": "", "learners.slow.kind": "exemplar", "learners.slow.fading": 0.3}','[{"learner": "slow", "description": "An exemplar learner. Each feedback adds to a memory trace of that cue''s location, and all traces fade with each later feedback. It picks a location in proportion to the cue''s own trace, a share of the traces of cues with the same colour or animal, and a constant for guessing. Its parameters were fading = 0.3, lending = 0.03, strength = 20.", "effects": [{"contrast": "blocked-pairs", "rotation": "scrambled", "cues": "novel", "estimate": 0.0375, "ci_low": -0.0491613372, "ci_high": 0.1241613372, "n": 10}, {"contrast": "blocked-pairs", "rotation": "scrambled", "cues": "study", "estimate": 0.0, "ci_low": -0.0724707183, "ci_high": 0.0724707183, "n": 10}]}]','# Preregistration: Treasure hunt
 
-Version 1, recorded on 2027-01-01 at 05:57 UTC with curriculab 0.2.0.
+Version 1, recorded on 2027-01-01 at 06:36 UTC with curriculab 0.2.0.
 
 ## 1. Have any data been collected?
 
@@ -333,7 +333,7 @@ Differences in accuracy, in percentage points, with 95% intervals over simulated
     learners.slow.kind = "exemplar"
     learners.slow.fading = 0.3
 
-SHA-256 of every line above this one: 24285119f93261bbcdc5f10d5cb1b89f8a3ea5908c2daada67c4ebf88ae1054e
+SHA-256 of every line above this one: 017fc9c7d1daf7697eac281900909b8f2ce403bd06e220701d889ac4c16bb731
 ');
 CREATE TABLE predictions (
 	learner VARCHAR NOT NULL, 
@@ -343,7 +343,7 @@ CREATE TABLE predictions (
 	created_at DOUBLE NOT NULL, 
 	CONSTRAINT pk_predictions PRIMARY KEY (learner)
 );
-INSERT INTO "predictions" VALUES('slow','006a147663fcb6c4','An exemplar learner. Each feedback adds to a memory trace of that cue''s location, and all traces fade with each later feedback. It picks a location in proportion to the cue''s own trace, a share of the traces of cues with the same colour or animal, and a constant for guessing. Its parameters were fading = 0.3, lending = 0.03, strength = 20.','[{"contrast": "blocked-pairs", "rotation": "scrambled", "cues": "novel", "estimate": 0.0375, "ci_low": -0.0491613372, "ci_high": 0.1241613372, "n": 10}, {"contrast": "blocked-pairs", "rotation": "scrambled", "cues": "study", "estimate": 0.0, "ci_low": -0.0724707183, "ci_high": 0.0724707183, "n": 10}]',1.79878305007355213159e+09);
+INSERT INTO "predictions" VALUES('slow','006a147663fcb6c4','An exemplar learner. Each feedback adds to a memory trace of that cue''s location, and all traces fade with each later feedback. It picks a location in proportion to the cue''s own trace, a share of the traces of cues with the same colour or animal, and a constant for guessing. Its parameters were fading = 0.3, lending = 0.03, strength = 20.','[{"contrast": "blocked-pairs", "rotation": "scrambled", "cues": "novel", "estimate": 0.0375, "ci_low": -0.0491613372, "ci_high": 0.1241613372, "n": 10}, {"contrast": "blocked-pairs", "rotation": "scrambled", "cues": "study", "estimate": 0.0, "ci_low": -0.0724707183, "ci_high": 0.0724707183, "n": 10}]',1.79878540020210480688e+09);
 CREATE TABLE responses (
 	participant VARCHAR NOT NULL, 
 	trial INTEGER NOT NULL, 
@@ -360,56 +360,56 @@ CREATE TABLE responses (
 	CONSTRAINT pk_responses PRIMARY KEY (participant, trial), 
 	CONSTRAINT fk_responses_trials FOREIGN KEY(participant, trial) REFERENCES trials (participant, trial) ON DELETE CASCADE
 );
-INSERT INTO "responses" VALUES('pf5b16522b791',1,2.4726,2.2073,0,2037.4,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',2,0.8741,-1.8063,0,1643.9,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',3,0.8415,-1.2335,0,960.9,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',4,3.0334,-1.3001,0,1304.8,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',5,-2.8025,1.5142,0,2585.3,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',6,-0.168,3.298,0,2345.1,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',7,-0.5792,3.401,0,1776.1,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',8,-1.9945,-0.1764,0,1468.7,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',9,-2.056,0.4152,0,1850.7,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',10,3.2638,1.264,0,2236.8,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',11,-1.0544,-0.3133,0,2617.9,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',12,1.8197,-1.3155,0,1690.5,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',13,0.7864,0.6714,0,1744.4,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',14,-1.3062,1.4815,0,1752.3,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',15,-0.4844,2.0849,0,1636.0,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',16,-0.5304,2.6713,0,2187.1,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',17,1.4717,-3.1755,0,1201.9,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',18,-0.4396,2.8147,0,1253.7,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',19,0.5263,1.0232,0,2015.7,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',20,-1.502,-1.5444,0,1229.1,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',21,2.0414,-2.145,0,1678.4,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',22,0.0849,1.6506,1,1139.8,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',23,-0.1775,-0.1701,0,1666.1,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',24,-2.3838,-0.8869,0,519.3,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('pf5b16522b791',25,-1.2066,-1.9751,0,1884.5,NULL,NULL,NULL,NULL,NULL,1.79878304330212378499e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',1,-0.4693,-2.2018,0,809.8,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',2,-0.8436,-0.8525,0,632.8,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',3,3.3494,1.0156,0,2107.8,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',4,1.1266,-0.7473,0,1913.0,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',5,-1.9637,0.3832,0,1208.0,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',6,1.5951,-0.1716,0,2467.5,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',7,-3.2864,0.6358,0,1917.5,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',8,-1.6427,-2.8965,0,1621.4,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',9,0.2123,0.6963,0,1004.2,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',10,-1.3131,-0.0546,0,1700.7,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',11,-2.0104,1.4239,0,1348.6,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',12,2.2314,-1.9458,0,1394.2,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',13,2.304,2.5681,0,2054.6,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',14,-2.6762,1.8009,0,1645.9,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',15,-2.4489,-2.1589,0,925.8,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',16,-1.4822,0.2349,0,1641.1,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',17,1.5619,-1.2243,0,1568.0,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',18,0.75,2.308,0,1385.5,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',19,-0.6311,2.8151,0,1220.3,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',20,-0.65,-3.4165,0,1390.8,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',21,0.9998,1.6766,0,2085.8,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',22,-0.2138,-1.0438,0,920.4,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',23,2.6377,-2.3006,0,2502.3,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',24,0.4116,0.1009,0,1992.8,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
-INSERT INTO "responses" VALUES('p73a9bef4f4dc',25,0.0128,1.9333,0,2300.6,NULL,NULL,NULL,NULL,NULL,1.79878304335487890241e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',1,2.4726,2.2073,0,2037.4,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',2,0.8741,-1.8063,0,1643.9,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',3,0.8415,-1.2335,0,960.9,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',4,3.0334,-1.3001,0,1304.8,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',5,-2.8025,1.5142,0,2585.3,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',6,-0.168,3.298,0,2345.1,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',7,-0.5792,3.401,0,1776.1,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',8,-1.9945,-0.1764,0,1468.7,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',9,-2.056,0.4152,0,1850.7,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',10,3.2638,1.264,0,2236.8,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',11,-1.0544,-0.3133,0,2617.9,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',12,1.8197,-1.3155,0,1690.5,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',13,0.7864,0.6714,0,1744.4,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',14,-1.3062,1.4815,0,1752.3,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',15,-0.4844,2.0849,0,1636.0,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',16,-0.5304,2.6713,0,2187.1,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',17,1.4717,-3.1755,0,1201.9,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',18,-0.4396,2.8147,0,1253.7,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',19,0.5263,1.0232,0,2015.7,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',20,-1.502,-1.5444,0,1229.1,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',21,2.0414,-2.145,0,1678.4,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',22,0.0849,1.6506,1,1139.8,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',23,-0.1775,-0.1701,0,1666.1,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',24,-2.3838,-0.8869,0,519.3,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('pf5b16522b791',25,-1.2066,-1.9751,0,1884.5,NULL,NULL,NULL,NULL,NULL,1.79878538757829880712e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',1,-0.4693,-2.2018,0,809.8,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',2,-0.8436,-0.8525,0,632.8,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',3,3.3494,1.0156,0,2107.8,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',4,1.1266,-0.7473,0,1913.0,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',5,-1.9637,0.3832,0,1208.0,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',6,1.5951,-0.1716,0,2467.5,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',7,-3.2864,0.6358,0,1917.5,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',8,-1.6427,-2.8965,0,1621.4,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',9,0.2123,0.6963,0,1004.2,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',10,-1.3131,-0.0546,0,1700.7,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',11,-2.0104,1.4239,0,1348.6,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',12,2.2314,-1.9458,0,1394.2,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',13,2.304,2.5681,0,2054.6,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',14,-2.6762,1.8009,0,1645.9,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',15,-2.4489,-2.1589,0,925.8,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',16,-1.4822,0.2349,0,1641.1,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',17,1.5619,-1.2243,0,1568.0,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',18,0.75,2.308,0,1385.5,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',19,-0.6311,2.8151,0,1220.3,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',20,-0.65,-3.4165,0,1390.8,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',21,0.9998,1.6766,0,2085.8,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',22,-0.2138,-1.0438,0,920.4,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',23,2.6377,-2.3006,0,2502.3,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',24,0.4116,0.1009,0,1992.8,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
+INSERT INTO "responses" VALUES('p73a9bef4f4dc',25,0.0128,1.9333,0,2300.6,NULL,NULL,NULL,NULL,NULL,1.79878538764252471921e+09);
 CREATE TABLE resumed_browsers (
 	browser_hash VARCHAR NOT NULL, 
 	participant VARCHAR NOT NULL, 
@@ -427,14 +427,14 @@ CREATE TABLE runs (
 	CONSTRAINT uq_runs_fingerprint UNIQUE (fingerprint), 
 	CONSTRAINT uq_runs_learner UNIQUE (learner)
 );
-INSERT INTO "runs" VALUES(1,'slow-fitted','742955f084c0d46b','{"seed": 1, "kind": "exemplar", "parameters": {}, "source": {"model_runner/cognitive/exemplar.py": "13e7a6ca9e5ba8ed"}, "fit": {"free": {"fading": [0.005, 0.5, true, []], "lending": [0.003, 1, true, []], "strength": [0.3, 100, true, []]}, "folds": 5, "lapses": [0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]}}',1.79878306470021653178e+09,'An exemplar learner. Each feedback adds to a memory trace of that cue''s location, and all traces fade with each later feedback. It picks a location in proportion to the cue''s own trace, a share of the traces of cues with the same colour or animal, and a constant for guessing. For each participant, we fitted fading (0.005 to 0.5), lending (0.003 to 1), strength (0.3 to 100) and a uniform lapse to their clicks by maximum likelihood. Each trial was predicted from a fit that left out its fold, one of 5. The fitted model''s answer was drawn from those probabilities, lapse included.',1,'{"learners.slow.kind": "exemplar", "learners.slow.fading": 0.3, "--seed": null}');
+INSERT INTO "runs" VALUES(1,'slow-fitted','742955f084c0d46b','{"seed": 1, "kind": "exemplar", "parameters": {}, "source": {"model_runner/cognitive/exemplar.py": "13e7a6ca9e5ba8ed"}, "fit": {"free": {"fading": [0.005, 0.5, true, []], "lending": [0.003, 1, true, []], "strength": [0.3, 100, true, []]}, "folds": 5, "lapses": [0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0]}}',1.79878542333708333969e+09,'An exemplar learner. Each feedback adds to a memory trace of that cue''s location, and all traces fade with each later feedback. It picks a location in proportion to the cue''s own trace, a share of the traces of cues with the same colour or animal, and a constant for guessing. For each participant, we fitted fading (0.005 to 0.5), lending (0.003 to 1), strength (0.3 to 100) and a uniform lapse to their clicks by maximum likelihood. Each trial was predicted from a fit that left out its fold, one of 5. The fitted model''s answer was drawn from those probabilities, lapse included.',1,'{"learners.slow.kind": "exemplar", "learners.slow.fading": 0.3, "--seed": null}');
 CREATE TABLE state (
 	name VARCHAR NOT NULL, 
 	value JSON NOT NULL, 
 	CONSTRAINT pk_state PRIMARY KEY (name)
 );
-INSERT INTO "state" VALUES('study_id','"beb8b77c74ed56ac"');
-INSERT INTO "state" VALUES('secret_key_digest','"8b48a9a74455"');
+INSERT INTO "state" VALUES('study_id','"7671e9fa1de29b44"');
+INSERT INTO "state" VALUES('secret_key_digest','"38382c566d1c"');
 INSERT INTO "state" VALUES('pictures:373bd4da4cb9d4b6-44136fa355b3678a','{}');
 CREATE TABLE submissions (
 	participant VARCHAR NOT NULL, 
@@ -533,7 +533,7 @@ CREATE TABLE yokings (
 	CONSTRAINT fk_yokings_participants FOREIGN KEY(participant) REFERENCES participants (id), 
 	CONSTRAINT fk_yokings_runs FOREIGN KEY(run) REFERENCES runs (id)
 );
-INSERT INTO "yokings" VALUES(1,'pf5b16522b791','372bd0daeda2b22b','{"curriculab": "0.2.0", "torch": "2.13.0+cpu", "transformers": "5.27.1", "openai": "3.76.1", "python": "3.11.7"}',1.79878306470788216584e+09,'null','{"fading": 0.005, "lending": 0.003285044334511975, "strength": 21.372746432066624, "lapse": 0.002}');
-INSERT INTO "yokings" VALUES(1,'p73a9bef4f4dc','fce7af5b4ef4fa4e','{"curriculab": "0.2.0", "torch": "2.13.0+cpu", "transformers": "5.27.1", "openai": "3.76.1", "python": "3.11.7"}',1.79878306480662345889e+09,'null','{"fading": 0.5, "lending": 1.0, "strength": 100.0, "lapse": 0.9}');
+INSERT INTO "yokings" VALUES(1,'pf5b16522b791','372bd0daeda2b22b','{"curriculab": "0.2.0", "torch": "2.13.0+cpu", "transformers": "5.27.1", "openai": "3.76.1", "python": "3.11.7"}',1.79878542336873912805e+09,'null','{"fading": 0.005, "lending": 0.003285044334511975, "strength": 21.372746432066624, "lapse": 0.002}');
+INSERT INTO "yokings" VALUES(1,'p73a9bef4f4dc','fce7af5b4ef4fa4e','{"curriculab": "0.2.0", "torch": "2.13.0+cpu", "transformers": "5.27.1", "openai": "3.76.1", "python": "3.11.7"}',1.7987854235521528721e+09,'null','{"fading": 0.5, "lending": 1.0, "strength": 100.0, "lapse": 0.9}');
 CREATE INDEX ix_events_participant ON events (participant);
 COMMIT;
