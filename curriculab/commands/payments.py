@@ -102,7 +102,8 @@ def _compare(study: "Study", export: Path, dry_run: bool) -> None:
             remember(db, cases, as_of=export.stat().st_mtime)
     print_findings(cases)
     if not matches:
-        print(f"{export} holds nobody who took part here. Is it this study's export?")
+        print(f"{export} holds no submission that was made here. Is it this study's export?")
+        return
     if ready := [case.submission.prolific_id for case in by_finding(cases)[Finding.READY]]:
         print(f"To paste into bulk approval: {','.join(ready)}")
     print("Next: settle these on Prolific. Then `curriculab payments` lists the bonuses.")

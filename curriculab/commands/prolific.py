@@ -205,6 +205,8 @@ def pay(
         _require_live(study, restored)  # only now does a backup know of the bonuses since
         print_findings(cases, only_problems=True)
         _print_left_alone(study, plan, [case.record for case in cases if case.record])
+        for other, count in paying.unsettled_elsewhere(study, cases).items():
+            print(f"Your study {other} may still owe {people(count)}. To pay, set study_id to it.")
         doubt = _print_unconfirmed(study, unconfirmed)
         if plan.approvals or plan.bonuses:
             rewards = len(plan.approvals) * listing.reward
@@ -214,7 +216,7 @@ def pay(
             _confirm(f"Pay about {_money(study, everything)} in all, with fees and tax?", yes)
             _carry_out(study, api, plan)
         else:
-            print("Nobody is waiting for approval or for a bonus.")
+            print(f"Nobody is waiting for approval or for a bonus in study {study_id}.")
     if doubt:
         raise typer.Exit(1)
 

@@ -58,6 +58,16 @@ class Case:
         return bool(self.record and self.record.finished_at and not self.elsewhere)
 
     @property
+    def is_match(self) -> bool:
+        """Whether this submission brought them here. A person can be in two of a lab's studies."""
+        if self.record is None or self.submission.status is SubmissionStatus.ABSENT:
+            return False
+        return not self.submission.id or self.record.session_hash in (
+            None,
+            digest(self.submission.id),
+        )
+
+    @property
     def findings(self) -> list[Finding]:
         status = self.submission.status
         has_answers = self.record is not None and self.record.answered and not self.elsewhere
@@ -125,8 +135,7 @@ def by_finding(cases: Sequence[Case]) -> dict[Finding, list[Case]]:
 
 def anybody_matches(cases: Sequence[Case]) -> bool:
     """If not, the submissions are another study's, or the database is."""
-    absent = SubmissionStatus.ABSENT
-    return any(case.record and case.submission.status is not absent for case in cases)
+    return any(case.is_match for case in cases)
 
 
 def remember(db: Connection, cases: Sequence[Case], as_of: float) -> None:

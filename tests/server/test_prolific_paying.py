@@ -20,6 +20,7 @@ from study.folder import open_study
 from study.storage.database import snapshot
 from tests.server.actors import Lab
 from tests.server.payees import add_finishers, command, session_of
+from tests.server.test_payments import export
 from tests.studies import new_study
 
 
@@ -216,6 +217,21 @@ def test_only_those_who_finished_this_listing_are_approved_and_nobody_is_rejecte
     named = {"undecided", "partway", "pilot", "slow", "odd", "ghost", "madeup"}
     assert set(re.findall(r"^  (\w+)  ", said, re.MULTILINE)) == named
     assert "REJECTED" not in {each["status"] for each in prolific.submissions.values()}
+
+
+def test_another_studys_export_with_one_of_our_people_changes_nothing(tmp_path, prolific):
+    study, people = paying_study(tmp_path, prolific, 3)
+    other = export(study, "abc,id1,APPROVED", header="Submission id,Participant id,Status")
+    assert "Is it this study's export?" in command(study, "payments", "--prolific-export", other)
+    pay(study)
+    assert_each_paid_once(prolific, people)
+
+
+def test_a_pilot_that_was_left_unpaid_is_named(tmp_path, prolific):
+    study, people = paying_study(tmp_path, prolific, 1)
+    add_finishers(study, ["early", "earlier"], "pilot")
+    assert "Your study pilot may still owe 2 people" in pay(study)
+    assert_each_paid_once(prolific, people)
 
 
 def test_somebody_who_returns_the_study_meanwhile_holds_nobody_up(tmp_path, prolific):

@@ -6,6 +6,7 @@ certain that nothing was paid. Wherever the command dies, a bonus is unclaimed a
 or named as in doubt.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import time
@@ -20,6 +21,7 @@ from server.admin.reconciliation import (
     reconcile,
     remember,
 )
+from server.participants.earnings import earnings
 from server.participants.people import Person
 from server.recruiters.prolific import MAX_BONUSES
 from server.recruiters.prolific.api import MAX_APPROVALS, NotDone, ProlificApi, ProlificError
@@ -58,11 +60,27 @@ def read_cases(study: Study, api: ProlificApi) -> list[Case]:
         if handed_in and not anybody_matches(cases):
             raise UserError(
                 f"This database holds nobody from the Prolific study, where {handed_in} handed it"
-                " in. Run this where the server's database is, with the same DATABASE_URL."
+                " in. If they all left before consent, wait for the first participant. Otherwise"
+                " run this where the server's database is, with the same DATABASE_URL."
             )
         remember(db, cases, as_of=asked_at)
     with snapshot(study.engine) as db:
         return reconcile(db, shown, listing_id(study))
+
+
+def unsettled_elsewhere(study: Study, cases: Sequence[Case]) -> Counter[str]:
+    """By listing, the people of other listings, such as a pilot, who may still be owed."""
+
+    def may_be_owed(record: Person) -> bool:
+        status = record.submission_status
+        if status in (SubmissionStatus.ABSENT, SubmissionStatus.REJECTED):
+            return False
+        reward = record.finished_at and status in (None, SubmissionStatus.AWAITING_REVIEW)
+        bonus = not record.bonus_batch and earnings(study.settings.payment, record).extra_cents
+        return bool(reward or bonus or record.bonus_stage == BonusStage.SENT)
+
+    others = [case.record for case in cases if case.record and case.elsewhere]
+    return Counter(record.listing for record in others if record.listing and may_be_owed(record))
 
 
 def follow_up(
