@@ -15,7 +15,7 @@ from study.errors import UserError
 if TYPE_CHECKING:
     from server.admin.payments import Bonus
     from server.participants.people import Person
-    from server.recruiters.prolific.api import ProlificApi
+    from server.recruiters.prolific.api import Listing, ProlificApi
     from server.recruiters.prolific.paying import PayPlan
     from study.folder import Study
 
@@ -28,6 +28,9 @@ app = typer.Typer(
 )
 
 YesOption = Annotated[bool, typer.Option("--yes", help="Spend the money without asking first.")]
+UnreachableOption = Annotated[
+    bool, typer.Option("--unreachable", help="This machine cannot reach the server: do not try it.")
+]
 
 
 @app.command()
@@ -60,17 +63,12 @@ def draft(
 @app.command()
 def publish(
     yes: YesOption = False,
-    unreachable: Annotated[
-        bool,
-        typer.Option("--unreachable", help="This machine cannot reach the server: do not try it."),
-    ] = False,
+    unreachable: UnreachableOption = False,
     folder: StudyOption = Path(),
 ) -> None:
     """Run `check`, try the link, show the cost, and publish."""
     from server.admin.launch_check import cautions, problems
     from server.recruiters.prolific import drafting, places
-    from server.recruiters.terms import serving_problem
-    from server.site import load_site
 
     with _connected(folder) as (study, api):
         study_id, budget = drafting.listing_id(study), drafting.prolific_table(study).budget
@@ -83,9 +81,8 @@ def publish(
             print(f"Study {study_id} is already published: it is {listing.status.lower()}.")
             return
         _stop_at(list(drafting.disagreements(study, listing, cost)))
-        link = str(listing.external_study_url)
-        if not unreachable and (problem := serving_problem(load_site(study), link)):
-            _stop_at([problem])
+        if not unreachable:
+            _require_served(study, listing)
         count, most = listing.total_available_places, places.outlay(study, listing, cost)
         print(
             f"{count} places at {_money(study, listing.reward)} cost"
@@ -131,7 +128,9 @@ def status(folder: StudyOption = Path()) -> None:
 
 
 @app.command("top-up")
-def top_up(yes: YesOption = False, folder: StudyOption = Path()) -> None:
+def top_up(
+    yes: YesOption = False, unreachable: UnreachableOption = False, folder: StudyOption = Path()
+) -> None:
     """Add the places that are still wanted, within the budget."""
     from server.admin.launch_check import problems
     from server.recruiters.prolific import drafting, paying, places
@@ -158,6 +157,8 @@ def top_up(yes: YesOption = False, folder: StudyOption = Path()) -> None:
             if plan.allowed <= now:
                 raise UserError(short)
             print(short)
+        if not unreachable:
+            _require_served(study, listing)
         found = [*chain(*problems(study).values(), drafting.disagreements(study, listing, cost))]
         if yes:  # some can no longer be mended, but only a person may decide to go on with them
             _stop_at(found)
@@ -300,6 +301,14 @@ def _require_live(study: "Study", restored: bool = False) -> None:
 
     with transaction(study.engine, exclusive=True) as db:
         require_live(db, restored=restored)
+
+
+def _require_served(study: "Study", listing: "Listing") -> None:
+    from server.recruiters.terms import serving_problem
+    from server.site import load_site
+
+    if problem := serving_problem(load_site(study), str(listing.external_study_url)):
+        _stop_at([problem])
 
 
 def _stop_at(problems: list[str]) -> None:

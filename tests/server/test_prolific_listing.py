@@ -186,11 +186,15 @@ def test_a_top_up_replaces_the_excluded_and_not_those_whom_prolific_replaces(tmp
     assert "3 of its 10 places open or under way. Still wanted: 6." in command(
         study, "prolific", "status"
     )
-    assert "at most 21.00 GBP more" in command(study, "prolific", "top-up", typed="n\n", ok=False)
-    assert "REPLACE_ME" in command(study, "prolific", "top-up", "--yes", ok=False)
+    assert "at most 21.00 GBP more" in command(
+        study, "prolific", "top-up", "--unreachable", typed="n\n", ok=False
+    )
+    assert "REPLACE_ME" in command(study, "prolific", "top-up", "--unreachable", "--yes", ok=False)
     assert not prolific.calls["change"]
     prolific.fail("change", ("after", "drop"))
-    assert "PROBLEM: consent.md" in command(study, "prolific", "top-up", typed="y\n")
+    assert "PROBLEM: consent.md" in command(
+        study, "prolific", "top-up", "--unreachable", typed="y\n"
+    )
     assert "none was added" in command(study, "prolific", "top-up", "--yes")
     assert only(prolific)["total_available_places"] == 13
 
@@ -198,11 +202,22 @@ def test_a_top_up_replaces_the_excluded_and_not_those_whom_prolific_replaces(tmp
 def test_a_top_up_stays_within_the_budget(tmp_path, prolific):
     # With 12 places: 1.4 x (12 rewards of 4, bonuses of 2 so far, and 5 more of 1 at most) = 77.
     study = running(tmp_path, prolific, budget=77)
-    assert "budget of 84.00 GBP" in command(study, "prolific", "top-up", typed="y\n")
+    assert "budget of 84.00 GBP" in command(
+        study, "prolific", "top-up", "--unreachable", typed="y\n"
+    )
     assert "allows 0 of them" in command(study, "prolific", "top-up", "--yes", ok=False)
     study = edit(study, "budget = 77.0", "")
     assert "Set recruitment.prolific.budget" in command(study, "prolific", "top-up", ok=False)
     assert only(prolific)["total_available_places"] == 12
+
+
+def test_no_places_are_added_that_the_running_server_would_refuse(drafted, prolific, serve):
+    serve(drafted)
+    only(prolific)["status"] = "ACTIVE"
+    larger = edit(drafted, "# ours", "\nbudget = 9000")
+    larger = edit(larger, "per_condition = 50", "\nper_condition = 51")
+    assert "restart it" in command(larger, "prolific", "top-up", "--yes", ok=False)
+    assert not prolific.calls["change"]
 
 
 def test_no_places_are_added_from_a_backup_or_a_folder_without_the_data(tmp_path, prolific):
