@@ -181,6 +181,21 @@ def running(tmp_path, prolific, budget):
     return study
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        'prolific.address = "http://127.0.0.1"\nprolific.budget = 10',
+        'prolific = { address = "http://127.0.0.1", budget = 10 }',
+    ],
+)
+def test_a_draft_is_written_into_a_table_however_it_was_typed(ready, prolific, table):
+    typed = f"[recruitment]\n{table}\n\n[payment]\nbase = 2.5\n"
+    (ready.folder / "study.toml").write_text(typed)
+    command(ready, "prolific", "draft")
+    written = open_study(ready.folder).settings.recruitment.prolific
+    assert (written.study_id, written.budget) == (only(prolific)["id"], 10)
+
+
 def test_a_top_up_replaces_the_excluded_and_not_those_whom_prolific_replaces(tmp_path, prolific):
     study = running(tmp_path, prolific, budget=1000)
     assert "3 of its 10 places open or under way. Still wanted: 6." in command(

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import tomlkit
+from tomlkit.items import AbstractTable
 
 from server.admin.costs import advertised_minutes
 from server.admin.recruiter_checks import UNPAID, code_problems, pay_problems
@@ -164,7 +165,7 @@ def _write(study: Study, values: dict[str, str]) -> Study:
     document: Any = tomlkit.parse(read_text(path, max_bytes=1_000_000))
     table = document["recruitment"]["prolific"]
     # New keys go before the closing comments, as those may hold the heading of an unused table.
-    body = table.value.body
+    body = table.value.body if isinstance(table, AbstractTable) else []  # dotted keys have none
     end = max((index + 1 for index, (key, _) in enumerate(body) if key is not None), default=0)
     closing, body[end:] = body[end:], []
     table.update(values)
