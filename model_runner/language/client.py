@@ -22,6 +22,9 @@ PAUSE_S = 1.0
 FEW_TRIES = 3
 """For failures that are not a busy server's: they are unlikely to pass, or may each be billed."""
 
+OVERRAN = "max_tokens or model output limit"
+"""OpenAI can answer 400, in these words, when reasoning uses up the reply's tokens."""
+
 ADVICE = {
     400: 'If the prompt is too long, set context = "distinct" under [language] in study.toml.',
     401: "Check OPENAI_API_KEY.",
@@ -32,7 +35,6 @@ ADVICE_ON_TOPIC = {
     "temperature": 'Under [language.hosted] in study.toml, set temperature = "default". The model'
     " then samples its replies, and the run records that.",
     "reasoning_effort": "Change or remove reasoning_effort under [language.hosted] in study.toml.",
-    "max_tokens or model output limit": "Raise reply_tokens under [language] in study.toml.",
 }
 OTHER_ROUTE = {
     "/chat/completions": "For a base model, set always_chat = false under [language.hosted].",
@@ -73,6 +75,8 @@ class Client:
         except openai.APIStatusError as error:
             if error.code == "content_filter":
                 return Reply(filtered=True, limit=request.limit)
+            if error.status_code == 400 and OVERRAN in str(error.body):
+                return Reply(cut_off=True, limit=request.limit)
             if error.status_code in (400, 422) and self._adapt(body, str(error.body)):
                 return self._post(request)
             raise self._explain(error, request) from None

@@ -420,6 +420,14 @@ def test_one_filtered_reply_is_invalid_and_blocks_nothing(serve, hosted, filtere
     assert answers[2].text.endswith("[filtered]") and len(server.requests) == 25
 
 
+def test_one_overrun_that_comes_as_a_refusal_is_invalid_and_is_asked_again_later(serve, hosted):
+    overran = refusal(400, message="Stopped because max_tokens or model output limit was reached.")
+    serve(lambda body: (overran if len(body["messages"]) == 5 else solving)(body))
+    [answers] = hosted().answer([script()])
+    assert [n for n, answer in enumerate(answers) if answer.numbers is None] == [2]
+    assert "send 1 request" in hosted(reply_tokens=100).dry_run([script()])
+
+
 def test_a_description_names_the_route_the_decoding_and_the_format(hosted, model):
     assert re.search(r"stand-in.*chat route.*temperature 0.*turns of a chat", hosted().description)
     assert re.search(r"completions route.*\{animal\} : \{x\} \{y\}", model().description)
