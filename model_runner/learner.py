@@ -148,6 +148,10 @@ class Learner(ABC):
         """Whatever decides the answers besides source and parameters, as JSON."""
         return {"seed": self._seed}
 
+    def overrides(self) -> dict[str, Any]:
+        """The command's options that make this run differ from what the study file describes."""
+        return {"--seed": self._seed} if self._seed != 1 else {}
+
     def details(self, script: Script) -> dict[str, Any]:
         """What to record for one participant, as JSON, such as which network answered."""
         return {}

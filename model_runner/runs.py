@@ -51,11 +51,10 @@ def _settings_used(learner: Learner) -> dict[str, Any]:
     """What a plan says of this learner, with the values that it has in this run."""
     options = learner.options
     values = planned_values(options.settings, options.folder)
-    values["language.format"] = options.prompt_format or values["language.format"]
     named, _ = options.settings.lineage(learner.label)
     tables = f"{learner.section}.", *(f"learners.{name}." for name in named)
     used = {key: value for key, value in values.items() if key.startswith(tables)}
-    return used | {"--seed": options.seed}
+    return used | learner.overrides()
 
 
 @dataclass(frozen=True)

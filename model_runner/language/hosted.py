@@ -72,6 +72,9 @@ class HostedModel(Learner):
             **({"model_version": version} if version else {}),
         }
 
+    def overrides(self) -> dict[str, Any]:
+        return self.wording.overrides
+
     def check(self, scripts: Iterable[Script]) -> None:
         """Send a few prompts first. Their replies are needed anyway, so this costs nothing."""
         longest: Script | None = None

@@ -64,6 +64,9 @@ class LocalModel(Learner):
             **({"date": f"{TEMPLATE_DATE:%Y-%m-%d}"} if dated else {}),
         }
 
+    def overrides(self) -> dict[str, Any]:
+        return self.wording.overrides
+
     def check(self, scripts: Iterable[Script]) -> None:
         """Memory is checked where the model is loaded, which may be on another machine."""
         self._longest(scripts)

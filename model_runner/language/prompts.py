@@ -1,7 +1,7 @@
 """From a script to what a language model reads, and from its reply to two numbers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -35,20 +35,22 @@ class Wording:
     format: Format
     distinct: bool = False
     """Whether each study cue is given once, rather than every time that it got feedback."""
+    overrides: dict[str, str] = field(default_factory=dict, compare=False)
+    """The format's name, if the command chose another than the study file does."""
 
     @classmethod
     def chosen_in(cls, options: Options, default: str = "paper") -> Self:
         settings = options.settings.language
+        usual = find_format(settings.format or default, settings.formats)
         try:
-            name = find_format(
-                options.prompt_format or settings.format or default, settings.formats
-            )
+            name = find_format(options.prompt_format or usual, settings.formats)
         except ValueError as allowed:
             raise UserError(
                 f"--format {options.prompt_format}: {allowed}. Add your own to study.toml as a"
                 " table such as [language.formats.mine]."
             ) from None
-        return cls(settings.formats[name], settings.context == "distinct")
+        overrides = {} if name == usual else {"language.format": name}
+        return cls(settings.formats[name], settings.context == "distinct", overrides)
 
     @property
     def description(self) -> str:

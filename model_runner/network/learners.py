@@ -52,6 +52,9 @@ class NetworkLearner(Learner):
     def identity(self) -> dict[str, Any]:
         return self.population.identity | {"context": "last seen", "draws": self.draws}
 
+    def overrides(self) -> dict[str, Any]:
+        return {} if self.options.seed is None else {"--seed": self.options.seed}
+
     def details(self, script: Script) -> dict[str, Any]:
         return {"network_seed": self.population.seed_for(script.key)}
 

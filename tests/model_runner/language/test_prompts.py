@@ -143,3 +143,9 @@ def test_a_study_file_adds_formats_and_changes_the_built_in_ones(study):
 def test_a_mistake_in_a_format_names_its_key(study, line, message):
     with pytest.raises(UserError, match=message):
         with_language(study, f"[language.formats.mine]\n{line}")
+
+
+@pytest.mark.parametrize(("option", "departs"), [(None, False), ("Paper", False), ("chat", True)])
+def test_a_format_departs_from_the_study_file_only_if_it_is_another(option, departs):
+    overrides = Wording.chosen_in(Options(prompt_format=option)).overrides
+    assert overrides == ({"language.format": option} if departs else {})
