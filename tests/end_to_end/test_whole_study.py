@@ -8,7 +8,7 @@ from study.task.grid import Point
 from tests.end_to_end.player import quick_study, rows, spot
 from tests.studies import Server, curriculab
 
-LANGUAGE_MODEL = "hf:HuggingFaceTB/SmolLM2-135M"
+LANGUAGE_MODEL = "hf:distilbert/distilgpt2"
 DESIGN = {"rounds": 2, "curricula": ["threes"], "rotations": ["scrambled"]}
 DESIGN["curriculum"] = {"threes": {"cells": "cross", "order": [3, "blocked"]}}
 TRIAL = ["participant", "curriculum", "rotation", "trial", "round", "phase", "group"]
@@ -61,5 +61,5 @@ def test_a_person_plays_a_scrambled_curriculum_of_the_studys_own_and_models_foll
         assert answers.response_x.notna().any()
 
     player.page.set_content((tmp_path / "report" / "index.html").read_text(encoding="utf-8"))
-    for name in "People", "network", "SmolLM2-135M":
+    for name in "People", "network", "distilgpt2":
         player.sees(name)

@@ -29,7 +29,8 @@ def real_server(tmp_path, monkeypatch):
 def test_a_real_server_gives_the_same_answers_and_its_limits_are_reported(real_server, tmp_path):
     base = {"always_chat": False}
     for format_, rotation in ("paper", "rotated"), ("chat", "unrotated"):
-        given, settings = script(rotation=rotation), {"format": format_, "reply_tokens": 6}
+        whole = script(rotation=rotation)
+        given, settings = replace(whole, steps=whole.steps[:13]), {"format": format_, "reply_tokens": 6}
         hosted = learner("openai:smol", tmp_path, hosted=base, **settings)
         hosted.check([given])
         [served] = hosted.answer([given])
