@@ -15,7 +15,7 @@ from analysis.page import cues_label, learner_label, points
 from analysis.verdicts import CLEAR, UNJUDGED
 
 _REMARK = 0.4
-"""Inches beside a panel for a word such as `floor`, which then hides no interval."""
+"""Inches at the right of a panel for a word such as `floor`, which then hides no interval."""
 
 
 @for_print()
@@ -36,12 +36,16 @@ def effects_side_by_side(
         [_title(rows[0]) for rows in panels],
         0.06 + row_height * len(learners),
         left=0.2 + 0.055 * max(len(line) for name in names for line in name.splitlines()),
-        gap=_REMARK if effects["verdict"].isin(UNJUDGED).any() else 0.14,
+        gap=0.14,
         below="Difference in accuracy (percentage points)",
     )
     ends = effects[["estimate", "ci_low", "ci_high"]].to_numpy(dtype=float)
     least = max(smallest or 0, 0.1)
     low, high = np.nanmin(ends, initial=-least), np.nanmax(ends, initial=least)
+    low, high = low - 0.06 * (high - low), high + 0.06 * (high - low)
+    if effects["verdict"].isin(UNJUDGED).any():
+        inches = axes[0].get_position().width * figure.get_figwidth()
+        high += (high - low) * _REMARK / (inches - _REMARK)
     for ax, rows in zip(axes, panels, strict=True):
         found = {row["learner"]: row for row in rows}
         for y, (learner, colour) in enumerate(learners.items()):
@@ -51,7 +55,7 @@ def effects_side_by_side(
             ax.axvspan(-smallest, smallest, color="#eef0f3", linewidth=0, zorder=0)
         ax.axvline(0, color=GREY, linewidth=0.7, zorder=1)
         ax.set_yticks(range(len(learners)), names, color=INK, linespacing=1)
-        ax.set_xlim(low - 0.06 * (high - low), high + 0.06 * (high - low))
+        ax.set_xlim(low, high)
         ax.set_ylim(len(learners) - 0.4, -0.6)
         ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: points(x, digits=0)))
@@ -75,6 +79,6 @@ def _effect(ax: Axes, y: int, row: TableRow, colour: str) -> None:
     ax.plot(row["estimate"], y, "o", color=colour, mfc=fill, mew=1, markersize=3.8)
     if row["verdict"] in UNJUDGED:
         ax.text(
-            1.01, y, row["verdict"], transform=ax.get_yaxis_transform(),
-            color=GREY, size=SMALL_TYPE, va="center",
+            0.99, y, row["verdict"], transform=ax.get_yaxis_transform(),
+            color=GREY, size=SMALL_TYPE, ha="right", va="center",
         )  # fmt: skip

@@ -290,4 +290,5 @@ def test_no_label_lies_over_an_interval():
     counts = {("novel", name, "unrotated"): [0] * 5 for name in ("blocked", "interleaved")}
     (ax,) = effects_side_by_side(effects(count_table(human=counts)), {"human": "k"}).axes
     assert [text.get_text() for text in ax.texts] == ["floor"]
-    assert ax.texts[0].get_window_extent().x0 >= ax.get_window_extent().x1
+    label, interval = ax.texts[0].get_window_extent(), ax.lines[0].get_window_extent()
+    assert interval.x1 < label.x0 < label.x1 < ax.get_window_extent().x1
