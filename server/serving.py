@@ -22,6 +22,7 @@ THREADS = 8
 """For each worker. They mostly wait for the disk or the database."""
 
 MAX_KEPT_ALIVE = 10
+SHORT_REPLY_BYTES = 64_000
 MAX_UPLOAD_BYTES = 10_000_000
 """Above every address's own limit, which gives a clearer message."""
 
@@ -94,6 +95,9 @@ def _http_server(app: Flask, listener: socket.socket) -> Any:
         log_socket_errors=False,
     )
     server.channel_class = _Connection
+    # While requests wait for a thread, newcomers wait in the system's queue, which costs nothing.
+    listening = server.readable
+    server.readable = lambda: listening() and len(server.task_dispatcher.queue) < THREADS
     return server
 
 
@@ -103,3 +107,8 @@ class _Connection(HTTPChannel):  # type: ignore[misc]
         if len(self.server.active_channels) > MAX_KEPT_ALIVE:
             self.requests[0].headers["CONNECTION"] = "close"
         super().service()
+
+    def writable(self) -> bool:
+        """A thread sends a short reply itself, and waitress's loop would spin until it had."""
+        sending_itself = self.requests and self.total_outbufs_len < SHORT_REPLY_BYTES
+        return bool(super().writable() and not sending_itself)

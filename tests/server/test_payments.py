@@ -194,7 +194,9 @@ def test_another_studys_export_holds_nobody_back(tmp_path):
     study = new_study(tmp_path, payment={"max_bonus": 1})
     add_finishers(study, ["a"])
     said = command(study, "payments", "--prolific-export", export(study, "stranger,APPROVED"))
-    assert "holds no submission that was made here" in said and listed(study) == {"prolific": "a,1.00\n"}
+    assert "holds no submission that was made here" in said and listed(study) == {
+        "prolific": "a,1.00\n"
+    }
 
 
 def test_lists_are_split_at_prolifics_200(tmp_path):

@@ -30,7 +30,10 @@ def test_a_real_server_gives_the_same_answers_and_its_limits_are_reported(real_s
     base = {"always_chat": False}
     for format_, rotation in ("paper", "rotated"), ("chat", "unrotated"):
         whole = script(rotation=rotation)
-        given, settings = replace(whole, steps=whole.steps[:13]), {"format": format_, "reply_tokens": 6}
+        given, settings = (
+            replace(whole, steps=whole.steps[:13]),
+            {"format": format_, "reply_tokens": 6},
+        )
         hosted = learner("openai:smol", tmp_path, hosted=base, **settings)
         hosted.check([given])
         [served] = hosted.answer([given])
