@@ -1,4 +1,7 @@
+from analysis import report
+from tests.analysis.filling import fill
 from tests.analysis.whole_report import whole_report
+from tests.analysis.yoking import add_model
 
 RIGHTMOST = "all => Math.max(...all.map(each => each.getBoundingClientRect().right))"
 
@@ -17,3 +20,15 @@ def test_verdicts_stay_in_view_on_a_phone_and_everything_prints_on_a4(chromium, 
         page.set_viewport_size({"width": 672, "height": 900})  # A4, less its margins
         assert page.locator(".folded:visible").count() == page.locator("details").count() > 0
         assert page.locator("td, img").evaluate_all(RIGHTMOST) <= 673
+
+
+def test_the_guides_seven_models_all_fit_on_a_laptop(chromium, study, tmp_path, monkeypatch):
+    people = fill(study, 2)
+    fitted = [f"{name}-fitted" for name in ("exemplar", "additive", "rule", "network-frozen")]
+    for name in "network", "network-frozen", "hf:HuggingFaceTB/SmolLM2-135M", *fitted:
+        add_model(study, name, people)
+    monkeypatch.setattr(report, "_draw", lambda *_: {})
+    with chromium.new_page(viewport={"width": 1024, "height": 900}) as page:
+        page.goto(report.write_report(study, tmp_path / "out").as_uri())
+        assert page.locator("#first-screen td").evaluate_all(RIGHTMOST) <= 1024
+        assert page.locator("#first-screen tbody").first.bounding_box()["height"] < 100
