@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Packages are installed uncompiled, so without a cache every process would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
+# These are compiled on the spare core, while the front end is built.
+LARGEST := transformers.modeling_utils, pandas, scipy.stats, matplotlib.figure, sqlmodel
 
 .PHONY: install demo test lint types style collect lock
 
@@ -13,7 +15,8 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("curriculab needs Python 3.11 or later. Try: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --disable-pip-version-check -r requirements.lock
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
+	$(BIN)/python -c 'import $(LARGEST)' & \
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e . && wait
 	touch $@
 
 demo: install
