@@ -32,6 +32,7 @@ def init(
     study = create_study(folder, preset_settings(preset.lower()))
     print(f"Made {folder}: {_size(study.settings.design)}")
     print(f"Next: edit study.toml and consent.md there, then run `{suggest('serve', folder)}`.")
+    print(f"To see what the models expect, and the sample needed: `{suggest('predict', folder)}`.")
 
 
 def schedule(
