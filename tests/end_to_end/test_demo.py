@@ -1,7 +1,8 @@
 import pytest
 
+from analysis.hypotheses import hypotheses
 from analysis.trials import load_trials
-from curriculab.commands.demo import demo
+from curriculab.commands.demo import PARTICIPANTS, _demo_study, demo
 from server.rehearsal.seeded import add_seeded_participants
 from study.errors import UserError
 from tests.studies import new_study
@@ -16,6 +17,12 @@ def test_the_demos_participants_are_the_same_every_time_even_if_it_is_interrupte
     assert trials.equals(load_trials(resumed))
     assert set(trials.source) == {"simulated"}
     assert list(trials.groupby(["curriculum", "rotation"]).participant.nunique()) == [1] * 8
+
+
+def test_the_demo_has_enough_participants_for_a_verdict(tmp_path):
+    study = _demo_study(tmp_path)
+    add_seeded_participants(study, PARTICIPANTS)
+    assert hypotheses(load_trials(study), study.settings).conclusion[0] == "supported"
 
 
 def test_the_demo_leaves_a_real_study_alone(study):
