@@ -37,11 +37,8 @@ def signed_document(
         keep_trailing_newline=True,
     )
     templates.filters |= {"counted": counted, "moment": _moment}
-    settings, design, planned = (
-        study.settings,
-        study.settings.design,
-        planned_values(study.settings, study.folder),
-    )
+    settings, design = study.settings, study.settings.design
+    planned = planned_values(settings, study.folder)
     body = templates.get_template("document.md").render(
         settings=settings,
         now=now,

@@ -62,10 +62,8 @@ class Case:
         """Whether this submission brought them here. A person can be in two of a lab's studies."""
         if self.record is None or self.submission.status is SubmissionStatus.ABSENT:
             return False
-        return not self.submission.id or self.record.session_hash in (
-            None,
-            digest(self.submission.id),
-        )
+        session, submission_id = self.record.session_hash, self.submission.id
+        return not (session and submission_id) or session == digest(submission_id)
 
     @property
     def findings(self) -> list[Finding]:
