@@ -180,6 +180,8 @@ def test_a_plan_is_not_said_to_have_come_before_imported_data(tmp_path, read):
     text = read(imported)
     assert "participant took part" not in text and "no departure" not in text
     assert text.count("nothing records whether the plan came before the data") == 2
+    register(recruited, 2, 12, recruited.settings)
+    assert "recorded on 1 January 1970 after 12 real" in read(recruited)
 
 
 def test_the_methods_claim_no_reaction_time_rule_for_data_without_reaction_times(study, read):

@@ -88,7 +88,9 @@ def test_with_no_clicks_the_prediction_is_a_guess(passes):
     np.testing.assert_allclose(found.held_out, GUESS)
 
 
-def test_fits_are_stored_resumed_and_erased(tmp_path, database_url):
+def test_fits_are_stored_resumed_and_erased(tmp_path, database_url, monkeypatch):
+    ids = iter(["p000000000001", "p000000000002"])  # an id seeds the fitted model's answers
+    monkeypatch.setattr("tests.studies.new_participant_id", ids.__next__)
     study, rng = new_study(tmp_path / "study", database_url=database_url), Random(0)
     perfect = add_participant(study, "misaligned", "rotated")
     learner = make_learner("additive", Options())
@@ -110,7 +112,7 @@ def test_fits_are_stored_resumed_and_erased(tmp_path, database_url):
     answers = rows(study, tables.model_answers)
     sums = [np.frombuffer(answer.probabilities, "<f4").sum() for answer in answers]
     assert sums == pytest.approx([1] * 100, abs=1e-5)
-    assert np.mean([a.correct for a in answers if a.participant == perfect and a.trial > 25]) > 0.4
+    assert np.mean([a.correct for a in answers if a.participant == perfect and a.trial > 25]) > 0.6
 
     withdraw(study.engine, perfect)
     left = [*rows(study, tables.yokings), *rows(study, tables.model_answers)]
