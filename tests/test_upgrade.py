@@ -13,7 +13,7 @@ import pytest
 from sqlalchemy import MetaData, create_engine
 
 from analysis.export import export_trials
-from server.admin.payments import record_batch, write_batch
+from server.payments.ledger import record_batch, write_batch
 from study.folder import open_study
 from study.storage import database, tables
 from tests.server.actors import Lab

@@ -10,8 +10,8 @@ from curriculab.terminal import StudyOption, load
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from server.admin.payments import Bonus
-    from server.admin.reconciliation import Case
+    from server.payments.ledger import Bonus
+    from server.payments.reconciliation import Case
     from study.folder import Study
 
 RestoredOption = Annotated[
@@ -61,7 +61,7 @@ def people(count: int) -> str:
 
 def print_findings(cases: "Sequence[Case]", *, only_problems: bool = False) -> None:
     """Count each finding, and name the people who need the researcher."""
-    from server.admin.reconciliation import Finding, by_finding
+    from server.payments.reconciliation import Finding, by_finding
 
     advice = {
         Finding.PAID_WITHOUT_DATA: "Ask them for the answer file that the task offers.",
@@ -85,7 +85,7 @@ def print_findings(cases: "Sequence[Case]", *, only_problems: bool = False) -> N
 
 
 def _compare(study: "Study", export: Path, dry_run: bool) -> None:
-    from server.admin.reconciliation import (
+    from server.payments.reconciliation import (
         Finding,
         anybody_matches,
         by_finding,
@@ -110,7 +110,7 @@ def _compare(study: "Study", export: Path, dry_run: bool) -> None:
 
 
 def _say_what_is_owed(study: "Study") -> None:
-    from server.admin.payments import batches
+    from server.payments.ledger import batches
     from study.storage.database import snapshot
 
     print(f"Owed: {total(study, _explain_omissions(study))}. Nothing was recorded.")
@@ -120,7 +120,7 @@ def _say_what_is_owed(study: "Study") -> None:
 
 
 def _list_what_is_owed(study: "Study", restored: bool) -> None:
-    from server.admin.payments import batches, record_batch
+    from server.payments.ledger import batches, record_batch
     from study.storage.database import snapshot
 
     _explain_omissions(study)
@@ -144,7 +144,7 @@ def _list_what_is_owed(study: "Study", restored: bool) -> None:
 
 def _explain_omissions(study: "Study") -> "list[Bonus]":
     """Say who is not to be listed, and return the rest."""
-    from server.admin.payments import unclaimed
+    from server.payments.ledger import unclaimed
     from study.storage.database import snapshot
 
     with snapshot(study.engine) as db:
@@ -159,7 +159,7 @@ def _explain_omissions(study: "Study") -> "list[Bonus]":
 
 
 def _write(study: "Study", batch: str, closing: str) -> None:
-    from server.admin.payments import mark_listed, write_batch
+    from server.payments.ledger import mark_listed, write_batch
 
     lists = write_batch(study, batch)
     for path, due in lists.items():

@@ -13,10 +13,10 @@ from curriculab.terminal import StudyOption, load, progress_bars, suggest
 from study.errors import UserError
 
 if TYPE_CHECKING:
-    from server.admin.payments import Bonus
     from server.participants.people import Person
+    from server.payments.ledger import Bonus
+    from server.payments.paying import PayPlan
     from server.recruiters.prolific.api import Listing, ProlificApi
-    from server.recruiters.prolific.paying import PayPlan
     from study.folder import Study
 
 app = typer.Typer(
@@ -100,7 +100,8 @@ def publish(
 def status(folder: StudyOption = Path()) -> None:
     """Compare Prolific's submissions with the data. It spends nothing."""
     from server.participants.assignment import places_wanted
-    from server.recruiters.prolific import drafting, paying, places
+    from server.payments import paying
+    from server.recruiters.prolific import drafting, places
     from study.storage.database import snapshot
 
     with _connected(folder) as (study, api):
@@ -133,7 +134,8 @@ def top_up(
 ) -> None:
     """Add the places that are still wanted, within the budget."""
     from server.admin.launch_check import problems
-    from server.recruiters.prolific import drafting, paying, places
+    from server.payments import paying
+    from server.recruiters.prolific import drafting, places
 
     with _connected(folder) as (study, api):
         _require_live(study)
@@ -188,7 +190,8 @@ def pay(
 
     It rejects nobody, and names whoever needs a look. If it is interrupted, run it again.
     """
-    from server.recruiters.prolific import drafting, paying
+    from server.payments import paying
+    from server.recruiters.prolific import drafting
 
     with _connected(folder) as (study, api):
         if not restored:
@@ -223,7 +226,7 @@ def pay(
 
 
 def _carry_out(study: "Study", api: "ProlificApi", plan: "PayPlan") -> None:
-    from server.recruiters.prolific import paying
+    from server.payments import paying
 
     cases = paying.approve(study, api, plan.approvals)
     payable = paying.still_payable(plan.bonuses, cases)
@@ -237,7 +240,7 @@ def _carry_out(study: "Study", api: "ProlificApi", plan: "PayPlan") -> None:
 
 
 def _pay_batch(study: "Study", api: "ProlificApi", due: "Sequence[Bonus]") -> None:
-    from server.recruiters.prolific import paying
+    from server.payments import paying
 
     try:
         batch = paying.pay_batch(study, api, due)
@@ -255,7 +258,7 @@ def _pay_batch(study: "Study", api: "ProlificApi", due: "Sequence[Bonus]") -> No
 
 
 def _print_left_alone(study: "Study", plan: "PayPlan", records: "Sequence[Person]") -> None:
-    from server.admin.payments import is_by_hand
+    from server.payments.ledger import is_by_hand
 
     if listed := sum(map(is_by_hand, records)):
         print(f"Bonuses that `payments` has listed, and that are not paid here: {listed}")
@@ -268,7 +271,7 @@ def _print_left_alone(study: "Study", plan: "PayPlan", records: "Sequence[Person
 
 def _print_unconfirmed(study: "Study", unconfirmed: "Sequence[Person]") -> bool:
     """Name the bonuses that are in doubt, and return whether there are any."""
-    from server.recruiters.prolific.paying import in_doubt
+    from server.payments.paying import in_doubt
 
     doubtful = list(filter(in_doubt, unconfirmed))
     if on_the_way := len(unconfirmed) - len(doubtful):
@@ -296,7 +299,7 @@ def _connected(folder: Path) -> "Iterator[tuple[Study, ProlificApi]]":
 
 
 def _require_live(study: "Study", restored: bool = False) -> None:
-    from server.admin.payments import require_live
+    from server.payments.ledger import require_live
     from study.storage.database import transaction
 
     with transaction(study.engine, exclusive=True) as db:

@@ -10,8 +10,8 @@ from sqlalchemy import Engine
 from sqlalchemy.exc import DatabaseError
 
 from server.admin.freezing import claim_database, require_frozen_design
-from server.admin.recruiter_checks import advice, code_problems, pay_problems
 from server.documents import load_document
+from server.payments.checks import advice, code_problems, pay_problems
 from server.site import TASK_PAGES, Site, load_site
 from server.state import PAUSED, get_state
 from server.stimuli.inks import ink_cautions, ink_problems

@@ -11,8 +11,8 @@ from server.api.messages import (
     StudyInfo,
 )
 from server.keys import Ticket
-from server.participants.earnings import pays_part
 from server.participants.people import Person, load_person
+from server.payments.earnings import pays_part
 from server.recruiters.endings import participant_ending, visitor_ending
 from server.site import Site
 from server.words import Words

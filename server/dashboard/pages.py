@@ -7,7 +7,6 @@ from flask.blueprints import BlueprintSetupState
 from sqlalchemy import select
 
 from server.admin.backup import last_backup
-from server.admin.costs import describe_pay, money_figures
 from server.dashboard import activity, downloads, lists
 from server.dashboard.navigation import redirect, take_notice
 from server.dashboard.readiness import Readiness
@@ -18,6 +17,7 @@ from server.health import current_health
 from server.keys import Purpose
 from server.participants.assignment import is_full, places_wanted
 from server.participants.links import preview_query
+from server.payments.costs import describe_pay, money_figures
 from server.site import current_site
 from server.state import MAYBE_IN_COPIES, PAUSED, get_state
 from study.storage.database import snapshot

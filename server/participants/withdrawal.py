@@ -8,8 +8,8 @@ from time import time
 
 from sqlalchemy import Engine, delete
 
-from server.participants.earnings import note_early_exit
 from server.participants.people import change_person, load_person
+from server.payments.earnings import note_early_exit
 from server.state import ERASURE_PENDING, MAYBE_IN_COPIES, NEXT_ERASURE_AT, get_state, set_state
 from study.storage.database import snapshot, transaction
 from study.storage.maintenance import purge_deleted_rows

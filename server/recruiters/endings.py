@@ -3,9 +3,9 @@
 from sqlalchemy import Connection, select
 
 from server.api.messages import Ending
-from server.participants.earnings import earnings_of
 from server.participants.links import Recruiter
 from server.participants.people import Person
+from server.payments.earnings import earnings_of
 from server.recruiters import hand_in
 from server.recruiters.contract import HandIn
 from server.site import Site

@@ -2,10 +2,10 @@
 
 import pytest
 
-from server.admin.costs import describe_pay, money_figures
 from server.admin.launch_check import problems
-from server.admin.payments import unclaimed
-from server.admin.recruiter_checks import advice
+from server.payments.checks import advice
+from server.payments.costs import describe_pay, money_figures
+from server.payments.ledger import unclaimed
 from server.recruiters import hand_in
 from study.errors import UserError
 from study.folder import open_study

@@ -4,11 +4,11 @@ from time import time
 
 import pytest
 
-from server.admin import payments
 from server.admin.backup import back_up
-from server.admin.payments import mark_listed, record_batch, write_batch
-from server.admin.reconciliation import Finding, by_finding, read_export, reconcile
 from server.keys import Purpose
+from server.payments import ledger
+from server.payments.ledger import mark_listed, record_batch, write_batch
+from server.payments.reconciliation import Finding, by_finding, read_export, reconcile
 from study.errors import UserError
 from study.folder import open_study
 from study.storage.database import snapshot
@@ -219,7 +219,7 @@ def test_after_ctrl_c_between_the_record_and_the_file_the_next_run_writes_it(ope
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(payments, "replacing", interrupt)
+        patch.setattr(ledger, "replacing", interrupt)
         command(study, "payments", ok=False)
     assert "cut short" in command(study, "payments", "--dry-run")
     assert "left unfinished" in command(study, "payments")

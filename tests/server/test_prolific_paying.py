@@ -12,8 +12,8 @@ from random import Random
 import pytest
 
 from server.admin.backup import back_up
-from server.admin.costs import money_figures
-from server.recruiters.prolific import paying
+from server.payments import paying
+from server.payments.costs import money_figures
 from server.recruiters.prolific.api import ProlificApi
 from study.errors import UserError
 from study.folder import open_study

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from server.admin.reconciliation import Submission, read_status
+from server.payments.reconciliation import Submission, read_status
 from server.recruiters.prolific import api_url
 from study.errors import UserError
 

@@ -10,10 +10,10 @@ from typing import Any
 import tomlkit
 from tomlkit.items import AbstractTable
 
-from server.admin.costs import advertised_minutes
-from server.admin.recruiter_checks import UNPAID, code_problems, pay_problems
 from server.keys import Keys
-from server.participants.earnings import money_text
+from server.payments.checks import UNPAID, code_problems, pay_problems
+from server.payments.costs import advertised_minutes
+from server.payments.earnings import money_text
 from server.recruiters.prolific import LINK_QUERY, PARAMETERS
 from server.recruiters.prolific.api import Cost, Listing, NotDone, ProlificApi, ProlificError
 from server.words import Words, load_words

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from server.admin.reconciliation import Case
 from server.participants.assignment import places_wanted
-from server.participants.earnings import earnings
+from server.payments.earnings import earnings
+from server.payments.reconciliation import Case
 from server.recruiters.prolific.api import Cost, Listing, ProlificApi, ProlificError
 from server.recruiters.prolific.drafting import prolific_table
 from server.state import PAUSED, get_state

@@ -12,9 +12,9 @@ from time import time
 
 from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
-from server.participants.earnings import PAYEES, earnings
 from server.participants.links import Recruiter
 from server.participants.people import Person
+from server.payments.earnings import PAYEES, earnings
 from server.recruiters.prolific import MAX_BONUSES
 from server.state import BACKED_UP_AT, get_state, set_state
 from study.errors import UserError

@@ -8,8 +8,8 @@ import tomlkit
 from sqlalchemy import Connection
 from tomlkit.items import Integer
 
-from server.admin.costs import advertised_minutes, minimum_hourly_cents, minutes_taken
-from server.participants.earnings import money_text
+from server.payments.costs import advertised_minutes, minimum_hourly_cents, minutes_taken
+from server.payments.earnings import money_text
 from study.files import read_text
 from study.folder import SETTINGS_FILE, Study
 from study.settings.recruitment import PLACEHOLDER, Codes, Connect, Outcome

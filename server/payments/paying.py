@@ -11,9 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import time
 
-from server.admin import payments
-from server.admin.payments import Bonus
-from server.admin.reconciliation import (
+from server.participants.people import Person
+from server.payments import ledger
+from server.payments.earnings import earnings
+from server.payments.ledger import Bonus
+from server.payments.reconciliation import (
     Case,
     Finding,
     anybody_matches,
@@ -21,8 +23,6 @@ from server.admin.reconciliation import (
     reconcile,
     remember,
 )
-from server.participants.earnings import earnings
-from server.participants.people import Person
 from server.recruiters.prolific import MAX_BONUSES
 from server.recruiters.prolific.api import MAX_APPROVALS, NotDone, ProlificApi, ProlificError
 from server.recruiters.prolific.drafting import listing_id
@@ -96,7 +96,7 @@ def follow_up(
     shown = _bonuses_shown(api, list(unconfirmed), progress)
     paid = {i: record for i, record in unconfirmed.items() if record.bonus_cents in shown[i]}
     with transaction(study.engine) as db:
-        payments.advance(db, [record.participant for record in paid.values()], BonusStage.PAID)
+        ledger.advance(db, [record.participant for record in paid.values()], BonusStage.PAID)
     return [record for i, record in unconfirmed.items() if i not in paid]
 
 
@@ -113,7 +113,7 @@ def declare_unpaid(study: Study, unconfirmed: Sequence[Person], batch: str) -> N
     if not all(map(_has_settled, records)):
         raise UserError(f"Batch {batch} was sent less than an hour ago, and may yet be paid. Wait.")
     with transaction(study.engine, exclusive=True) as db:
-        payments.release(db, [record.participant for record in records], batch)
+        ledger.release(db, [record.participant for record in records], batch)
 
 
 def plan_payment(
@@ -128,13 +128,13 @@ def plan_payment(
     with snapshot(study.engine) as db:
         due = [
             replace(bonus, payee=payable[bonus.participant].id)
-            for bonus in payments.unclaimed(db, study.settings.payment)
+            for bonus in ledger.unclaimed(db, study.settings.payment)
             if bonus.cents and not bonus.held_back and bonus.participant in payable
         ]
     shown = _bonuses_shown(api, [bonus.payee for bonus in due], progress)
     if paid := [bonus for bonus in due if bonus.cents in shown[bonus.payee]]:
         with transaction(study.engine, exclusive=True) as db:
-            payments.claim(db, paid, BonusStage.PAID)
+            ledger.claim(db, paid, BonusStage.PAID)
     return PayPlan(
         [case.submission.id for case in by_finding(cases)[Finding.READY]],
         [bonus for bonus in due if not shown[bonus.payee]],
@@ -168,7 +168,7 @@ def still_payable(due: Sequence[Bonus], cases: Sequence[Case]) -> list[Bonus]:
 
 def pay_batch(study: Study, api: ProlificApi, due: Sequence[Bonus]) -> str:
     """Pay up to `MAX_BONUSES` bonuses, and return their batch's name."""
-    lines = payments.bonus_lines({bonus.payee: bonus.cents for bonus in due})
+    lines = ledger.bonus_lines({bonus.payee: bonus.cents for bonus in due})
     bulk, cents = api.set_up_bonuses(listing_id(study), lines), sum(bonus.cents for bonus in due)
     if not cents <= bulk.total_amount <= 2 * cents + len(due):  # fees and tax add about half
         raise UserError(
@@ -177,18 +177,18 @@ def pay_batch(study: Study, api: ProlificApi, due: Sequence[Bonus]) -> str:
         )
     people = [bonus.participant for bonus in due]
     with transaction(study.engine, exclusive=True) as db:
-        payments.require_live(db)
-        batch = payments.claim(db, due, BonusStage.SENT)
+        ledger.require_live(db)
+        batch = ledger.claim(db, due, BonusStage.SENT)
     try:
         api.pay_bonuses(bulk)
     except NotDone as error:
         with transaction(study.engine, exclusive=True) as db:
-            payments.release(db, people, batch)
+            ledger.release(db, people, batch)
         raise UserError(f"{error} These bonuses were not paid, and are still owed.") from None
     except ProlificError as error:
         raise BonusesInDoubt(str(error)) from None
     with transaction(study.engine) as db:
-        payments.advance(db, people, BonusStage.ACCEPTED)
+        ledger.advance(db, people, BonusStage.ACCEPTED)
     return batch
 
 

@@ -5,9 +5,9 @@ from statistics import fmean, median
 
 from sqlalchemy import Connection, select
 
-from server.participants.earnings import PAY_RECORDS, PAYEES, earnings, money_text
 from server.participants.links import Recruiter
 from server.participants.people import Person
+from server.payments.earnings import PAY_RECORDS, PAYEES, earnings, money_text
 from server.recruiters.prolific import MINIMUM_HOURLY_CENTS
 from study.settings import Settings
 from study.storage.sample import usable

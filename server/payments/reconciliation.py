@@ -10,9 +10,9 @@ from pathlib import Path
 from sqlalchemy import Connection, bindparam, delete, insert
 
 from server.keys import digest
-from server.participants.earnings import PAYEES
 from server.participants.links import VALID_ID, Recruiter
 from server.participants.people import Person
+from server.payments.earnings import PAYEES
 from study.sheets import read_sheet
 from study.storage.tables import Status, identities
 from study.storage.tables.money import PAID_STATUSES, SubmissionStatus, submissions

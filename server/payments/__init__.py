@@ -1,0 +1,1 @@
+"""All that concerns money. Every way of paying, and the dashboard, reads `ledger`."""
