@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from inspect import cleandoc, getmembers_static
+from itertools import groupby
 from pathlib import Path
 from platform import python_version
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -43,6 +44,8 @@ class Step:
     """The location, shown only after the answer. None on a test trial."""
     asked: bool = True
     """False for an example that is shown with no answer wanted, as in the paper's protocol."""
+    pause_s: int = 0
+    """The seconds of a filler task before this trial, as designed and not as a person took them."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,13 @@ class Answer:
     """From 0 to 1 for each of `Script.locations`. What is left of 1 is invalid mass."""
     text: str | None = None
     """What a language model wrote."""
+
+
+class Case(NamedTuple):
+    """A script, and a value for every parameter. A batch of these can span participants."""
+
+    script: Script
+    values: Values
 
 
 @dataclass(frozen=True)
@@ -105,6 +115,9 @@ class Learner(ABC):
 
     batch_size = 1
     """Scripts in each call of `answer`. A call's results are saved together."""
+
+    fitted_together = 1
+    """Participants whose fits share each call of `sweep_batch`. More suits a GPU."""
 
     workers = 1
     """Local processes that answer at once. More suits a learner that can use only one core."""
@@ -189,6 +202,25 @@ class Learner(ABC):
         passes = (self.with_values(**values).answer([script])[0] for values in candidates)
         return np.array([[answer.probabilities for answer in answers] for answers in passes])
 
+    def answer_batch(self, cases: Sequence[Case]) -> list[list[Answer]]:
+        """Each case's answers. Override it where cases with different values can share work."""
+        return [
+            answers
+            for values, alike in groupby(cases, lambda case: case.values)
+            for answers in self.with_values(**values).answer([case.script for case in alike])
+        ]
+
+    def sweep_batch(self, cases: Sequence[Case]) -> list[Array]:
+        """Each case's probabilities, as [asked step, location]. A script's cases are adjacent.
+
+        Override it where cases with different scripts can share work.
+        """
+        return [
+            probabilities
+            for script, alike in groupby(cases, lambda case: case.script)
+            for probabilities in self.sweep(script, [case.values for case in alike])
+        ]
+
     def generators(self, script: Script) -> list[np.random.Generator]:
         """Random numbers for each draw: this participant's own, and the same at any parameters."""
         draws = range(self.first_draw, self.first_draw + self.draws)
@@ -235,6 +267,9 @@ class OnlineLearner(Learner):
     def observe(self, cue: Cue, location: int) -> None:
         """Learn that the cue's reward was at `self.locations[location]`."""
 
+    def wait(self, seconds: int) -> None:
+        """A filler task of this length comes before the next trial."""
+
     def answer(self, scripts: Sequence[Script]) -> list[list[Answer]]:
         answers = []
         for script in scripts:
@@ -273,6 +308,8 @@ class OnlineLearner(Learner):
         rows = iter(given)
         self.start()
         for step in script.steps:
+            if step.pause_s:
+                self.wait(step.pause_s)
             if step.asked:
                 row = next(rows)
                 row[:] = as_probabilities(self.predict(step.cue), row.shape, self.predict)
