@@ -1,16 +1,19 @@
 /** The server's endpoints. Addresses are relative, so the study works under any sub-path. */
 
 import type {
+  Arrival,
   Attempt,
   Closing,
   Consent,
-  Link,
   Outcome,
   Participation,
   Saved,
   TrialAnswer,
   Welcome,
 } from "./messages";
+
+/** The query parameters of the page's address. */
+export type Link = Arrival["link"];
 
 const TIMEOUT_MS = 20_000;
 const TRY_AGAIN = [408, 425, 429];

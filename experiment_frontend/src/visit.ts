@@ -1,8 +1,8 @@
 /** One page load, from arrival to the ending. The server says which stage comes next. */
 
-import { api, Refusal } from "./api";
+import { api, type Link, Refusal } from "./api";
 import { el } from "./dom";
-import type { Ending, Link, Participation, StudyInfo } from "./messages";
+import type { Ending, Participation, StudyInfo } from "./messages";
 import { askCheck } from "./pages/check";
 import { askConsent } from "./pages/consent";
 import { checkWindow, deviceReport } from "./pages/device";

@@ -1,4 +1,4 @@
-"""What a browser and the server say to each other. The front end's `messages.ts` mirrors it.
+"""What a browser and the server say to each other. `typescript.py` gives it to the front end.
 
 Every request is a JSON POST to an address relative to the task's page:
 
@@ -143,7 +143,7 @@ class ShownItem(Message):
     """A `study.settings.questionnaire.Item`, in the participant's language."""
 
     prompt: str
-    type: str
+    type: Literal["text", "choice", "scale", "number"]
     required: bool
     options: list[str]
     min: float | None
@@ -186,7 +186,7 @@ class ShownTrial(Message):
     round: int
     colour: str
     animal: str
-    target: list[float] | None
+    target: tuple[float, float] | None
     """[x, y] on a study trial. None on a test trial."""
     break_before: bool
 

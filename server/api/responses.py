@@ -114,7 +114,7 @@ def _shown_trials(db: Connection, site: Site, participant: str) -> list[ShownTri
             round=row.round,
             colour=row.colour,
             animal=row.animal,
-            target=[row.target_x, row.target_y] if row.phase == Phase.STUDY else None,
+            target=(row.target_x, row.target_y) if row.phase == Phase.STUDY else None,
             break_before=row.round != before.round and before.round % every == 0,
         )
         for before, row in zip([rows[0], *rows], rows, strict=False)
