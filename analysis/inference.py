@@ -14,6 +14,10 @@ from analysis.geometry import Floats
 
 ALPHA = 0.05
 DIFFERENCE = (1, -1)
+BUNCHED, NEAR_A_LIMIT = 0.1, 0.3
+"""A group may lack a rare kind of participant if its quartiles are this close together, and its
+median is this near to 0 or 1."""
+
 _ROUNDING = 1e-12
 
 
@@ -42,12 +46,20 @@ def contrast(
     span: tuple[float, float] = (0, 1),
     *,
     answers: int = 1,
+    least_margin: float = 0,
+    networks: Sequence[ArrayLike] = (),
 ) -> Estimate:
-    """A weighted sum of independent groups' means, whose values lie within `span`.
+    """A weighted sum of groups' means, whose values lie within `span`.
 
-    `method` says where the interval came from: `welch` is Welch's t, which lets variances differ;
-    `bound` is for groups that do not vary at all; `none` means that a group has only one value.
-    `answers` is how many answers each value averages. Only the bound uses it.
+    `answers` is how many answers each value averages. `least_margin` is how far the interval must
+    reach on each side, as from `unseen_margin`. `networks` says, for each value of each group,
+    which network of a population it rests on.
+
+    `method` says where the interval came from:
+    - `welch` is Welch's t, which lets variances differ;
+    - `unseen` is `least_margin`, and `networks` the spread between networks, if either is wider;
+    - `bound` is for groups that do not vary at all, and is the only one that uses `answers`;
+    - `none` means that a group has only one value.
     """
     samples = [np.asarray(group, dtype=float) for group in groups]
     estimate = float(np.dot(weights, [sample.mean() for sample in samples]))
@@ -55,11 +67,11 @@ def contrast(
         return Estimate(estimate)
     if max(np.ptp(sample) for sample in samples) < _ROUNDING:
         return _bound(estimate, samples, weights, span, answers)
-    _, error, df, p = map(float, welch(samples, weights))
-    margin = float(special.stdtrit(df, 1 - ALPHA / 2)) * error
+    error, df, method = _standard_error(samples, weights, least_margin, networks)
+    margin, t = float(_critical_t(df)) * error, estimate / error
     lowest, highest = np.sort(np.outer(weights, span)).sum(axis=0).tolist()
     low, high = max(estimate - margin, lowest), min(estimate + margin, highest)
-    return Estimate(estimate, low, high, estimate / error, df, p, "welch")
+    return Estimate(estimate, low, high, t, df, float(2 * special.stdtr(df, -abs(t))), method)
 
 
 def mean(values: ArrayLike, span: tuple[float, float] = (0, 1)) -> Estimate:
@@ -67,15 +79,74 @@ def mean(values: ArrayLike, span: tuple[float, float] = (0, 1)) -> Estimate:
     return contrast([values], [1], span)
 
 
-def welch(samples: Sequence[Floats], weights: Sequence[float]) -> tuple[Floats, ...]:
-    """Estimate, standard error, degrees of freedom and p, along the samples' last axis."""
+def welch(
+    samples: Sequence[Floats], weights: Sequence[float], least_margin: Floats | float = 0
+) -> tuple[Floats, ...]:
+    """Estimate, standard error, degrees of freedom and p, along the samples' last axis.
+
+    The error is raised where the 95% interval would reach less far than `least_margin`.
+    """
     terms = list(zip(weights, samples, strict=True))
     estimate = np.sum([w * x.mean(axis=-1) for w, x in terms], axis=0)
     variances = np.stack([w**2 * x.var(axis=-1, ddof=1) / x.shape[-1] for w, x in terms], axis=-1)
     error = np.sqrt(variances.sum(axis=-1))
     with np.errstate(invalid="ignore", divide="ignore"):
         df = error**4 / (variances**2 / [x.shape[-1] - 1 for x in samples]).sum(axis=-1)
+        if np.any(least_margin):
+            error = np.fmax(error, least_margin / _critical_t(df))
         return estimate, error, df, 2 * special.stdtr(df, -np.abs(estimate / error))
+
+
+def unseen_margin(accuracies: Sequence[Floats]) -> Floats:
+    """How far a kind of participant that a group happens to lack could move a contrast.
+
+    Where few people generalise, a small group may hold none of them. It then lies close together
+    near the floor, and a t interval takes that for certainty. But n people only show that at most
+    1 - 0.025^(1/n) of all people are unlike them (Clopper and Pearson's limit), and those could lie
+    as near the ceiling as the rest do to the floor. The same holds the other way up.
+
+    Each group holds participants along its last axis. The margin is 0 unless one is that bunched.
+    """
+    margins = []
+    for group in accuracies:
+        lower, median, upper = np.quantile(group, [0.25, 0.5, 0.75], axis=-1)
+        bunched = (upper - lower <= BUNCHED) & (np.minimum(median, 1 - median) <= NEAR_A_LIMIT)
+        unseen = 1 - (ALPHA / 2) ** (1 / group.shape[-1])
+        margins.append(bunched * unseen * np.abs(1 - 2 * median))
+    widest: Floats = np.max(margins, axis=0)
+    return widest
+
+
+def _standard_error(
+    samples: list[Floats],
+    weights: Sequence[float],
+    least_margin: float,
+    networks: Sequence[ArrayLike],
+) -> tuple[float, float, str]:
+    """The error, degrees of freedom and method of the widest interval that applies."""
+    _, error, df, _ = map(float, welch(samples, weights))
+    candidates = [(error, df, "welch"), (least_margin / float(_critical_t(df)), df, "unseen")]
+    if networks and len(names := np.unique(np.concatenate(networks))) > 1:
+        members = [np.equal.outer(names, own) for own in networks]
+        candidates.append((_jackknife(samples, weights, members), len(names) - 1, "networks"))
+    return max(candidates, key=lambda each: each[0] * float(_critical_t(each[1])))
+
+
+def _jackknife(samples: list[Floats], weights: Sequence[float], members: list[Floats]) -> float:
+    """The standard error with the network as a random effect, by leaving out each in turn.
+
+    `members` holds each group's table of networks by participants. Where every network meets every
+    group equally often, this is the error of a t-test on the networks' own contrasts.
+    """
+    shifts = np.zeros(count := len(members[0]))
+    for weight, sample, member in zip(weights, samples, members, strict=True):
+        others = len(sample) - member.sum(axis=1)
+        shifts += weight * (member @ (sample - sample.mean())) / np.maximum(others, 1)
+    return math.sqrt((count - 1) * np.mean(shifts**2))
+
+
+def _critical_t(df: Floats | float) -> Floats:
+    return np.asarray(special.stdtrit(df, 1 - ALPHA / 2))
 
 
 def equivalence(
@@ -85,6 +156,8 @@ def equivalence(
     span: tuple[float, float] = (0, 1),
     *,
     answers: int = 1,
+    least_margin: float = 0,
+    networks: Sequence[ArrayLike] = (),
 ) -> float:
     """The p of two one-sided tests that a `contrast` is nearer to zero than `smallest`.
 
@@ -95,15 +168,17 @@ def equivalence(
     if found.method == "none":
         return math.nan
     if found.method == "welch":
-        estimate, error, df, _ = welch(samples, weights)
-        return float(welch_equivalence(estimate, error, df, smallest))
+        error, df, _ = _standard_error(samples, weights, least_margin, networks)
+        return float(welch_equivalence(found.estimate, error, df, smallest))
     if abs(found.estimate) >= smallest:
         return 1.0
     gaps = found.estimate - smallest, found.estimate + smallest
     return max(_bound(gap, samples, weights, span, answers).p for gap in gaps) / 2
 
 
-def welch_equivalence(estimate: Floats, error: Floats, df: Floats, smallest: float) -> Floats:
+def welch_equivalence(
+    estimate: Floats | float, error: Floats | float, df: Floats | float, smallest: float
+) -> Floats:
     """`equivalence`, from what `welch` returns. The test against the nearer limit decides."""
     with np.errstate(invalid="ignore", divide="ignore"):
         p: Floats = special.stdtr(df, (np.abs(estimate) - smallest) / error)
@@ -199,7 +274,7 @@ def accuracy_interval(
 
     with np.errstate(invalid="ignore", divide="ignore"):
         independent = np.fmin(accuracy * (1 - accuracy) * participants / variance, answers)
-    few, many = (special.stdtrit(count - 1, 1 - ALPHA / 2) for count in (participants, answers))
+    few, many = (_critical_t(count - 1) for count in (participants, answers))
     independent *= (many / few) ** 2
     low, high = proportion_confint(accuracy * independent, independent, ALPHA, method="beta")
     return np.where(participants > 1, low, np.nan), np.where(participants > 1, high, np.nan)

@@ -16,6 +16,7 @@ from analysis.inference import (
     holm,
     mean,
     quasi_binomial,
+    unseen_margin,
 )
 
 accuracies = st.lists(st.integers(0, 32).map(lambda k: k / 32), min_size=2, max_size=12)
@@ -109,3 +110,33 @@ def test_one_stray_answer_hardly_changes_an_interval():
     assert 0.03 < high[0] < high[1] < 0.1
     lows = [contrast([np.ones(6), x], answers=16).ci_low for x in (nobody, stray)]
     assert lows[0] == pytest.approx(lows[1], abs=0.03)
+
+
+def test_with_networks_a_balanced_contrast_is_a_t_test_on_the_networks_own_contrasts():
+    rng = np.random.default_rng(1)
+    first = rng.normal(0.5, 0.1, (10, 1)) + rng.normal(0, 0.02, (10, 6))
+    second, networks = rng.normal(0.4, 0.02, (10, 6)), [np.repeat(range(10), 6)] * 2
+    groups, own = [first.ravel(), second.ravel()], first.mean(axis=1) - second.mean(axis=1)
+    ours, theirs = contrast(groups, networks=networks), stats.ttest_1samp(own, 0)
+    assert (ours.method, ours.df, ours.p) == ("networks", 9, pytest.approx(theirs.pvalue))
+    assert (ours.ci_low, ours.ci_high) == pytest.approx(tuple(theirs.confidence_interval()))
+    assert equivalence(groups, (1, -1), 0.2, networks=networks) == pytest.approx(
+        stats.ttest_1samp(own, 0.2, alternative="less").pvalue
+    )
+
+
+def test_networks_that_agree_or_a_single_network_leave_welchs_interval():
+    groups = [[0.2, 0.8] * 4, [0.1, 0.5] * 4]
+    for networks in [1, 1, 2, 2, 3, 3, 4, 4], [7] * 8:
+        assert contrast(groups, networks=[networks] * 2) == contrast(groups)
+
+
+def test_a_group_of_guessers_leaves_room_for_generalisers_that_it_missed():
+    guessers, uniform = np.tile([0.08, 0.1, 0.1, 0.12], 5), np.tile([0.16, 0.2], 10)
+    margin = unseen_margin([guessers, uniform]).item()
+    assert margin == pytest.approx(0.8 * stats.binomtest(0, 20).proportion_ci().high)
+    assert unseen_margin([1 - guessers, 1 - uniform]) == pytest.approx(margin)
+    found = contrast([guessers, uniform], least_margin=margin)
+    assert (found.method, found.ci_high) == ("unseen", pytest.approx(margin - 0.08))
+    assert contrast([guessers, uniform]).p < 0.05 < found.p
+    assert unseen_margin([guessers + 0.4, np.linspace(0, 0.4, 20)]) == 0
