@@ -31,7 +31,7 @@ COLUMNS = {
     "trial": "The trial's number, from 1.",
     "round": "The round's number, from 1.",
     "phase": "study (with feedback) or test (without).",
-    "group": "A or B for the first or second line of study cues; novel for the other cues.",
+    "group": "A or B for the two lines of study cues, C or D for the extra cues, or novel.",
     "colour": "The cue's colour.",
     "animal": "The cue's animal.",
     "target_x": "The cue's location, in arena units right of the centre. Neighbours lie 1 apart.",
@@ -52,6 +52,9 @@ COLUMNS = {
     "cell_x": "The column of the cue's cell in the grid, from 0 to 4, before any rotation.",
     "cell_y": "The row of the cue's cell in the grid, from 0 to 4, before any rotation.",
     "colour_sets_x": "Whether colour sets the column and animal the row. Empty if scrambled.",
+    "stage": "The name of the trial's stage, which is main in a design that lists no stages.",
+    "session": "The number of the sitting that the trial belongs to, from 1.",
+    "pause_s": "The designed seconds of the filler task just before the trial.",
     "p_target": "The model's probability for the cue's location.",
     "p_click": "The model's probability for the location nearest the participant's click.",
     "p_invalid": "The model's probability for answers that are none of the 25 locations.",
@@ -171,6 +174,7 @@ def _types(people: pd.DataFrame, models: list[str]) -> dict[str, Any]:
         dict.fromkeys(COLUMNS, float)
         | {"trial": "int32", "round": "int32", "correct": bool, "finished": bool}
         | {"cell_x": "int8", "cell_y": "int8", "colour_sets_x": "boolean", "focus_lost": "boolean"}
+        | {"stage": "str", "session": "int8", "pause_s": "int32"}
         | {"pointer": "str", "viewport_width": "Int32", "viewport_height": "Int32"}
         | {
             column: pd.CategoricalDtype(pd.Index([str(v) for v in values], dtype="str").unique())

@@ -22,7 +22,6 @@ from model_runner.language.local import LocalModel
 from model_runner.learner import Answer, Options, Script, make_script
 from study.settings.design import PRESETS
 from study.task.grid import Rotation
-from study.task.schedule import make_schedule
 from tests.model_runner.language.llama_cpp import llama_server, write_gguf
 
 
@@ -71,7 +70,7 @@ def main() -> None:
 
     torch.set_num_threads(1)
     model, design = LocalModel(args.model, Options(device="cpu")), PRESETS["standard"]
-    trials = make_schedule("blocked", Random(1), rounds=design.rounds)
+    trials = design.schedule("blocked", Random(1))
     script = replace(make_script(trials, Rotation.UNROTATED, design.stimuli, ""), locations=())
     model.answer([replace(script, steps=script.steps[:2])])
 

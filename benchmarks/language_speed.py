@@ -70,7 +70,7 @@ def main() -> None:
     torch.set_num_threads(1)
     model, design = LocalModel(args.model, Options(device="cpu")), PRESETS["standard"]
     whole = args.protocol == "standard"
-    trials = make_schedule("blocked", Random(1), rounds=design.rounds if whole else 1)
+    trials = (design.schedule if whole else make_schedule)("blocked", Random(1))
     script = make_script(trials, args.rotation, design.stimuli, "", ask_study_trials=whole)
     if args.last:
         unasked = (replace(step, asked=False) for step in script.steps[: -args.last])

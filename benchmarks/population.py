@@ -30,7 +30,7 @@ from study.settings.design import PRESETS, Design
 from study.task.curricula import CURRICULA
 from study.task.grid import Rotation
 from study.task.mappings import Split
-from study.task.schedule import Phase, make_schedule
+from study.task.schedule import Phase
 
 SWITCHES = {
     "blocked-first": {"cells": "cross", "order": ["blocked", *["interleaved"] * 13]},
@@ -54,14 +54,11 @@ def scored_trials(args: argparse.Namespace, seed: int) -> Iterator[dict[str, obj
     design = DESIGNS[args.benchmark]
     rule = {name: getattr(args, name) for name in ("storing", "rate", "epsilon", "steps")}
     settings = Settings(network={"yoked": rule | {"draws": 1}})
-    shape = design.model_dump(include={"rounds", "repeats", "probe_study_cues"})
-    shape["split"] = Split.VALIDATION if args.validation else Split.HELD_OUT
+    split = Split.VALIDATION if args.validation else Split.HELD_OUT
     people, scripts = [], []
     for key in (f"{seed}/{number}" for number in range(args.schedules)):
         for name, rotation in design.conditions:
-            trials = make_schedule(
-                design.definitions[name], Random(key), rotation=rotation, **shape
-            )
+            trials = design.schedule(name, Random(key), rotation, split)
             people.append((name, rotation, trials))
             scripts.append(make_script(trials, rotation, design.stimuli, key))
     given = make_learner(args.model, Options(settings, seed)).answer(scripts)

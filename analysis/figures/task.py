@@ -11,6 +11,7 @@ from matplotlib.patches import Circle, Rectangle
 from analysis.figures.panels import wrapped
 from analysis.figures.style import FAINT, GREY, INK, JOURNAL_WIDTH, for_print
 from study.settings.design import Design
+from study.task.curricula import order_in
 from study.task.grid import SIZE, Rotation
 from study.task.schedule import Group, Phase
 
@@ -59,7 +60,7 @@ def _arena(ax: Axes, design: Design, rotation: Rotation, x: float, y: float) -> 
 
 def _rounds_that_change_order(design: Design, name: str) -> list[int]:
     curriculum, rounds = design.definitions[name], range(1, design.rounds + 1)
-    stretches = groupby(rounds, lambda round_: curriculum.order_in(round_, design.rounds))
+    stretches = groupby(rounds, lambda round_: order_in(curriculum.order, round_, design.rounds))
     return [next(stretch) for _, stretch in stretches]
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise, permutations
 
 from analysis.importing.rows import Entry
 from study.sheets import Sheet
-from study.task.curricula import Curriculum, Layout, Line
+from study.task.curricula import Curriculum, Layout, Line, order_in
 from study.task.grid import SIZE, Cell, Rotation, Stimuli
 from study.task.schedule import Group, Phase
 
@@ -56,7 +56,7 @@ def find_groups(
                     " the curriculum, and that only trials with feedback have the phase study",
                 )
     lines = {frozenset(line) for pair in fitting for line in pair}
-    blocked_at_first = curriculum.order_in(1, entries[-1].round) == "blocked"
+    blocked_at_first = order_in(curriculum.order, 1, entries[-1].round) == "blocked"
     if finished and len(lines) > 2 and not blocked_at_first and "group" not in sheet.columns:
         complaint = "does not show which study cues go together here. Add a column group"
         raise sheet.problem(entries[0].row, "curriculum", complaint)

@@ -71,13 +71,13 @@ class Settings(Section):
     @property
     def hypotheses(self) -> list[Hypothesis]:
         """Those that the design can test."""
-        return [h for h in self.analysis.hypotheses if not h.obstacle(self.design)]
+        return [h for h in self.analysis.hypotheses if not h.why_untestable(self.design)]
 
     @property
     def untestable(self) -> list[str]:
         """A sentence for each other hypothesis. An edit to a preset's design can leave some."""
         return [
-            f"This design cannot test analysis.hypotheses[{number}]: {obstacle}."
+            f"This design cannot test analysis.hypotheses[{number}]: {reason}."
             for number, hypothesis in enumerate(self.analysis.hypotheses, 1)
-            if (obstacle := hypothesis.obstacle(self.design))
+            if (reason := hypothesis.why_untestable(self.design))
         ]

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from study.settings.design import Design
+from study.settings.curricula import Name
+from study.settings.design import MAX_TRIALS, Design
 from study.settings.section import AnyCase, Distinct, Section
 from study.task.curricula import contrast_name
 from study.task.grid import Rotation
+from study.task.measures import GROUPS, LAST, Measure
 
 _ROTATIONS = {rotation.value: (rotation,) for rotation in Rotation} | {
     f"{first}-{second}": (first, second) for first, second in permutations(Rotation, 2)
@@ -25,8 +27,14 @@ class Hypothesis(Section):
     """One rotation, or two joined by a hyphen for the effect in the first minus the effect in the
     second."""
 
-    cues: Literal["novel", "study", "A", "B"]
-    """novel or study, or group A or B where the design probes study cues."""
+    cues: Literal["novel", "study", "extra", "A", "B", "C", "D"]
+    """novel, study or extra, or one of the groups A to D where the design tests it."""
+
+    stage: Name | None = None
+    """The name of one stage. Unless set, the hypothesis is about every stage."""
+
+    rounds: tuple[int, ...] | Literal["last"] | None = None
+    """Each round that counts, such as [13, 14], or "last". Unless set, every round counts."""
 
     expect: Annotated[Literal["positive", "negative", "none"], AnyCase]
     """positive or negative, or none for an effect smaller than smallest_effect."""
@@ -44,6 +52,21 @@ class Hypothesis(Section):
         text = str(given).strip()
         return text.upper() if len(text) == 1 else text.lower()
 
+    @field_validator("rounds", mode="before")
+    @classmethod
+    def _read_rounds(cls, given: Any) -> Any:
+        if given is None or str(given).strip().lower() == LAST:
+            return given and LAST
+        listed = given if isinstance(given, list | tuple) else [given]
+        if not listed or not all(type(n) is int and 1 <= n <= MAX_TRIALS for n in listed):
+            raise ValueError(f'should list rounds by number, from 1, or be "{LAST}"')
+        return tuple(sorted(set(listed)))
+
+    @property
+    def measure(self) -> Measure:
+        rounds = ", ".join(map(str, self.rounds)) if isinstance(self.rounds, tuple) else self.rounds
+        return Measure(self.cues, self.stage or "", rounds or "")
+
     @property
     def rotations(self) -> tuple[Rotation, ...]:
         """One rotation, or the two of an interaction."""
@@ -53,15 +76,30 @@ class Hypothesis(Section):
         """The two curricula, in a design that can test this."""
         return next(pair for pair in design.compared if contrast_name(pair) == self.contrast)
 
-    def obstacle(self, design: Design) -> str | None:
+    def why_untestable(self, design: Design) -> str | None:
         """Why the design cannot test this, if it cannot."""
         if self.contrast not in (names := [contrast_name(pair) for pair in design.compared]):
             return f"{self.contrast} is not among the contrasts ({', '.join(names) or 'none'})"
         if absent := [rotation for rotation in self.rotations if rotation not in design.rotations]:
             return f"design.rotations lacks {absent[0]}"
-        if self.cues in ("A", "B") and not design.probe_study_cues:
-            return f"group {self.cues} is tested only if design.probe_study_cues is true"
+        return _why_unmeasured(self.measure, design)
+
+
+def _why_unmeasured(measure: Measure, design: Design) -> str | None:
+    names = [stage.name for stage in design.all_stages]
+    if measure.stage not in ("", *names):
+        return f"{measure.stage} is not among the stages ({', '.join(names)})"
+    if (latest := max(measure.round_numbers, default=0)) > design.round_count:
+        return f"it ends with round {design.round_count}, before round {latest}"
+    found = measure.rounds_in(design.all_stages)
+    missing = [number for number in measure.round_numbers if number not in found]
+    if found and not missing:
         return None
+    if measure.cues in ("A", "B") and not design.stages:
+        return f"group {measure.cues} is tested only if design.probe_study_cues is true"
+    where = f" in stage {measure.stage}" if measure.stage else ""
+    what = f"group {measure.cues}" if measure.cues in GROUPS else f"the {measure.cues} cues"
+    return f"it has no test of {what}{where}" + (f" in round {missing[0]}" if missing else "")
 
 
 class Analysis(Section):
@@ -71,5 +109,5 @@ class Analysis(Section):
     """The smallest difference in accuracy that matters: 0.1 is 10 points."""
 
     hypotheses: Annotated[tuple[Hypothesis, ...], Field(max_length=100), Distinct] = ()
-    """Add a table [[analysis.hypotheses]] for each, with contrast, rotation, cues and expect.
-    Without any, every contrast is tested."""
+    """Add a table [[analysis.hypotheses]] for each, with contrast, rotation, cues and expect, and
+    perhaps stage or rounds. Without any, every contrast is tested."""

@@ -4,15 +4,25 @@ import math
 from random import Random
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from study.settings.curricula import Name, OwnCurriculum
 from study.settings.section import AnyCase, Distinct, RotationName, Section
+from study.settings.stages import StageSettings, check_stages
 from study.task.curricula import CONTRASTS, CURRICULA, Curriculum, contrast_name
 from study.task.grid import ROTATIONS_WITH_A_RULE, SIZE, Rotation, Stimuli
+from study.task.mappings import Split
 from study.task.schedule import Condition, Schedule, make_schedule
+from study.task.stages import Cues, Stage, cue_counts
 
 MAX_TRIALS = 5000
+REPLACED_BY_STAGES = ("rounds", "repeats", "probe_study_cues")
 
 Word = Annotated[str, Field(pattern=r"^\w[\w-]*( [\w-]+)*$", max_length=30), AnyCase]
 Ink = Annotated[str, Field(pattern=r"^#[0-9a-f]{6}$"), AnyCase]
@@ -62,6 +72,11 @@ class Design(Section):
     probe_study_cues: bool = False
     """Whether test phases also hold the nine study cues, without feedback."""
 
+    stages: Annotated[tuple[StageSettings, ...], Field(max_length=50)] = ()
+    """For a task in several parts, add a table [[design.stages]] for each, with name and any of
+    rounds, repeats, teach, order, test and pause_s. Stages take the place of design.rounds,
+    design.repeats and design.probe_study_cues."""
+
     animals: Annotated[tuple[Word, ...], Five, Distinct] = ("cat", "fish", "crow", "frog", "horse")
     """Five animals. Built in: cat, cow, crow, dog, dove, fish, frog, hippo, horse, otter, shrimp
     and spider. For any other, save a silhouette in the study as animals/NAME.svg or .png."""
@@ -99,8 +114,27 @@ class Design(Section):
     break_every: int = Field(default=4, ge=1)
     """Rounds between breaks."""
 
+    @field_validator("stages", mode="before")
+    @classmethod
+    def _number_unnamed_stages(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            raise ValueError("should have double brackets: write [[design.stages]] above each")
+        if not isinstance(given, list | tuple):
+            return given
+        return [
+            {"name": f"stage-{number}"} | stage if isinstance(stage, dict) else stage
+            for number, stage in enumerate(given, 1)
+        ]
+
+    @model_serializer(mode="wrap")
+    def _without_what_stages_replace(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """So that a setting with no effect is in no hash, plan, frozen design or new study file."""
+        unused = REPLACED_BY_STAGES if self.stages else ()
+        return {key: value for key, value in dump(self).items() if key not in unused}
+
     @model_validator(mode="after")
-    def _fits_one_sitting(self) -> Self:
+    def _stages_can_be_run(self) -> Self:
+        check_stages(self.all_stages)
         if self.trial_count > MAX_TRIALS:
             raise ValueError(
                 f"rounds and repeats give {self.trial_count} trials; the limit is {MAX_TRIALS}"
@@ -109,13 +143,15 @@ class Design(Section):
 
     @model_validator(mode="after")
     def _curricula_are_defined(self) -> Self:
+        rounds = sum(stage.rounds for stage in self.all_stages if stage.follows_curriculum)
         for name, own in self.curriculum.items():
             if name in CURRICULA:
                 raise ValueError(f"design.curriculum.{name} is built in. Give yours another name")
-            if isinstance(own.order, tuple) and len(own.order) > self.rounds:
+            if isinstance(own.order, tuple) and len(own.order) > rounds:
+                limit = "the rounds that follow a curriculum" if self.stages else "design.rounds"
                 raise ValueError(
                     f"design.curriculum.{name}.order lists {len(own.order)} orders, which is more"
-                    f" than design.rounds, {self.rounds}"
+                    f" than {limit}, {rounds}"
                 )
         for name in self.curricula:
             if name not in self.definitions:
@@ -143,7 +179,8 @@ class Design(Section):
     def hashable(self) -> dict[str, Any]:
         """Only what participants meet: not the contrasts, nor a curriculum that is never run."""
         used = {name: own for name, own in self.curriculum.items() if name in self.curricula}
-        return Section.hashable(self.model_copy(update={"curriculum": used, "contrasts": None}))
+        values = Section.hashable(self.model_copy(update={"curriculum": used, "contrasts": None}))
+        return values | ({"stages": [s.hashable() for s in self.stages]} if self.stages else {})
 
     @property
     def definitions(self) -> dict[str, Curriculum]:
@@ -161,20 +198,55 @@ class Design(Section):
         return (*built_in, *dict.fromkeys((a, b) for a, b in listed if a != b))
 
     def _partner(self, name: str) -> str:
-        """The first other curriculum, preferring one that differs from `name` in order alone."""
-        cells = self.definitions[name].cells
-        return min(self.curricula, key=lambda c: (c == name, self.definitions[c].cells != cells))
+        """The first other curriculum, preferring one that differs in order alone or load alone."""
+        own = self.definitions[name]
+
+        def distance(other: str) -> tuple[bool, ...]:
+            theirs = self.definitions[other]
+            in_both = theirs.order != own.order and theirs.distract_s != own.distract_s
+            return other == name, theirs.cells != own.cells, in_both
+
+        return min(self.curricula, key=distance)
+
+    @property
+    def all_stages(self) -> tuple[Stage, ...]:
+        """The stages that are listed, or else the one that the other settings describe."""
+        test = (Cues.STUDY, Cues.NOVEL) if self.probe_study_cues else (Cues.NOVEL,)
+        listed = tuple(stage.definition for stage in self.stages)
+        return listed or (Stage(rounds=self.rounds, repeats=self.repeats, test=test),)
+
+    @property
+    def round_count(self) -> int:
+        return sum(stage.rounds for stage in self.all_stages)
+
+    @property
+    def study_trial_count(self) -> int:
+        counts = cue_counts(self.all_stages)
+        return sum(s.rounds * s.repeats * counts[s.teach] for s in self.all_stages if s.teach)
 
     @property
     def trial_count(self) -> int:
-        return self.rounds * (9 * self.repeats + (25 if self.probe_study_cues else 16))
+        counts = cue_counts(self.all_stages)
+        tests = sum(stage.rounds * counts[kind] for stage in self.all_stages for kind in stage.test)
+        return self.study_trial_count + tests
+
+    def filler_s(self, curriculum: str) -> int:
+        """The seconds that somebody in a curriculum spends on the filler task, in all."""
+        followed = self.study_trial_count - (not self.all_stages[-1].test)
+        pauses = sum(stage.pause_s for stage in self.all_stages)
+        return pauses + followed * self.definitions[curriculum].distract_s
 
     @property
     def guessed_minutes(self) -> int:
-        """At 2 s a response, plus 5 minutes for reading and breaks. Only a pilot can really say."""
-        study = 9 * self.repeats * self.rounds
+        """At 2 s a response, plus 5 minutes for reading and breaks. Only a pilot can really say.
+
+        Where a load makes some conditions longer, this is the longest, as all are paid alike.
+        """
+        study = self.study_trial_count
         shown_ms = self.feedback_ms * (study + (self.trial_count - study) / 4)
-        return math.ceil(5 + (self.trial_count * (2000 + self.gap_ms) + shown_ms) / 60_000)
+        filler_ms = 1000 * max(map(self.filler_s, self.curricula))
+        trials_ms = self.trial_count * (2000 + self.gap_ms) + shown_ms
+        return math.ceil(5 + (trials_ms + filler_ms) / 60_000)
 
     @property
     def conditions(self) -> list[Condition]:
@@ -185,16 +257,14 @@ class Design(Section):
         return Stimuli(self.colours, self.animals)
 
     def schedule(
-        self, curriculum: str, rng: Random, rotation: Rotation = Rotation.UNROTATED
+        self,
+        curriculum: str,
+        rng: Random,
+        rotation: Rotation = Rotation.UNROTATED,
+        split: Split = Split.HELD_OUT,
     ) -> Schedule:
-        return make_schedule(
-            self.definitions[curriculum],
-            rng,
-            rotation=rotation,
-            rounds=self.rounds,
-            repeats=self.repeats,
-            probe_study_cues=self.probe_study_cues,
-        )
+        rules = self.definitions[curriculum]
+        return make_schedule(rules, rng, rotation=rotation, stages=self.all_stages, split=split)
 
 
 PRESETS = {
@@ -202,10 +272,12 @@ PRESETS = {
     "forgetting": Design(
         curricula=("blocked", "interleaved"),
         rotations=(Rotation.UNROTATED, Rotation.SCRAMBLED),
-        rounds=2,
-        repeats=6,
-        probe_study_cues=True,
-        break_every=1,
+        stages=(
+            StageSettings(name="rule", rounds=3, repeats=2),
+            StageSettings(name="more", teach="extra", repeats=12, test=()),
+            StageSettings(name="delayed", teach="none", test=tuple(Cues), pause_s=120),
+        ),
+        break_every=3,
     ),
     "short": Design(rounds=2, break_every=1),
 }

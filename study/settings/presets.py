@@ -1,26 +1,37 @@
-"""What `init` writes for each preset: its design, and the theory's hypotheses about it."""
+"""What `init` writes for each preset: its design, its hypotheses and its sample size."""
+
+from typing import Any
 
 from study.settings import Settings
 from study.settings.design import PRESETS
 
-# A person who finds the rule should gain from alignment and from blocks, in either rotation.
+
+def _hypothesis(rotation: str, cues: str, expect: str, **others: str) -> dict[str, str]:
+    usual = {"contrast": "blocked-interleaved"}
+    return usual | {"rotation": rotation, "cues": cues, "expect": expect} | others
+
+
+# With unrotated cues, the theory expects a gain from alignment and from blocks. With rotated cues
+# it expects no generalisation at all, so there these are the hypotheses of a rival account: that
+# people find a rule for each feature, whichever way its axis points.
 _GENERALISATION = [
-    (contrast, rotation, "novel", "positive")
+    _hypothesis(rotation, "novel", "positive", contrast=contrast)
     for rotation in ("unrotated", "rotated")
     for contrast in ("aligned-misaligned", "blocked-interleaved")
 ]
-# Blocks should help where there is a rule. Where there is none, they should cost the first group.
+# Blocks should help where there is a rule. Where there is none, they should cause forgetting.
+# Both groups of extra cues count, so that the more recent one makes up for mere decay in the other.
 _CROSSOVER = [
-    ("blocked-interleaved", "unrotated", "novel", "positive"),
-    ("blocked-interleaved", "scrambled", "A", "negative"),
-    ("blocked-interleaved", "unrotated-scrambled", "A", "positive"),
+    _hypothesis("unrotated", "novel", "positive", stage="rule"),
+    _hypothesis("scrambled", "extra", "negative", stage="delayed"),
+    _hypothesis("unrotated-scrambled", "extra", "positive", stage="delayed"),
 ]
-_HYPOTHESES = {"standard": _GENERALISATION, "short": _GENERALISATION, "forgetting": _CROSSOVER}
+_PLANS: dict[str, dict[str, Any]] = {
+    "standard": {"analysis": {"hypotheses": _GENERALISATION}},
+    "short": {"analysis": {"hypotheses": _GENERALISATION}},
+    "forgetting": {"analysis": {"hypotheses": _CROSSOVER}},
+}
 
 
 def preset_settings(name: str) -> Settings:
-    keys = "contrast", "rotation", "cues", "expect"
-    hypotheses = [dict(zip(keys, values, strict=True)) for values in _HYPOTHESES[name]]
-    return Settings.model_validate(
-        {"design": PRESETS[name], "analysis": {"hypotheses": hypotheses}}
-    )
+    return Settings.model_validate({"design": PRESETS[name], **_PLANS[name]})

@@ -38,7 +38,7 @@ class StoredSchedule:
 def trial_rows(
     trials: Sequence[Trial], rotation: Rotation, stimuli: Stimuli
 ) -> list[dict[str, Any]]:
-    """The trial table's columns from `trial` to `cell_y`."""
+    """The trial table's columns that a schedule decides."""
     rows = []
     for trial in trials:
         colour, animal = stimuli.words(trial.cue)
@@ -55,6 +55,9 @@ def trial_rows(
                 "target_y": target.y,
                 "cell_x": trial.cell.x,
                 "cell_y": trial.cell.y,
+                "stage": trial.stage,
+                "session": trial.session,
+                "pause_s": trial.pause_s,
             }
         )
     return rows
@@ -82,6 +85,9 @@ def load_schedule(db: Connection, participant: str) -> StoredSchedule:
             Group(row.group),
             stimuli.cue(row.colour, row.animal),
             Cell(row.cell_x, row.cell_y),
+            row.stage,
+            row.session,
+            row.pause_s,
         )
         for row in rows
     )

@@ -29,6 +29,7 @@ def trial_query(rules: Exclusions) -> Query:
             responses.c.pixel_ratio,
             *trials.c["cell_x", "cell_y"],
             person.colour_sets_x,
+            *trials.c["stage", "session", "pause_s"],
         )
         .select_from(participants.join(trials).join(responses))
         .order_by(trials.c.participant, trials.c.trial)

@@ -9,7 +9,9 @@ from study.task.grid import CELLS, SIZE, Cell
 
 Line = tuple[Cell, ...]
 Order = Literal["blocked", "interleaved"] | int
-"""All of group A and then all of B, the two shuffled together, or by turns in runs this long."""
+"""All of one group and then the other, the two shuffled together, or by turns in runs this long."""
+Orders = Order | tuple[Order, ...]
+"""Several orders share the rounds out between them, as evenly as they can."""
 
 
 class Layout(StrEnum):
@@ -39,13 +41,15 @@ _CENTRE = Cell(SIZE // 2, SIZE // 2)
 @dataclass(frozen=True)
 class Curriculum:
     cells: Layout
-    order: Order | tuple[Order, ...]
-    """Several orders share the rounds out between them, as evenly as they can."""
+    order: Orders
+    distract_s: int = 0
+    """Seconds of the filler task after each feedback, as a load on memory."""
 
-    def order_in(self, round_: int, rounds: int) -> Order:
-        """The order of one study phase. Rounds count from 1."""
-        orders = self.order if isinstance(self.order, tuple) else (self.order,)
-        return orders[(round_ - 1) * len(orders) // rounds]
+
+def order_in(orders: Orders, round_: int, rounds: int) -> Order:
+    """The order of one study phase. Rounds count from 1."""
+    listed = orders if isinstance(orders, tuple) else (orders,)
+    return listed[(round_ - 1) * len(listed) // rounds]
 
 
 CURRICULA = {

@@ -1,14 +1,16 @@
 """Schedules: the trials that one participant gets, in order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from study.task.curricula import CURRICULA, Curriculum, Order
+from study.task.curricula import CURRICULA, Curriculum, Layout, Order
 from study.task.grid import CELLS, Cell, Cue, Rotation
 from study.task.mappings import Mapping, Split, draw_mapping, draw_scrambled_mapping
+from study.task.stages import KIND_OF_GROUP, ONLY_STAGE, Cues, Stage, cue_counts, rounds_of
+from study.task.stages import Group as Group
 
 T = TypeVar("T")
 
@@ -16,12 +18,6 @@ T = TypeVar("T")
 class Phase(StrEnum):
     STUDY = "study"
     TEST = "test"
-
-
-class Group(StrEnum):
-    A = "A"
-    B = "B"
-    NOVEL = "novel"
 
 
 class Condition(NamedTuple):
@@ -37,6 +33,10 @@ class Trial:
     group: Group
     cue: Cue
     cell: Cell
+    stage: str = ONLY_STAGE
+    session: int = 1
+    pause_s: int = 0
+    """The designed seconds of the filler task before this trial."""
 
 
 class Schedule(list[Trial]):
@@ -52,9 +52,7 @@ def make_schedule(
     rng: Random,
     *,
     rotation: Rotation = Rotation.UNROTATED,
-    rounds: int = 1,
-    repeats: int = 1,
-    probe_study_cues: bool = False,
+    stages: Sequence[Stage] = (Stage(),),
     split: Split = Split.HELD_OUT,
 ) -> Schedule:
     """Draw a mapping and its trials. The defaults give one of the paper's episodes.
@@ -65,39 +63,57 @@ def make_schedule(
     rules = CURRICULA[curriculum] if isinstance(curriculum, str) else curriculum
     mapping = draw_mapping(split, rng)
     cues = {cell: cue for cue, cell in mapping.cells.items()}
-    first, second = _shuffled(list(rules.cells.draw_lines(rng)), rng)
-    shared = [cell for cell in first if cell in second]
-    only_first = [cell for cell in first if cell not in second]
-    only_second = [cell for cell in second if cell not in first]
-    groups = (
-        dict.fromkeys(CELLS, Group.NOVEL)
-        | dict.fromkeys(second, Group.B)
-        | dict.fromkeys(first, Group.A)
-    )
-    tested = [cell for cell in CELLS if probe_study_cues or groups[cell] is Group.NOVEL]
+    groups, shared = _draw_groups(rules.cells, cue_counts(stages)[Cues.EXTRA], rng)
+    group_of = {cell: group for group, cells in groups.items() for cell in cells}
+
+    def repeated(group: Group, times: int) -> list[Cell]:
+        """Each pass through group A ends with the cell that the two lines share."""
+        others = [cell for cell in groups[group] if cell != shared]
+        last = [shared] if group is Group.A else []
+        return [cell for _ in range(times) for cell in _shuffled(others, rng) + last]
 
     trials: list[Trial] = []
-    for round_ in range(1, rounds + 1):
-        group_a = [cell for _ in range(repeats) for cell in _shuffled(only_first, rng) + shared]
-        group_b = [cell for _ in range(repeats) for cell in _shuffled(only_second, rng)]
-        studied = _in_order(group_a, group_b, rules.order_in(round_, rounds), rng)
+    for round_, stage, order in rounds_of(stages, rules):
+        studied = []
+        if stage.teach:
+            first, second = (repeated(group, stage.repeats) for group in stage.teach.groups)
+            studied = _in_order(first, second, order, rng)
+        tested = [cell for cell in CELLS if KIND_OF_GROUP[group_of[cell]] in stage.test]
         for phase, cells in (Phase.STUDY, studied), (Phase.TEST, _shuffled(tested, rng)):
             for cell in cells:
-                number = len(trials) + 1
-                trials.append(Trial(number, round_, phase, groups[cell], cues[cell], cell))
+                begins_stage = not trials or trials[-1].stage != stage.name
+                follows_feedback = bool(trials) and trials[-1].phase is Phase.STUDY
+                pause_s = begins_stage * stage.pause_s + follows_feedback * rules.distract_s
+                what = phase, group_of[cell], cues[cell], cell
+                trials.append(Trial(len(trials) + 1, round_, *what, stage.name, pause_s=pause_s))
     if not rotation.has_rule:
         mapping = draw_scrambled_mapping(rng)
         trials = [replace(trial, cell=mapping.cells[trial.cue]) for trial in trials]
     return Schedule(trials, mapping)
 
 
-def _in_order(group_a: list[Cell], group_b: list[Cell], order: Order, rng: Random) -> list[Cell]:
+def _draw_groups(layout: Layout, extra: int, rng: Random) -> tuple[dict[Group, list[Cell]], Cell]:
+    """Each group's cells, and the one cell that the two lines share, which belongs to group A."""
+    first, second = _shuffled(list(layout.draw_lines(rng)), rng)
+    (shared,) = set(first) & set(second)
+    off_the_lines = [cell for cell in CELLS if cell not in first + second]
+    drawn = rng.sample(off_the_lines, extra)
+    return {
+        Group.A: list(first),
+        Group.B: [cell for cell in second if cell != shared],
+        Group.C: drawn[: extra // 2],
+        Group.D: drawn[extra // 2 :],
+        Group.NOVEL: [cell for cell in off_the_lines if cell not in drawn],
+    }, shared
+
+
+def _in_order(first: list[Cell], second: list[Cell], order: Order, rng: Random) -> list[Cell]:
     if order == "blocked":
-        return group_a + group_b
+        return first + second
     if order == "interleaved":
-        return _shuffled(group_a + group_b, rng)
-    runs = (slice(start, start + order) for start in range(0, len(group_a), order))
-    return [cell for run in runs for cell in group_a[run] + group_b[run]]
+        return _shuffled(first + second, rng)
+    runs = (slice(start, start + order) for start in range(0, len(first), order))
+    return [cell for run in runs for cell in first[run] + second[run]]
 
 
 def _shuffled(items: list[T], rng: Random) -> list[T]:

@@ -11,6 +11,7 @@ from study.storage import tables
 from study.storage.database import transaction
 from study.task.grid import Rotation
 from study.task.schedule import Phase, make_schedule
+from study.task.stages import Stage
 from tests.server.actors import Lab
 from tests.studies import add_participant, curriculab, free_port
 
@@ -18,7 +19,7 @@ from tests.studies import add_participant, curriculab, free_port
 def novel_accuracy(curriculum, seed):
     rng = Random(seed)
     mind, hits = Mind(3.5, rng), []
-    for trial in make_schedule(curriculum, rng, rounds=4):
+    for trial in make_schedule(curriculum, rng, stages=[Stage(rounds=4)]):
         cue, location = tuple(map(str, trial.cue)), complex(*Rotation.ROTATED.location(trial.cell))
         click = mind.answer(cue)
         assert abs(click) <= 3.5 + 1e-9

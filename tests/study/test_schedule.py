@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from study.fingerprint import fingerprint
-from study.settings.design import PRESETS
+from study.settings.design import PRESETS, Design
 from study.task.curricula import CURRICULA, Curriculum, Layout
 from study.task.grid import CELLS, Rotation
 from study.task.mappings import Split, orders
 from study.task.schedule import Group, Phase, make_schedule
+from study.task.stages import Stage
 
 seeds = st.integers(0, 2**32)
 curricula = st.sampled_from(list(CURRICULA))
@@ -66,7 +67,7 @@ def test_every_cross_and_either_first_line_is_drawn():
 
 @given(st.sampled_from(["aligned", "misaligned", "blocked"]), seeds, repeats)
 def test_blocks_run_through_a_then_b_and_the_shared_cell_ends_each_pass_of_a(curriculum, seed, r):
-    trials = make_schedule(curriculum, Random(seed), repeats=r)[: 9 * r]
+    trials = make_schedule(curriculum, Random(seed), stages=[Stage(repeats=r)])[: 9 * r]
     a, b = cells(trials, Group.A), cells(trials, Group.B)
     for i in range(r):
         assert {t.cell for t in trials[5 * i : 5 * i + 5]} == a
@@ -78,7 +79,7 @@ def test_blocks_run_through_a_then_b_and_the_shared_cell_ends_each_pass_of_a(cur
 
 def test_interleaving_shuffles_uniformly():
     def switches(seed):
-        study = make_schedule("interleaved", Random(seed), repeats=6)[:54]
+        study = make_schedule("interleaved", Random(seed), stages=[Stage(repeats=6)])[:54]
         return len(list(groupby(t.group for t in study))) - 1
 
     expected = 2 * 30 * 24 / 54
@@ -87,7 +88,7 @@ def test_interleaving_shuffles_uniformly():
 
 @given(curricula, seeds, repeats, st.booleans())
 def test_each_round_studies_nine_cues_and_tests_the_rest(curriculum, seed, r, probes):
-    trials = make_schedule(curriculum, Random(seed), rounds=3, repeats=r, probe_study_cues=probes)
+    trials = Design(rounds=3, repeats=r, probe_study_cues=probes).schedule(curriculum, Random(seed))
     studied, novel = cells(trials, Group.A, Group.B), cells(trials, Group.NOVEL)
     assert (len(cells(trials, Group.A)), len(studied), len(novel)) == (5, 9, 16)
     assert [t.trial for t in trials] == list(range(1, len(trials) + 1))
@@ -124,14 +125,14 @@ def test_the_presets_have_their_stated_sizes():
     sizes = {
         n: (len(d.schedule("blocked", Random(1))), len(d.conditions)) for n, d in PRESETS.items()
     }
-    assert sizes == {"standard": (350, 8), "forgetting": (158, 4), "short": (50, 8)}
-    assert [design.trial_count for design in PRESETS.values()] == [350, 158, 50]
+    assert sizes == {"standard": (350, 8), "forgetting": (199, 4), "short": (50, 8)}
+    assert [design.trial_count for design in PRESETS.values()] == [350, 199, 50]
 
 
 @given(curricula, seeds, repeats)
 def test_scrambling_changes_only_where_each_cue_lies(curriculum, seed, repeats):
     ruled, scrambled = (
-        make_schedule(curriculum, Random(seed), rotation=rotation, rounds=2, repeats=repeats)
+        Design(rounds=2, repeats=repeats).schedule(curriculum, Random(seed), rotation)
         for rotation in (Rotation.UNROTATED, Rotation.SCRAMBLED)
     )
     assert [replace(t, cell=None) for t in scrambled] == [replace(t, cell=None) for t in ruled]
@@ -148,7 +149,7 @@ def test_a_scrambled_cue_says_nothing_about_another_of_its_colour():
 
 
 def study_phases(order, **plan):
-    trials = make_schedule(Curriculum(Layout.CROSS, order), Random(1), **plan)
+    trials = make_schedule(Curriculum(Layout.CROSS, order), Random(1), stages=[Stage(**plan)])
     rounds = groupby((t for t in trials if t.phase is Phase.STUDY), lambda t: t.round)
     return ["".join(trial.group for trial in phase) for _, phase in rounds]
 

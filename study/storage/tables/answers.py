@@ -4,6 +4,7 @@ from sqlalchemy import Double, Table
 from sqlmodel import Field
 
 from study.storage.tables.base import Record, answers_a_trial
+from study.task.stages import ONLY_STAGE
 
 
 class TrialRecord(Record, table=True):
@@ -20,6 +21,9 @@ class TrialRecord(Record, table=True):
     cell_y: int
     target_x: float = Field(sa_type=Double)
     target_y: float = Field(sa_type=Double)
+    stage: str = Field(default=ONLY_STAGE, sa_column_kwargs={"server_default": ONLY_STAGE})
+    session: int = Field(default=1, sa_column_kwargs={"server_default": "1"})
+    pause_s: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
 
 
 class ResponseRecord(Record, table=True):

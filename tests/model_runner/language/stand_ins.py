@@ -13,6 +13,7 @@ from model_runner.registry import make_learner
 from study.settings import Settings
 from study.task.grid import Rotation
 from study.task.schedule import make_schedule
+from study.task.stages import Stage
 
 STIMULI = Settings().design.stimuli
 KEY = "sk-made-up-for-this-test"
@@ -29,7 +30,7 @@ def learner(name, folder=".", **language):
 
 
 def script(curriculum="blocked", rotation="unrotated", seed=0, rounds=1, **options):
-    trials = make_schedule(curriculum, Random(seed), rounds=rounds)
+    trials = make_schedule(curriculum, Random(seed), stages=[Stage(rounds=rounds)])
     return make_script(trials, Rotation(rotation), STIMULI, str(seed), **options)
 
 
