@@ -29,7 +29,8 @@ def folder(request, tmp_path):
 
 def test_the_study_file_keeps_its_design(folder):
     written = tomllib.loads((folder / "study.toml").read_text())["design"]
-    assert written.items() <= open_study(folder).settings.design.model_dump(mode="json").items()
+    design = open_study(folder).settings.design
+    assert written == design.model_dump(mode="json", exclude_unset=True)
 
 
 def test_the_database_gives_the_trials_that_it_gave_then(folder):

@@ -67,7 +67,7 @@ def test_the_commented_out_lines_are_the_defaults(tmp_path):
         ('[design]\ncontrasts = [["blocked", "blocked"]]', "two different curricula"),
         (HYPOTHESIS.replace("interleaved", "mixed"), "analysis.hypotheses[1].contrast"),
         (HYPOTHESIS.replace("scrambled", "turned"), "analysis.hypotheses[1].rotation = 'turned'"),
-        (HYPOTHESIS.replace('"a"', '"C"'), "analysis.hypotheses[1].cues = 'C'"),
+        (HYPOTHESIS.replace('"a"', '"E"'), "analysis.hypotheses[1].cues = 'E'"),
         ("[analysis]\nsmallest_effect = 10", "0.1 is 10 points"),
         ("title = “Hunt”", "line 1"),
         ("[recruitment.prolific]\ncode = 'X'", "Allowed here: completed, declined"),
