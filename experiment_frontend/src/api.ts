@@ -10,6 +10,7 @@ import type {
   Saved,
   TrialAnswer,
   Welcome,
+  Withdrawal,
 } from "./messages";
 
 /** The query parameters of the page's address. */
@@ -44,7 +45,10 @@ export const api = {
   },
   seen: (token: string) => post("seen", {}, token),
   leave: (token: string) => post("leave", {}, token),
-  withdraw: (token: string) => post<Participation>("withdraw", {}, token),
+  withdraw(token: string, answers: TrialAnswer[]): Promise<Participation> {
+    const clicks = answers.map(({ trial, x, y }) => ({ trial, x, y }));
+    return post("withdraw", { clicks } satisfies Withdrawal, token);
+  },
 
   /** A picture as a data: address, which can be drawn without a connection. */
   async picture(address: string): Promise<string> {

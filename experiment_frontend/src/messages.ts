@@ -29,6 +29,12 @@ export interface CheckQuestion {
   options: Array<string>;
 }
 
+export interface Click {
+  trial: number;
+  x: number;
+  y: number;
+}
+
 export interface Closing {
   replies: Array<string>;
   questionnaire_version: string | null;
@@ -145,4 +151,8 @@ export interface Welcome {
   study: StudyInfo;
   run: Participation | null;
   closed: Ending | null;
+}
+
+export interface Withdrawal {
+  clicks: Array<Click>;
 }

@@ -70,7 +70,8 @@ class Stages {
     if (underWay) this.holdPlace();
     if (this.run.ending?.outcome !== "withdrawn") {
       const terms = () => payTerms(this.run, this.saving.allSaved);
-      offerWithdrawal(this.frame, this.run.token, terms).then((ended) =>
+      const withdraw = () => api.withdraw(this.run.token, this.saving.journal.all());
+      offerWithdrawal(this.frame, terms, withdraw).then((ended) =>
         this.end(this.frame.newScreen(), ended, underWay),
       );
     }

@@ -11,7 +11,7 @@ Every request is a JSON POST to an address relative to the task's page:
     api/leave        {}           -> {}             when the page closes, so the place reopens
     api/finish       Closing      -> Participation  409 while any trial's answer is missing
     api/seen         {}           -> {}             once the ending is on the screen
-    api/withdraw     {}           -> Participation
+    api/withdraw     Withdrawal   -> Participation
 
 All but the first three carry `Authorization: Bearer <token>`. Any may be sent again safely. A
 refusal is a 4xx with `{"error": text for the participant}`; answers after a withdrawal get 410.
@@ -81,11 +81,14 @@ class Attempt(Message):
     """For each question, the index of the chosen option."""
 
 
-class TrialAnswer(Message):
+class Click(Message):
     trial: int = Field(ge=1, le=MAX_TRIALS)
     x: Coordinate
     y: Coordinate
     """In arena units, y up, and inside the arena."""
+
+
+class TrialAnswer(Click):
     rt_ms: float = Field(ge=0, le=1e10)
     pointer: Literal["mouse", "touch", "pen", "keyboard"]
     focus_lost: bool
@@ -96,6 +99,11 @@ class TrialAnswer(Message):
 
 class Answers(Message):
     answers: list[TrialAnswer] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class Withdrawal(Message):
+    clicks: list[Click] = Field(default=[], max_length=MAX_TRIALS)
+    """All that the browser holds. Those that the server lacks count towards pay, and are erased."""
 
 
 class BrowserError(Message):

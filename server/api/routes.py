@@ -138,9 +138,9 @@ def seen() -> Response:
 
 @blueprint.post("/withdraw")
 def withdraw() -> Response:
-    site, participant = current_site(), _ticket().participant
-    withdrawal.withdraw(site.study.engine, participant)
-    return _participation(site, participant)
+    site, ticket, clicks = current_site(), _ticket(), _body(messages.Withdrawal).clicks
+    withdrawal.withdraw_from_browser(site.study.engine, ticket, clicks)
+    return _participation(site, ticket.participant)
 
 
 def _ticket() -> Ticket:

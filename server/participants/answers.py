@@ -8,7 +8,7 @@ from time import time
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from server.api.messages import TrialAnswer
+from server.api.messages import Click
 from server.keys import Ticket
 from server.participants.people import change_person, unknown_participant
 from server.refusal import Refusal
@@ -33,7 +33,7 @@ _ADD_RESPONSES = insert(responses)
 _UPDATE_PERSON = update(participants).where(_person.id == bindparam("who"))
 
 
-def save_answers(db: Connection, ticket: Ticket, answers: Sequence[TrialAnswer]) -> int:
+def save_answers(db: Connection, ticket: Ticket, answers: Sequence[Click]) -> int:
     """Score and store the answers that are new, all or none, and return their number."""
     participant = ticket.participant
     person = db.execute(_LOCK_PERSON, {"who": participant}).first()

@@ -4,12 +4,18 @@ Deleted rows linger in a database's files. A withdrawal therefore leaves a note,
 `finish_erasure` rewrites the files as soon as the database allows.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from time import time
 
-from sqlalchemy import Engine, delete
+from sqlalchemy import Connection, Engine, delete
 
+from server.api.messages import Click
+from server.keys import Ticket
+from server.participants.answers import save_answers
 from server.participants.people import change_person, load_person
 from server.payments.earnings import note_early_exit
+from server.refusal import Refusal
 from server.state import ERASURE_PENDING, MAYBE_IN_COPIES, NEXT_ERASURE_AT, get_state, set_state
 from study.storage.database import snapshot, transaction
 from study.storage.maintenance import purge_deleted_rows
@@ -37,17 +43,35 @@ REST_FACTOR = 20
 
 
 def withdraw(engine: Engine, participant: str) -> None:
-    """What stays is that they took part, and what is needed to pay them and refuse a repeat."""
+    with _erasing(engine) as db:
+        _erase(db, participant)
+
+
+def withdraw_from_browser(engine: Engine, ticket: Ticket, clicks: Sequence[Click]) -> None:
+    """Answers that had not arrived are paid for too. One transaction adds and erases them."""
+    with _erasing(engine) as db:
+        with suppress(Refusal):  # nothing that is wrong with an answer may prevent a withdrawal
+            save_answers(db, ticket, clicks)
+        _erase(db, ticket.participant)
+
+
+@contextmanager
+def _erasing(engine: Engine) -> Iterator[Connection]:
     with transaction(engine, exclusive=True) as db:
-        note_early_exit(db, person := load_person(db, participant, to_change=True))
-        if person.answered:
-            set_state(db, MAYBE_IN_COPIES, [*(get_state(db, MAYBE_IN_COPIES) or []), participant])
-        for table in ERASED_TABLES:
-            db.execute(delete(table).filter_by(participant=participant))
-        change_person(db, participant, status=Status.WITHDRAWN, **ERASED_COLUMNS)
-        set_state(db, ERASURE_PENDING, time())
+        yield db
     if file := sqlite_file(engine):
         file.checkpoint(wait_seconds=0.2)
+
+
+def _erase(db: Connection, participant: str) -> None:
+    """What stays is that they took part, and what is needed to pay them and refuse a repeat."""
+    note_early_exit(db, person := load_person(db, participant, to_change=True))
+    if person.answered:
+        set_state(db, MAYBE_IN_COPIES, [*(get_state(db, MAYBE_IN_COPIES) or []), participant])
+    for table in ERASED_TABLES:
+        db.execute(delete(table).filter_by(participant=participant))
+    change_person(db, participant, status=Status.WITHDRAWN, **ERASED_COLUMNS)
+    set_state(db, ERASURE_PENDING, time())
 
 
 def finish_erasure(engine: Engine) -> str | None:

@@ -5,6 +5,7 @@ from sqlalchemy import delete, update
 
 from study.storage import tables
 from study.storage.database import transaction
+from study.storage.tables.money import early_exits
 from tests.end_to_end.player import prolific_link
 from tests.studies import curriculab
 
@@ -157,6 +158,20 @@ def test_answers_that_never_arrive_can_be_downloaded_and_imported(live, new_play
     player.finish()
     player.sees("DONE1234")
     assert player.page.evaluate("localStorage.length") == 0
+
+
+def test_answers_that_were_unsent_at_a_withdrawal_are_paid_for(live, new_player):
+    player = new_player(live.study)
+    player.start(prolific_link(live.url))
+    player.dig_until(2)
+    player.assert_saved()
+    break_saving(player.page)
+    player.dig_until(6)
+    player.press("Withdraw")
+    player.press("Withdraw and erase")
+    player.sees("your answers have been erased")
+    assert [row.share_answered for row in player.stored(early_exits)] == [6 / 25]
+    assert player.stored(tables.responses) == []
 
 
 def test_a_server_restored_from_a_backup_gets_its_lost_answers_again(live, new_player):

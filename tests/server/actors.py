@@ -123,8 +123,8 @@ class Participant:
         self.post("seen")
         return self
 
-    def withdraw(self):
-        self.run = self.post("withdraw")
+    def withdraw(self, clicks=()):
+        self.run = self.post("withdraw", {"clicks": list(clicks)})
         return self
 
     def complete(self, **changes):

@@ -1,4 +1,4 @@
-import { api, Refusal } from "../api";
+import { Refusal } from "../api";
 import { button, div, el, p } from "../dom";
 import type { Participation } from "../messages";
 import { say } from "../words";
@@ -16,8 +16,8 @@ export function payTerms(run: Participation, allSaved: boolean): string[] {
 /** Puts a Withdraw button in the frame. Resolves once the server has erased their answers. */
 export function offerWithdrawal(
   frame: Frame,
-  token: string,
   terms: () => string[],
+  withdraw: () => Promise<Participation>,
 ): Promise<Participation> {
   const open = button(say("withdrawal.open"), "quiet");
   const stay = button(say("withdrawal.stay"));
@@ -48,7 +48,7 @@ export function offerWithdrawal(
     erase.onclick = async () => {
       erase.disabled = stay.disabled = true;
       try {
-        resolve(await api.withdraw(token));
+        resolve(await withdraw());
         dialog.remove();
         frame.showAction();
       } catch (error) {
