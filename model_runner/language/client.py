@@ -1,6 +1,7 @@
 """Sending one request. The openai client waits and tries again, and this explains what fails."""
 
 import os
+import re
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cached_property
@@ -12,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 import openai
 
 from model_runner.language.replies import Reply
-from model_runner.language.requests import BrokenResponse, Request
+from model_runner.language.requests import SERVICES_MINIMUM, BrokenResponse, Request
 from study.errors import UserError
 from study.settings.language import Hosted
 
@@ -35,6 +36,7 @@ ADVICE_ON_TOPIC = {
     "temperature": 'Under [language.hosted] in study.toml, set temperature = "default". The model'
     " then samples its replies, and the run records that.",
     "reasoning_effort": "Change or remove reasoning_effort under [language.hosted] in study.toml.",
+    "minimum": "If that is about the reply's length, raise reply_tokens under [language].",
 }
 OTHER_ROUTE = {
     "/chat/completions": "For a base model, set always_chat = false under [language.hosted].",
@@ -51,7 +53,7 @@ class Client:
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         self.address = _without_secrets(self._url)
         self._reached = self._answered = False
-        self._limit_name = "max_tokens"
+        self._limit_name, self._has_minimum = "max_tokens", False
         # vLLM applies the model's own penalty unless it is told otherwise, even at temperature 0.
         self._no_penalty = {"repetition_penalty": 1.0}
 
@@ -69,7 +71,10 @@ class Client:
         raise CancelledError
 
     def _post(self, request: Request) -> Reply:
-        body = request.body_without_limit | self._no_penalty | {self._limit_name: request.limit}
+        limit = request.raised_limit if self._has_minimum else request.limit
+        # Some gateways stream unless they are told not to.
+        options = {self._limit_name: limit, "stream": False, **self._no_penalty}
+        body = request.body_without_limit | options
         try:
             data = self._openai.post(request.path, body=body, cast_to=object)
         except openai.APIStatusError as error:
@@ -77,8 +82,13 @@ class Client:
                 return Reply(filtered=True, limit=request.limit)
             if error.status_code == 400 and OVERRAN in str(error.body):
                 return Reply(cut_off=True, limit=request.limit)
-            if error.status_code in (400, 422) and self._adapt(body, str(error.body)):
-                return self._post(request)
+            if error.status_code in (400, 422):
+                said = str(error.body)
+                if limit < request.raised_limit and _names_the_minimum(said):
+                    self._has_minimum = True
+                    return self._post(request)
+                if self._adapt(body, said):
+                    return self._post(request)
             raise self._explain(error, request) from None
         except openai.APITimeoutError:
             raise self._no_response("timeout") from None
@@ -129,7 +139,13 @@ class Client:
         return UserError(f"A request to {self.address} failed because {cause}. {RESUME}")
 
     def _quote(self, error: object) -> str:
-        said = str(error.get("message", error) if isinstance(error, dict) else error)
+        match error:
+            case {"message": message, "metadata": {"raw": reason}}:  # as a gateway passes it on
+                said = f"{message}: {reason}"
+            case {"message": message}:
+                said = str(message)
+            case _:
+                said = str(error)
         said = said.replace(self._key, "[key]") if self._key else said
         return " ".join(said.split())[:300].rstrip(".")
 
@@ -186,6 +202,10 @@ def _error_in(body: object) -> object:
     """The error that a response holds, if any. Gemini puts it in a list."""
     body = body[0] if isinstance(body, list) and body else body
     return body.get("error") if isinstance(body, dict) else None
+
+
+def _names_the_minimum(said: str) -> bool:
+    return "token" in said.lower() and re.search(rf"\b{SERVICES_MINIMUM}\b", said) is not None
 
 
 def _is_out_of_credit(error: object) -> bool:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
@@ -29,7 +30,7 @@ class Endpoint:
         self._name_key = self._hash({"model": model})
 
     def key(self, request: Request) -> str:
-        return self._hash(request.body)
+        return self._hash(request.body, request.sample)
 
     def served_model(self) -> str | None:
         """The model that gave this run's first reply. Caches from 0.1.0 record one for a name."""
@@ -40,18 +41,19 @@ class Endpoint:
 
     def cached(self, requests: Sequence[Request]) -> dict[str, Reply]:
         """Replies at hand, by key. One that a lower limit on its tokens did not hinder will do."""
-        keys = [(self.key(each), self._hash(each.body_without_limit)) for each in requests]
-        found = self.cache.find([key for pair in keys for key in pair])
+        keys = [[*self._unowned_keys(each), *self._keys(each)] for each in requests]
+        found = self.cache.find([key for own in keys for key in own])
         served, replies = self.served_model(), {}
-        for request, (key, any_limit) in zip(requests, keys, strict=True):
-            for reply in filter(None, [found.get(any_limit), found.get(key)]):
+        for request, own in zip(requests, keys, strict=True):
+            for reply in filter(None, map(found.get, own)):
                 if reply.limit <= request.limit and (not served or reply.model in (served, None)):
-                    replies[key] = reply
+                    replies[self.key(request)] = reply
         return replies
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
         """A reply to each request, or a `UserError`. Each reply is cached as it arrives."""
         keys = [self.key(request) for request in requests]
+        self._take_unowned(requests)
         replies = self.cached(requests)
         if not self.served_model() and (named := [r for r in replies.values() if r.model]):
             self._check_model(named[0])
@@ -70,8 +72,7 @@ class Endpoint:
         return [replies[key] for key in keys]
 
     def forget(self, requests: Sequence[Request]) -> None:
-        bodies = (body for each in requests for body in (each.body, each.body_without_limit))
-        self.cache.forget([self._hash(body) for body in bodies])
+        self.cache.forget([key for request in requests for key in self._keys(request)])
 
     def truncation_error(self) -> UserError:
         return UserError(
@@ -80,6 +81,19 @@ class Endpoint:
             " [language] in study.toml. If its counts are merely wrong, set detect_truncation ="
             " false under [language.hosted]."
         )
+
+    def _keys(self, request: Request) -> list[str]:
+        """Where its reply is cached: if the limit on tokens did not hinder it, and if it did."""
+        return [self._hash(request.body_without_limit, request.sample), self.key(request)]
+
+    def _unowned_keys(self, request: Request) -> list[str]:
+        """Caches up to 0.2.0 hold one sampled reply for each prompt, whoever it was for."""
+        return self._keys(replace(request, sample="")) if request.sample else []
+
+    def _take_unowned(self, requests: Sequence[Request]) -> None:
+        """Give each such reply to the first trial that needs it, and to no other."""
+        pairs = (zip(self._unowned_keys(each), self._keys(each), strict=False) for each in requests)
+        self.cache.rename([pair for own in pairs for pair in own])
 
     def _fetch(self, request: Request) -> Reply | None:
         """None if another request's failure, or Ctrl-C, has stopped this one."""
@@ -91,7 +105,7 @@ class Endpoint:
             self._check_model(reply)
             finished = not reply.cut_off or self._is_settled(reply.text)
             body = request.body_without_limit if finished else request.body
-            self.cache.add(self._hash(body), reply)
+            self.cache.add(self._hash(body, request.sample), reply)
         except CancelledError:
             return None
         except BaseException:
@@ -109,7 +123,8 @@ class Endpoint:
                 f' set model_version = "{reply.model}" under [language.hosted] in study.toml.'
             )
 
-    def _hash(self, body: dict[str, Any]) -> str:
+    def _hash(self, body: dict[str, Any], sample: str = "") -> str:
+        body = body | {"sample": sample} if sample else body
         version = [self.settings.model_version] if self.settings.model_version else []
         hashed = json.dumps([self.client.address, body, *version], sort_keys=True)
         return sha256(hashed.encode()).hexdigest()

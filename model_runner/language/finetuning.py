@@ -69,7 +69,7 @@ def train(
     optimiser = torch.optim.Adam([w for w in model.parameters() if w.requires_grad], settings.rate)
 
     right = []
-    with _computed_once(_split_layers(model, settings)[0]):
+    with _computed_once(_skippable_layers(model, settings)):
         for batch in [*plan, None]:
             logits = model(**inputs, use_cache=False).logits[0, rows].float()
             _check_finite(logits)
@@ -93,6 +93,13 @@ def _split_layers(
     layers = list(next(found for found in lists if len(found) == depth))
     frozen = max(0, depth - (settings.layers or depth))
     return layers[:frozen], layers[frozen:]
+
+
+def _skippable_layers(model: PreTrainedModel, settings: Adapters) -> list[nn.Module]:
+    """The frozen layers, except any that hands its keys and values to later ones, as in Gemma 4."""
+    frozen = _split_layers(model, settings)[0]
+    modes = getattr(model.config.get_text_config(), "kv_sharing_modes", None)
+    return [layer for n, layer in enumerate(frozen) if not modes or modes[n] != "store"]
 
 
 @contextmanager

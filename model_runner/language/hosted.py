@@ -7,9 +7,9 @@ from typing import Any
 
 from model_runner.language.client import Client
 from model_runner.language.endpoint import Endpoint
-from model_runner.language.prompts import THINKING_OPENS, Prompt, Wording
+from model_runner.language.prompts import Prompt, Wording, has_thinking
 from model_runner.language.replies import Reply, ReplyCache
-from model_runner.language.requests import Request
+from model_runner.language.requests import SERVICES_MINIMUM, Request
 from model_runner.learner import Answer, Learner, Options, Script
 from study.errors import UserError
 
@@ -26,8 +26,15 @@ class HostedModel(Learner):
         self.settings, self.reply_tokens = language.hosted, language.reply_tokens
         self.model = name.partition(":")[2]
         always_chat = self.settings.always_chat
-        self.wording = Wording.chosen_in(options, "chat" if always_chat is None else "paper")
-        self.chat = self.wording.format.chat or always_chat is not False
+        self.wording = Wording.chosen_in(options, "chat" if always_chat else "paper")
+        self.chat = self.wording.format.chat or always_chat
+        is_spelled_out = always_chat and "always_chat" in self.settings.model_fields_set
+        if is_spelled_out and not (language.format or options.prompt_format):
+            raise UserError(
+                "always_chat = true is the default, and no longer chooses the paper format. Remove"
+                " it from study.toml. To go on with a run that it started, and not pay for a new"
+                ' one, also set format = "paper" under [language].'
+            )
         if self.chat and self.settings.probabilities:
             raise UserError(
                 "The chat route cannot give the locations' probabilities. Under [language.hosted]"
@@ -55,11 +62,14 @@ class HostedModel(Learner):
             decoding = (
                 f"sampling at temperature {temperature:g}" if temperature else "temperature 0"
             )
+        longest = f"{self.reply_tokens:,} tokens"
+        if self.reply_tokens < SERVICES_MINIMUM:
+            longest += f" ({SERVICES_MINIMUM} if the service refused a lower limit)"
         return (
             f"The language model {self.model}{f' ({version})' if version else ''}, asked through"
             f" the {'chat' if self.chat else 'completions'} route of {self.client.address}, with"
             f" {decoding}{f', reasoning effort {effort!r}' if effort else ''} and replies of at"
-            f" most {self.reply_tokens:,} tokens. {self.wording.description}"
+            f" most {longest}. {self.wording.description}"
         )
 
     def identity(self) -> dict[str, Any]:
@@ -89,11 +99,12 @@ class HostedModel(Learner):
         if is_new:
             # A fresh reply ties the run to the model that has the name now, not to a cached one.
             self.endpoint.ask((self._uncached(longest) or uncached)[-1:])
-        self.endpoint.ask(self._requests(prompts[-1], longest)[:2])
+        requests = self._reply_requests(longest)
+        self.endpoint.ask(self._with_scores(requests[-1], longest)[:2])
         if self.settings.detect_truncation:
-            self._check_truncation(prompts)
+            self._check_truncation(prompts, requests)
         if self.settings.stop_if_unreadable:
-            self._check_readable(prompts)
+            self._check_readable(requests)
 
     def dry_run(self, scripts: Iterable[Script]) -> str:
         seen: set[str] = set()
@@ -102,14 +113,14 @@ class HostedModel(Learner):
         for script in scripts:
             prompts = self.wording.prompts(script)
             shown, answers = shown or prompts, answers + len(prompts)
-            needed = {self.endpoint.key(r): r for p in prompts for r in self._requests(p, script)}
+            needed = {self.endpoint.key(r): r for group in self._requests(script) for r in group}
             new = needed.keys() - seen
             at_hand = self.endpoint.cached([needed[key] for key in new])
             unpaid = [needed[key] for key in new - at_hand.keys()]
             seen |= new
             cached += len(new) - len(unpaid)
             tokens_in += sum(request.likely_tokens for request in unpaid)
-            tokens_out += sum(request.limit for request in unpaid)
+            tokens_out += sum(request.raised_limit for request in unpaid)
         return (
             f"The first prompt:\n{self._shown(shown[0])}\n\n"
             f"That schedule's last prompt:\n{self._shown(shown[-1])}\n\n"
@@ -123,7 +134,7 @@ class HostedModel(Learner):
         return [self._answer_script(script) for script in scripts]
 
     def _answer_script(self, script: Script) -> list[Answer]:
-        groups = [self._requests(prompt, script) for prompt in self.wording.prompts(script)]
+        groups = self._requests(script)
         replies = iter(self.endpoint.ask([request for group in groups for request in group]))
         answers = []
         for group in groups:
@@ -141,22 +152,24 @@ class HostedModel(Learner):
         return sum(len(self.wording.text(last)) for last in self.wording.prompts(script)[-1:])
 
     def _uncached(self, script: Script) -> list[Request]:
-        requests = [self._reply_request(prompt) for prompt in self.wording.prompts(script)]
+        requests = self._reply_requests(script)
         at_hand = self.endpoint.cached(requests)
         return [request for request in requests if self.endpoint.key(request) not in at_hand]
 
-    def _check_truncation(self, prompts: Sequence[Prompt]) -> None:
+    def _check_truncation(self, prompts: Sequence[Prompt], requests: Sequence[Request]) -> None:
         """A server that cuts prompts to its window counts no more tokens for one more example."""
-        if shorter := [prompt for prompt in prompts if prompt.examples != prompts[-1].examples]:
-            short, long = requests = [self._reply_request(p) for p in (shorter[-1], prompts[-1])]
+        if shorter := [
+            n for n, each in enumerate(prompts) if each.examples != prompts[-1].examples
+        ]:
+            short, long = requests = [requests[shorter[-1]], requests[-1]]
             fewer, more = (reply.prompt_tokens for reply in self.endpoint.ask(requests))
             if fewer and more and more - fewer < long.fewest_tokens - short.fewest_tokens:
                 self.endpoint.forget(requests)
                 raise self.endpoint.truncation_error()
 
-    def _check_readable(self, prompts: Sequence[Prompt]) -> None:
+    def _check_readable(self, requests: Sequence[Request]) -> None:
         """The last prompts have the most examples, so their replies are the fairest test."""
-        replies = self.endpoint.ask([self._reply_request(p) for p in prompts[-TRIAL_PROMPTS:]])
+        replies = self.endpoint.ask(requests[-TRIAL_PROMPTS:])
         unreadable = [reply for reply in replies if self._read(reply).numbers is None]
         if len(unreadable) <= 0.75 * len(replies):
             return
@@ -170,7 +183,7 @@ class HostedModel(Learner):
     def _remedy(self, reply: Reply) -> str:
         if reply.filtered:
             return "The service's content filter withheld it. Try another format or service."
-        if reply.cut_off and (not reply.text.strip() or THINKING_OPENS in reply.text):
+        if reply.cut_off and (not reply.text.strip() or has_thinking(reply.text)):
             return (
                 "The model used up its tokens on thinking. Raise reply_tokens under [language], to"
                 ' 2000 or so, or set reasoning_effort = "none" under [language.hosted].'
@@ -179,9 +192,19 @@ class HostedModel(Learner):
             return "Give the format an instruction that asks for the two numbers and nothing else."
         return "Try --format chat, which asks for the two numbers."
 
-    def _requests(self, prompt: Prompt, script: Script) -> list[Request]:
-        """A request for the model's reply, then one for each location's probability if wanted."""
-        reply = self._reply_request(prompt)
+    def _requests(self, script: Script) -> list[list[Request]]:
+        """The requests behind each of a script's answers."""
+        return [self._with_scores(reply, script) for reply in self._reply_requests(script)]
+
+    def _reply_requests(self, script: Script) -> list[Request]:
+        """At temperature 0, equal prompts share a reply. Otherwise each trial draws its own."""
+        requests = [self._reply_request(prompt) for prompt in self.wording.prompts(script)]
+        if self.settings.temperature == 0:
+            return requests
+        return [replace(each, sample=f"{script.key} {n}") for n, each in enumerate(requests)]
+
+    def _with_scores(self, reply: Request, script: Script) -> list[Request]:
+        """The request for a reply, then one for each location's probability if wanted."""
         requests = [reply]
         for numbers in script.locations if self.settings.probabilities else ():
             scored = f" {self.wording.location(numbers)}{self.wording.ending}"

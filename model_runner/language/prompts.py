@@ -13,12 +13,23 @@ from study.task.grid import Numbers
 ChatTurn = dict[str, str]
 
 THINKING_OPENS, THINKING_CLOSES = "<think>", "</think>"
+_THINKING_TAG = "(?:think|thinking|thought)"
+_SPACE = r"[ \t\u00a0\u2000-\u200b\u202f\u205f\u3000]"
+"""A space of any width. Some models put a narrow one between two numbers."""
 
 
 def split_thinking(reply: str) -> tuple[str, str]:
     """A reply's thinking, if it has finished any, and what follows."""
-    thinking, tag, rest = reply.rpartition(THINKING_CLOSES)
-    return thinking + tag, rest
+    end = max((tag.end() for tag in re.finditer(f"</{_THINKING_TAG}>", reply)), default=0)
+    return reply[:end], reply[end:]
+
+
+def has_thinking(reply: str) -> bool:
+    return re.search(f"</?{_THINKING_TAG}>", reply) is not None
+
+
+def _plain_spaces(text: str) -> str:
+    return re.sub(_SPACE, " ", text)
 
 
 @dataclass(frozen=True)
@@ -120,7 +131,7 @@ class Wording:
         return found is not None and reply[found.end() :] not in ("", ".")
 
     def _match(self, reply: str) -> re.Match[str] | None:
-        return self._pattern.match(reply, len(split_thinking(reply)[0]))
+        return self._pattern.match(_plain_spaces(reply), len(split_thinking(reply)[0]))
 
     @property
     def _opening(self) -> str:
@@ -135,7 +146,7 @@ class Wording:
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         """The format's own spelling, or `3 4` or `3, 4`, perhaps in brackets, quotes or bold."""
-        before, between = (re.escape(text.strip(" ")) for text in self._layout[:2])
+        before, between = (re.escape(_plain_spaces(text).strip(" ")) for text in self._layout[:2])
         number = "([0-9]{1,2})(?![0-9])"
         return re.compile(
             rf"""[\s(\[*`"']*(?:{before} *)?{number}(?:[ ,]+| *{between} *){number}(?!\w|\.\d)"""

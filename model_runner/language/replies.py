@@ -29,8 +29,8 @@ class Reply:
 class ReplyCache:
     """Replies by the hash of their request.
 
-    It holds no request and no participant's id, so once a withdrawal has erased someone's
-    schedule, nothing ties a reply to them.
+    It holds no request and no participant's id, so it cannot be searched for a person. A reply
+    may still quote the trials that it was given.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -49,6 +49,15 @@ class ReplyCache:
         insert = f"INSERT OR {'REPLACE' if overwrite else 'IGNORE'} INTO replies VALUES (?, ?)"
         with self._open() as db:
             db.execute(insert, [key, json.dumps(asdict(reply))])
+
+    def rename(self, keys: list[tuple[str, str]]) -> None:
+        """Move replies from old keys to new ones, in order, except where the new key is taken."""
+        if keys and self.path.exists():
+            with self._open() as db:
+                db.executemany(
+                    "UPDATE OR IGNORE replies SET key = ? WHERE key = ?",
+                    [(new, old) for old, new in keys],
+                )
 
     def forget(self, keys: list[str]) -> None:
         with self._open() as db:

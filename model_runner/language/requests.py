@@ -11,6 +11,13 @@ from model_runner.language.replies import Reply
 from study.errors import UserError
 
 LIMIT_NAMES = "max_tokens", "max_completion_tokens"
+SERVICES_MINIMUM = 16
+"""Some services refuse a limit of fewer tokens than this."""
+
+WHOLE = {"", "stop", "stop_sequence", "stop_token", "eos", "eos_token", "end_turn", "complete"}
+CUT_OFF = {"length", "model_length", "max_tokens"}
+FILTERED = {"content_filter", "refusal", "safety", "sensitive"}
+"""Values of `finish_reason`. With any other, the service broke the reply off."""
 
 
 class BrokenResponse(Exception):
@@ -72,6 +79,8 @@ class Request:
     body: dict[str, Any]
     scored: str = ""
     """The end of the prompt, if its probability is wanted rather than a reply."""
+    sample: str = ""
+    """Names the trial that a sampled reply is for, so that no other shares it. It is never sent."""
 
     @property
     def path(self) -> str:
@@ -81,6 +90,11 @@ class Request:
     def limit(self) -> int:
         """The most tokens that the reply may have."""
         return next(int(self.body[name]) for name in LIMIT_NAMES if name in self.body)
+
+    @property
+    def raised_limit(self) -> int:
+        """The limit for a service that has a minimum."""
+        return self.limit if self.scored else max(self.limit, SERVICES_MINIMUM)
 
     @property
     def body_without_limit(self) -> dict[str, Any]:
@@ -120,11 +134,11 @@ class Request:
             found = self._log_probability(choice.logprobs or _LogProbabilities())
             return replace(reply, log_probability=found)
 
-        ending = choice.finish_reason
-        if ending in ("abort", "error"):
+        ending = (choice.finish_reason or "").lower()
+        if ending not in WHOLE | CUT_OFF | FILTERED:
             raise BrokenResponse(f"the server ended the reply with {ending!r}")
         text = choice.text or (choice.message.text if choice.message else "")
-        cut_off, filtered = ending == "length", ending == "content_filter"
+        cut_off, filtered = ending in CUT_OFF, ending in FILTERED
         if not (text or cut_off or filtered or accept_empty):
             raise BrokenResponse(
                 "the reply was empty (if this model really says nothing at times, set"

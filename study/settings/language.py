@@ -70,14 +70,13 @@ BUILT_IN_FORMATS = {
 class Hosted(Section):
     """Models named openai:NAME. Set OPENAI_BASE_URL and OPENAI_API_KEY in the environment."""
 
-    always_chat: bool | None = None
-    """Left out, requests go to the chat route, and the default format is chat. For a base model,
-    false sends every format but chat to the completions route. true is the chat route with paper
-    as the default format."""
+    always_chat: bool = True
+    """Whether every request goes to the chat route. Set it to false for a base model: the default
+    format is then paper, and every format but a chat goes to the completions route."""
 
     temperature: float | Literal["default"] = 0.0
     """0 gives the likeliest reply. "default" sends none, for a model that refuses it. The server
-    then samples, usually at 1."""
+    then samples, usually at 1. Every trial of every participant gets a sample of its own."""
 
     reasoning_effort: str = Field(default="", max_length=20)
     """For a model that thinks before it answers: "none" to turn that off, or a level such as

@@ -92,6 +92,7 @@ def departures(
     A run departs by itself through a command's option, or an edit that has since been undone.
     """
     now, defaults = planned_values(study.settings, study.folder), planned_settings(Settings())
+    planned = _with_defaults(planned, defaults)
     tables = {key.rpartition(".")[0] for key in planned}
     at_default = planned_settings(study.settings).keys() - changed_settings(study.settings)
     before = {key: now[key] for key in at_default if key.rpartition(".")[0] in tables}
@@ -103,9 +104,14 @@ def departures(
     ] + [
         Departure(f"{key} for {label}", _shown(before.get(key)), _shown(value))
         for label, used in (runs or {}).items()
-        for key, value in used.items()
+        for key, value in _with_defaults(used, defaults).items()
         if value not in (before.get(key), now.get(key))
     ]
+
+
+def _with_defaults(stored: Mapping[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """None was stored for a setting that the study file left out."""
+    return {key: defaults.get(key) if value is None else value for key, value in stored.items()}
 
 
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:

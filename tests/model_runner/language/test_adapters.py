@@ -14,10 +14,20 @@ EPISODE = script(ask_study_trials=False)
 A, B = [0, 1, 2, 3, 4], [5, 6, 7, 8]
 
 
+SHARED_KEYS = {
+    "num_hidden_layers": 4,
+    "num_kv_shared_layers": 2,
+    "layer_types": ["sliding_attention", "full_attention"] * 2,
+    "head_dim": 16,
+    "hidden_size_per_layer_input": 8,
+    "vocab_size_per_layer_input": 256,
+}
+SIZES = {"gemma3n_text": SHARED_KEYS | {"laurel_rank": 4}, "gemma4_text": SHARED_KEYS}
+
+
 def tunable(folder, kind="llama", format="paper", **rule):
-    return learner(
-        f"hf:{tiny_model(folder, kind)}", format=format, finetuning={"rate": 0.01} | rule
-    )
+    path = tiny_model(folder, kind, **SIZES.get(kind, {}))
+    return learner(f"hf:{path}", format=format, finetuning={"rate": 0.01} | rule)
 
 
 @pytest.mark.parametrize(("kind", "format_"), [("llama", "paper"), ("gpt2", "chat")])
@@ -45,9 +55,12 @@ def test_every_episode_starts_from_the_untouched_model(tmp_path):
     assert model.answer([EPISODE]) == answers
 
 
-def test_a_step_has_the_gradients_of_one_plain_pass_for_each_cue(tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "adapted"), [("llama", 7), ("gemma3n_text", 12), ("gemma4_text", 7)]
+)
+def test_a_step_has_the_gradients_of_one_plain_pass_for_each_cue(tmp_path, kind, adapted):
     """The second step is compared, since it reuses the lower layer's output from the first."""
-    tuned = tunable(tmp_path, layers=1)
+    tuned = tunable(tmp_path, kind, layers=1)
     model, rule, study = tuned.loader.model, tuned.settings.finetuning, EPISODE.steps[:9]
     asked = replace(EPISODE, steps=(*study, *(Step(step.cue, None) for step in study)))
     pairs = zip(tuned.wording.prompts(asked), study, strict=True)
@@ -65,8 +78,10 @@ def test_a_step_has_the_gradients_of_one_plain_pass_for_each_cue(tmp_path):
             labels = torch.tensor([(-100,) * len(query.prompt) + answer])
             (model(input_ids=given, labels=labels).loss * len(answer) / len(B)).backward()
         plain = {name: w.grad for name, w in model.named_parameters() if w.requires_grad}
-    assert len(plain) == 14 and all("layers.1." in name for name in plain)
+    last = f"layers.{model.config.num_hidden_layers - 1}."
+    assert len(plain) == 2 * adapted and all(last in name for name in plain)
     torch.testing.assert_close(packed, plain, rtol=1e-3, atol=1e-4)
+    assert len(tuned.finetune(EPISODE, [A, B], [2])[0]) == 25
 
 
 def test_an_architecture_that_cannot_be_packed_is_refused(tmp_path):

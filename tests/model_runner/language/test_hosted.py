@@ -23,10 +23,12 @@ from sqlalchemy import select
 from model_runner import yoking
 from model_runner.language import client
 from model_runner.language.hosted import HostedModel
-from model_runner.learner import Options
+from model_runner.language.replies import Reply
+from model_runner.learner import Options, Step
 from model_runner.replication.protocol import Replication
 from study.errors import UserError
 from study.fingerprint import fingerprint
+from study.folder import open_study
 from study.storage.database import snapshot
 from study.storage.tables import model_answers
 from study.task.schedule import Phase, make_schedule
@@ -63,8 +65,7 @@ def stored(study):
 @pytest.mark.parametrize(
     ("format_", "always_chat", "path"),
     [
-        (None, None, "/v1/chat/completions"),
-        ("paper", None, "/v1/chat/completions"),
+        ("chat", True, "/v1/chat/completions"),
         (None, False, "/v1/completions"),
         ("instructed", False, "/v1/completions"),
         ("paper", True, "/v1/chat/completions"),
@@ -122,6 +123,7 @@ FAILURES = {
     "empty body": lambda body: (200, b""),
     "half a body": lambda body: (200, b'{"choices": [{"te'),
     "aborted": lambda body: completion(body, " 1 1", "abort"),
+    "broken off": lambda body: completion(body, " 1", "insufficient_system_resource"),
 }
 
 
@@ -349,7 +351,7 @@ def test_the_first_releases_runs_and_replies_are_still_found(serve, model, hoste
     thinking = {"reasoning_effort": "low", "max_completion_tokens": 12}
     for now, then in [
         (old, {"parameters": parameters}),
-        (hosted(always_chat=True), {"parameters": parameters, "chat": True}),
+        (hosted("paper"), {"parameters": parameters, "chat": True}),
         (
             hosted("paper", reasoning_effort="low", temperature="default"),
             {"parameters": thinking, "chat": True},
@@ -370,6 +372,48 @@ def test_the_first_releases_runs_and_replies_are_still_found(serve, model, hoste
         run(old, script())
 
 
+def test_a_file_that_chose_its_format_by_always_chat_opens_and_pays_for_no_new_run(study):
+    path = study.folder / "study.toml"
+    written = path.read_text().replace("# [language.hosted]", "[language.hosted]")
+    path.write_text(written.replace("# always_chat = true", "always_chat = true"))
+    options = Options(open_study(study.folder).settings)
+    with pytest.raises(UserError, match='set format = "paper"'):
+        HostedModel("openai:stand-in", options)
+    assert HostedModel("openai:stand-in", replace(options, prompt_format="paper")).chat
+
+
+def counting():
+    """A server that never gives the same reply twice."""
+    numbers = itertools.count()
+    return lambda body: completion(body, "{} {}".format(*divmod(next(numbers), 10)))
+
+
+def twins():
+    """Two participants, who are each asked the same prompt twice."""
+    steps = (Step(script().steps[0].cue, None),) * 2
+    return [replace(script(), steps=steps, key=key) for key in "ab"]
+
+
+@pytest.mark.parametrize(("temperature", "replies"), [(0, 1), (0.7, 4), ("default", 4)])
+def test_every_trial_is_sampled_by_itself_and_once(serve, hosted, temperature, replies):
+    server = serve(counting())
+    assert f"send {replies} requests" in hosted(temperature=temperature).dry_run(twins())
+    for _ in range(2):
+        assert len(run(hosted(temperature=temperature), *twins())) == replies
+    assert len(server.requests) == replies
+
+
+def test_a_sampled_reply_from_an_earlier_release_is_used_by_one_trial(serve, hosted):
+    server, sampling = serve(counting()), hosted(temperature=0.7)
+    messages = sampling.wording.messages(sampling.wording.prompts(twins()[0])[0])
+    body = {"model": "stand-in", "temperature": 0.7, "messages": messages}
+    key = sha256(json.dumps([server.url, body], sort_keys=True).encode()).hexdigest()
+    sampling.endpoint.cache.add(key, Reply("8 8", limit=12))
+    given = sampling.answer(twins())
+    assert [answer.numbers for answers in given for answer in answers].count((8, 8)) == 1
+    assert sampling.answer(twins()) == given and len(server.requests) == 3
+
+
 def test_an_empty_reply_can_be_accepted_as_invalid(serve, model):
     serve(FAILURES["empty text"])
     [answers] = model(accept_empty=True).answer([script()])
@@ -382,6 +426,7 @@ def test_an_empty_reply_can_be_accepted_as_invalid(serve, model):
         ("It looks like a list", "length", "Try --format chat"),
         ("", "length", "Raise reply_tokens"),
         ("<think>Okay, so", "length", "Raise reply_tokens"),
+        ("<thought>Okay, so", "length", "Raise reply_tokens"),
         ("", "content_filter", "content filter"),
     ],
 )

@@ -1,5 +1,6 @@
 """A stand-in for each service's known habits, as docs/language-models.md lists them."""
 
+import json
 from random import Random
 
 import pytest
@@ -143,7 +144,7 @@ def test_a_base_url_keeps_its_query(serve, hosted, monkeypatch, query):
     assert (first["headers"].get("api-key") == KEY) == ("api-version" in query)
 
 
-@pytest.mark.parametrize("always_chat", [None, False])
+@pytest.mark.parametrize("always_chat", [True, False])
 def test_vllm_is_told_to_apply_no_repetition_penalty(serve, hosted, always_chat):
     def vllm(body):
         return (
@@ -151,7 +152,7 @@ def test_vllm_is_told_to_apply_no_repetition_penalty(serve, hosted, always_chat)
         )
 
     serve(vllm)
-    assert_solves(hosted(always_chat=always_chat))
+    assert_solves(hosted("paper", always_chat=always_chat))
 
 
 @pytest.mark.parametrize(
@@ -159,6 +160,7 @@ def test_vllm_is_told_to_apply_no_repetition_penalty(serve, hosted, always_chat)
     [
         {"content": "<think>\n\n</think>\n\n{}"},
         {"content": "9 9? No.</think>{}"},
+        {"content": "<thought>9 9? No.</thought>{}"},
         {"content": "{}", "reasoning_content": "9 9? No."},
     ],
 )
@@ -168,4 +170,36 @@ def test_the_answer_is_what_follows_the_thinking(serve, hosted, message):
         return saying(body, **message | {"content": content})
 
     serve(thinking)
-    assert all("</think>" in answer.text for answer in assert_solves(hosted()))
+    assert all("</th" in answer.text for answer in assert_solves(hosted()))
+
+
+@pytest.mark.parametrize("space", ["\u202f", "\u00a0", "\u2009", ",\u202f"])
+def test_a_space_of_any_width_parts_the_numbers(serve, hosted, space):
+    serve(lambda body: completion(body, solve(prompt_text(body)).replace(" ", space)))
+    assert all(space in answer.text for answer in assert_solves(hosted()))
+
+
+def gateway(minimum):
+    """Streams unless told not to, and passes on a provider's refusal of a low limit."""
+
+    def respond(body):
+        if body["max_tokens"] < minimum:
+            reason = f"'max_output_tokens': integer below minimum value. Expected >= {minimum}."
+            raw = json.dumps({"error": {"message": reason}})
+            return refusal(400, message="Provider returned error", metadata={"raw": raw})(body)
+        return (200, b"data: [DONE]\n\n") if body.get("stream", True) else solving(body)
+
+    return respond
+
+
+@pytest.mark.parametrize(("minimum", "refusals"), [(1, 0), (16, 1)])
+def test_a_gateway_works_with_no_settings(serve, hosted, minimum, refusals):
+    server = serve(gateway(minimum))
+    for _ in range(2):
+        assert_solves(hosted())
+    assert len(server.requests) == refusals + 16
+    assert server.requests[-1]["body"]["max_tokens"] == max(minimum, 12)
+
+
+def test_a_gateways_nested_reason_is_shown_with_its_remedy(serve, hosted):
+    assert_stops_at_once(serve(gateway(64)), hosted(), "Expected >= 64.*raise reply_tokens")
