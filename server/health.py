@@ -12,7 +12,7 @@ from sqlalchemy import Engine, delete, insert
 from sqlalchemy.exc import DatabaseError
 
 from study.errors import UserError
-from study.storage.database import transaction
+from study.storage.database import snapshot, stored_revision, transaction
 from study.storage.sqlite_file import StorageError, sqlite_file
 from study.storage.tables import state
 
@@ -29,6 +29,8 @@ blueprint = Blueprint("health", __name__)
 class Health:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        with snapshot(engine) as db:
+            self._revision = stored_revision(db)
         # In memory that the workers share, because a full disk could not hold it.
         self._failure = mmap.mmap(-1, _FAILURE.size)
 
@@ -36,6 +38,8 @@ class Health:
         """Why answers cannot be saved, or None. It tries a write: call it outside a transaction."""
         try:
             with transaction(self._engine) as db:
+                if stored_revision(db) != self._revision:
+                    return "Another version has upgraded the database. Restart this server with it."
                 name = f"test write {secrets.token_hex(8)}"
                 db.execute(insert(state).values(name=name, value=0))
                 db.execute(delete(state).filter_by(name=name))

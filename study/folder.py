@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import URL, Engine, Executable, insert, select
+from sqlalchemy import URL, Connection, Engine, Executable, insert, select
 
 from study.errors import UserError
 from study.files import read_text
@@ -17,8 +17,9 @@ from study.settings import Settings
 from study.settings.reading import read_settings
 from study.settings.section import Section
 from study.settings.writing import commented_toml
-from study.storage.database import connect, migrate, transaction
-from study.storage.sqlite_file import SqliteFile
+from study.storage import ownership
+from study.storage.database import connect, explaining_failure, migrate, snapshot, transaction
+from study.storage.sqlite_file import SqliteFile, sqlite_file
 from study.storage.tables import Source, participants, plans, predictions
 
 SETTINGS_FILE = "study.toml"
@@ -28,6 +29,24 @@ MARKER_FILE = "data-is-in-postgresql.txt"
 MARKER_TEXT = "This study's data is in the database that DATABASE_URL names, not in study.db.\n"
 IN_USE_FILE = "study.db-holds-participants.txt"
 IN_USE_TEXT = "While this note is here, a missing study.db is never replaced by an empty one.\n"
+GITIGNORE = f"""
+# Git cannot forget somebody who withdraws, and an export can have any name. So it is given only
+# the files that define the study. To commit another kind, add a line that starts with "!".
+*
+!*/
+!.gitignore
+!*.toml
+!*.py
+!*.R
+!/*.md
+!/animals/**
+!/preregistrations/**
+{SECRETS_FILE}
+backups/
+unfinished-backup-*/
+payments/
+cache/
+"""
 
 _ANY_PERSON = select(participants.c.id).filter_by(source=Source.HUMAN).limit(1)
 
@@ -54,13 +73,50 @@ class Study:
 
     @cached_property
     def engine(self) -> Engine:
-        """The database, created or migrated on first use."""
+        """The database, created or migrated on first use. Another study's is left untouched."""
         engine = connect(self.database_url)
+        is_claimed = self.require_own_database(engine)
         migrate(engine)
+        if not is_claimed and not self._lies_in_folder(engine):
+            with transaction(engine, exclusive=True) as db:
+                ownership.claim(db, self.secrets.study_id)
         if engine.name == "postgresql" and not (note := self.folder / MARKER_FILE).exists():
             _carry_plans(self.folder, engine)
             note.write_text(MARKER_TEXT, encoding="utf-8")
         return engine
+
+    def require_own_database(self, engine: Engine) -> bool:
+        """Raise unless this study may use the database, and say whether it has claimed it yet.
+
+        A folder that was shared without its secrets can still read its own study.db.
+        """
+        in_folder, moved = self._lies_in_folder(engine), (self.folder / MARKER_FILE).exists()
+        if in_folder and not (self.folder / SECRETS_FILE).exists():
+            return False
+        with explaining_failure(engine), snapshot(engine) as db:
+            ownership.require_owner(db, self.secrets.study_id)
+            is_claimed = ownership.owner(db) is not None
+            if not is_claimed and not in_folder:
+                self._require_likely_owner(db, moved)
+        return is_claimed
+
+    def _require_likely_owner(self, db: Connection, moved: bool) -> None:
+        """Releases up to 0.2.0 claimed a database only to serve it, but always left the note."""
+        note = self.folder / MARKER_FILE
+        if moved and not ownership.has_tables(db):
+            raise UserError(
+                "This study already has a PostgreSQL database, but DATABASE_URL names an empty one."
+                f" Set it to the study's own. To start there with no data, delete {note}."
+            )
+        if not moved and ownership.holds_data(db):
+            raise UserError(
+                "DATABASE_URL names a database with data in it, which this study has never used."
+                f" Unset it or change it. If the data is this study's, create the file {note}."
+            )
+
+    def _lies_in_folder(self, engine: Engine) -> bool:
+        file = sqlite_file(engine)
+        return file is not None and file.path.resolve() == (self.folder / DATABASE_FILE).resolve()
 
     def note_participants(self) -> None:
         """Leave a note beside the study's own database, so that its loss would be noticed."""
@@ -174,5 +230,5 @@ def create_study(folder: Path, settings: Settings) -> Study:
     for name, text in contents.items():
         (folder / name).write_text(text, encoding="utf-8")
     with (folder / ".gitignore").open("a", encoding="utf-8") as ignored:
-        ignored.write(f"\n{SECRETS_FILE}\n{DATABASE_FILE}*\nbackups/\npayments/\ncache/\n")
+        ignored.write(GITIGNORE)
     return open_study(folder)

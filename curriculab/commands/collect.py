@@ -20,13 +20,14 @@ def serve(
     folder: StudyOption = Path(),
 ) -> None:
     """Serve the task and the dashboard, until you press Ctrl+C."""
-    from server.admin.launch_check import problems
+    from server.admin.launch_check import problems, require_safe_disk
     from server.app import create_app
     from server.dashboard.access import known_browser_key
     from server.participants.links import preview_query
     from server.serving import listen, run_server
 
     study = load(folder)
+    require_safe_disk(study)
     app, listener = create_app(study), listen(host, port)
     site = app.config["SITE"]
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"

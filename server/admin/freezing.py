@@ -6,11 +6,12 @@ from typing import Any
 from sqlalchemy import Connection, exists, func, insert, select
 
 from server.site import Site
-from server.state import PICTURES, SECRET_KEY_DIGEST, STUDY_ID, get_state, set_state
+from server.state import PICTURES, SECRET_KEY_DIGEST, get_state, set_state
 from study.errors import UserError
 from study.fingerprint import fingerprint
 from study.folder import SECRETS_FILE
 from study.settings.design import Design
+from study.storage import ownership
 from study.storage.tables import Source, Status, consents, designs, participants
 
 _ENROLLED = (
@@ -32,13 +33,9 @@ def store_design_and_consent(db: Connection, site: Site) -> None:
 
 
 def claim_database(db: Connection, site: Site) -> None:
-    """The first study to be served from a database keeps it. Needs an exclusive transaction."""
+    """Tie the database to this study and its key. Needs an exclusive transaction."""
     secrets = site.study.secrets
-    if get_state(db, STUDY_ID) not in (None, secrets.study_id):
-        raise UserError(
-            f"This database belongs to another study: study_id in {SECRETS_FILE} differs. Give this"
-            f" study a database of its own, or copy that study's {SECRETS_FILE} here."
-        )
+    ownership.claim(db, secrets.study_id)
     digest, was = site.keys.seal("secret_key")[:12], get_state(db, SECRET_KEY_DIGEST)
     if was not in (None, digest, secrets.replaces_key) and is_frozen(db):
         raise UserError(
@@ -47,7 +44,6 @@ def claim_database(db: Connection, site: Site) -> None:
             f' it is lost or has leaked, add the line replaces_key = "{was}". People under way must'
             " then reload, and earlier answer files and resume links stop working."
         )
-    set_state(db, STUDY_ID, secrets.study_id)
     set_state(db, SECRET_KEY_DIGEST, digest)
 
 

@@ -64,6 +64,12 @@ def weak_secrets(study: Study) -> Iterator[str]:
             )
 
 
+def require_safe_disk(study: Study) -> None:
+    """For serving people. A rehearsal or an analysis may run from a network drive."""
+    if file := sqlite_file(connect(study.database_url)):
+        file.require_local_disk()
+
+
 def _secrets(study: Study) -> Iterator[str]:
     yield from weak_secrets(study)
     path = study.folder / SECRETS_FILE
@@ -97,6 +103,7 @@ def _task(study: Study) -> Iterator[str]:
 
 
 def _disk(study: Study) -> Iterator[str]:
+    require_safe_disk(study)
     try:
         with tempfile.TemporaryFile(dir=study.folder, buffering=0) as probe:
             probe.write(bytes(4096))
@@ -141,7 +148,9 @@ def _existing_database(study: Study) -> Iterator[Engine | None]:
     try:
         if file := sqlite_file(engine):
             file.require_no_rescued_copy()
-        yield None if file and not file.path.exists() else engine
+        if exists := not file or file.path.exists():
+            study.require_own_database(engine)
+        yield engine if exists else None
     except DatabaseError as error:
         raise UserError(f"Cannot use the database: {error.orig}") from None
     finally:

@@ -1,11 +1,13 @@
 """Connections to SQLite or PostgreSQL, migrations, and the transactions that write."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib.resources import files
+from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from study.errors import UserError
@@ -13,6 +15,17 @@ from study.storage.sqlite_file import sqlite_engine, sqlite_file
 
 _STUDY_LOCK = 0x6375_7272
 """The PostgreSQL advisory lock behind `transaction(exclusive=True)`."""
+
+PATIENCE_SECONDS = 3
+"""How long a migration waits for other programs to close the database."""
+
+_OTHER_RELEASES = text(
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+    " AND usename = current_user AND backend_type = 'client backend'"
+    " AND application_name <> current_setting('application_name')"
+    " AND (application_name = '' OR application_name LIKE 'curriculab %')"
+)
+"""Connections carry the name of their release's last migration. Up to 0.2.0 they had no name."""
 
 
 def connect(address: str | URL) -> Engine:
@@ -23,7 +36,14 @@ def connect(address: str | URL) -> Engine:
     # Parameters are hidden because a logged error could otherwise hold a recruiter's id.
     if url.get_backend_name() in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
-        return create_engine(url, hide_parameters=True, pool_pre_ping=True, pool_size=8)
+        newest = max(script.stem for script in Path(_scripts(), "versions").glob("[!_]*.py"))
+        return create_engine(
+            url,
+            hide_parameters=True,
+            pool_pre_ping=True,
+            pool_size=8,
+            connect_args={"application_name": f"curriculab {newest}"},
+        )
     if url.get_backend_name() != "sqlite":
         raise UserError("DATABASE_URL should look like postgresql://USER:PASSWORD@HOST/NAME.")
     return sqlite_engine(url)
@@ -62,6 +82,7 @@ def migrate(engine: Engine, revision: str = "head") -> None:
 
     if not pending_migrations(engine):
         return
+    _wait_until_unused(engine)
     engine = connect(engine.url)
     if engine.name == "sqlite":
         # SQLite alters a table by copying and dropping it. With foreign keys on, dropping `trials`
@@ -76,19 +97,56 @@ def migrate(engine: Engine, revision: str = "head") -> None:
         engine.dispose()
 
 
-def pending_migrations(engine: Engine) -> list[str]:
-    from alembic.runtime.migration import MigrationContext
-    from alembic.script import ScriptDirectory
+def _wait_until_unused(engine: Engine) -> None:
+    """An older server would go on running on tables that it can no longer write."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    # Asking in this order lets a migration that another command has begun run to its end.
+    while _revision(engine) and _is_in_use(engine) and pending_migrations(engine):
+        engine.dispose()
+        if time.monotonic() > deadline:
+            raise UserError(
+                f"This version of curriculab must upgrade {engine.url.render_as_string()}, but"
+                " another program has it open, such as a server of an older version. Stop that"
+                " program first, or run this command with the older version. Nothing was changed."
+            )
+        time.sleep(0.1)
 
-    where = engine.url.render_as_string(hide_password=True)
+
+def _is_in_use(engine: Engine) -> bool:
+    engine.dispose()
+    if file := sqlite_file(engine):
+        return file.is_open_elsewhere()
+    with engine.connect() as db:
+        return bool(db.scalar(_OTHER_RELEASES))
+
+
+@contextmanager
+def explaining_failure(engine: Engine) -> Iterator[None]:
+    """For the first read of a database. It makes a SQLite file that is not there yet."""
     try:
         if file := sqlite_file(engine):
             file.create_if_missing()
-        with engine.connect() as db:
-            current = MigrationContext.configure(db).get_current_revision()
+        yield
     except (DatabaseError, sqlite3.Error, OSError) as error:
-        cause = getattr(error, "orig", error)
+        where, cause = engine.url.render_as_string(), getattr(error, "orig", error)
         raise UserError(f"Cannot open the database {where}: {cause}") from None
+
+
+def stored_revision(db: Connection) -> str:
+    """The last migration that was applied."""
+    return str(db.scalar(text("SELECT version_num FROM alembic_version")))
+
+
+def _revision(engine: Engine) -> str | None:
+    """None for a database with no tables yet."""
+    with explaining_failure(engine), engine.connect() as db:
+        return stored_revision(db) if inspect(db).has_table("alembic_version") else None
+
+
+def pending_migrations(engine: Engine) -> list[str]:
+    from alembic.script import ScriptDirectory
+
+    where, current = engine.url.render_as_string(), _revision(engine)
     history = [None, *reversed([r.revision for r in ScriptDirectory(_scripts()).walk_revisions()])]
     if current not in history:
         raise UserError(f"{where} was written by a newer curriculab. Upgrade to open it.")

@@ -5,6 +5,7 @@ write on another connection is reported to lose a commit, rarely (the "WAL-reset
 """
 
 import os
+import re
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+import psutil
 from sqlalchemy import URL, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
@@ -22,6 +24,10 @@ TIMEOUT_SECONDS = 60
 RESTORE_ADVICE = 'Keep the file, and restore a backup: see "Restoring" in docs/deployment.md.'
 _WINDOWS_LOCK = Lock()
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+_NETWORK_FILE_SYSTEMS = re.compile(
+    r"nfs\d?|cifs|smb\w*|afs|afpfs|webdav|davfs|sshfs|rclone|s3fs|gcsfuse|gvfsd-fuse"
+    r"|ceph[\w-]*|glusterfs|lustre|gpfs|beegfs|panfs|wekafs"
+)
 
 
 class StorageError(UserError):
@@ -97,6 +103,28 @@ class SqliteFile:
         busy, *_ = self._run("PRAGMA wal_checkpoint(TRUNCATE)", wait_seconds)
         return not busy
 
+    def is_open_elsewhere(self) -> bool:
+        """Whether any connection is open. Even an idle one keeps others from an exclusive lock."""
+        with self.write_lock(), closing(sqlite3.connect(self.path, timeout=0)) as connection:
+            try:
+                connection.execute("PRAGMA locking_mode=EXCLUSIVE")
+                connection.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+        return False
+
+    def require_local_disk(self) -> None:
+        """SQLite's locks and its log's shared memory do not hold over a network."""
+        path = self.path.resolve()
+        mounts = [m for m in psutil.disk_partitions(all=True) if path.is_relative_to(m.mountpoint)]
+        # Of two mounts at one place, the later hides the earlier.
+        mount = max(reversed(mounts), key=lambda each: len(each.mountpoint), default=None)
+        if path.drive.startswith("\\\\") or (mount and _is_remote(mount.fstype, mount.opts)):
+            raise UserError(
+                f"{path} is on a network drive, where SQLite can lose or corrupt answers. Move the"
+                " study's folder to a local disk, or use PostgreSQL: see docs/deployment.md."
+            )
+
     def vacuum(self) -> None:
         """Rewrite the database, into its log, from only the rows that it now has."""
         self._run("VACUUM", TIMEOUT_SECONDS)
@@ -145,6 +173,12 @@ def sqlite_engine(url: URL) -> Engine:
 def sqlite_file(engine: Engine) -> SqliteFile | None:
     """None for PostgreSQL."""
     return engine.get_execution_options().get("sqlite_file")
+
+
+def _is_remote(kind: str, options: str) -> bool:
+    """Windows marks a network drive in its options."""
+    known = _NETWORK_FILE_SYSTEMS.fullmatch(kind.removeprefix("fuse."))
+    return known is not None or "remote" in options.split(",")
 
 
 def _inode(path: Path) -> int | None:

@@ -3,16 +3,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
 
+import httpx
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import MetaData, inspect, select, text
 
+from server.app import create_app
 from study.errors import UserError
-from study.storage import database, tables
+from study.storage import database, ownership, tables
 from study.storage.records import load_schedule, mapping_columns, trial_rows
 from study.task.grid import Rotation
-from tests.studies import add_participant, new_study
+from tests.studies import Server, add_participant, new_study
 
 REBUILD_TRIALS = """
 import sqlalchemy as sa
@@ -45,6 +47,7 @@ def next_release(filled, tmp_path, monkeypatch):
             head = MigrationContext.configure(db).get_current_revision()
         (scripts / "versions" / "next.py").write_text(REBUILD_TRIALS.format(head=head, then=then))
         monkeypatch.setattr(database, "_scripts", lambda: str(scripts))
+        filled.engine.dispose()
 
     return add
 
@@ -70,6 +73,8 @@ def first_release(tmp_path, database_url):
             people = old.tables["participants"]
             db.execute(people.insert(), {c.name: person[c.name] for c in people.c})
             db.execute(old.tables["trials"].insert(), [row | {"participant": "p1"} for row in rows])
+            ownership.claim(db, study.secrets.study_id)
+        engine.dispose()
         return study, drawn
 
     return make
@@ -89,6 +94,7 @@ def test_a_filled_database_is_upgraded_whole_when_it_is_opened(filled, next_rele
     before = contents(filled.engine)
     next_release()
     assert database.pending_migrations(filled.engine) == ["next"]
+    filled.engine.dispose()
     upgraded = replace(filled).engine
     assert "note" in [column["name"] for column in inspect(upgraded).get_columns("trials")]
     assert (database.pending_migrations(upgraded), contents(upgraded)) == ([], before)
@@ -108,6 +114,29 @@ def test_servers_that_start_together_migrate_once(tmp_path, database_url):
     with ThreadPoolExecutor(3) as pool:
         engines = list(pool.map(lambda _: replace(study).engine, range(3)))
     assert database.pending_migrations(engines[0]) == []
+
+
+def test_a_database_is_not_upgraded_under_a_running_server(filled, next_release, monkeypatch):
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 0)
+    with Server(filled, "--workers", "1") as older:
+        next_release()
+        with pytest.raises(UserError, match="server of an older version"):
+            replace(filled).engine.connect()
+        assert database.pending_migrations(filled.engine) == ["next"]
+        assert httpx.get(f"{older.url}health").status_code == 200
+    filled.engine.dispose()
+    monkeypatch.setattr(database, "PATIENCE_SECONDS", 60)
+    with ThreadPoolExecutor(3) as pool:
+        engines = list(pool.map(lambda _: replace(filled).engine, range(3)))
+    assert database.pending_migrations(engines[0]) == []
+
+
+def test_a_server_whose_database_was_upgraded_is_not_healthy(filled):
+    client = create_app(filled).test_client()
+    assert client.get("/health").status_code == 200
+    with database.transaction(filled.engine) as db:
+        db.execute(text("UPDATE alembic_version SET version_num = 'future'"))
+    assert client.get("/health").status_code == 503
 
 
 def test_a_newer_releases_database_is_left_alone(filled):
