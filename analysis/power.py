@@ -1,17 +1,25 @@
 """Power against sample size, by simulating the report's own test."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from analysis.accuracy import CUES, is_own
 from analysis.comparisons import hypothesised
+from analysis.export.tables import write_csv
+from analysis.figures.power import power_curves
+from analysis.figures.style import save
 from analysis.geometry import Floats
 from analysis.inference import ALPHA, DIFFERENCE, welch
+from analysis.output import Results, require_own_folder
+from analysis.page import percent, points
+from analysis.trials import load_trials
 from analysis.verdicts import FEWEST, LIMITS, Verdict
 from study.errors import UserError
+from study.progress import Progress
 from study.settings import Settings
 
 MAX_SIZE = 2000
@@ -45,6 +53,17 @@ def require_possible_sd(sd: float) -> None:
 def feasible_sd(mean: float, sd: float) -> float:
     """`sd`, or just under the most that accuracies with this mean can vary, if that is less."""
     return min(sd, 0.995 * math.sqrt(max(0, mean * (1 - mean))))
+
+
+def pilot_trials(pilot: Path, simulated: bool = False) -> pd.DataFrame:
+    trials = load_trials(pilot, simulated=simulated)
+    if not simulated and not (trials["source"] == "human").any():
+        raise UserError(
+            f"{pilot} cannot serve as a pilot, as no real person has finished it. Simulated"
+            " participants vary as they were built to, and not as people do. Plan with an assumed"
+            " spread instead: see --help."
+        )
+    return trials
 
 
 def piloted(effects: pd.DataFrame) -> pd.DataFrame:
@@ -95,6 +114,47 @@ def power(
             found = {"power": np.mean(p < ALPHA), "power_corrected": np.mean(p < ALPHA / family)}
             rows.append(scenario | {"per_condition": size} | found)
     return pd.DataFrame(rows)
+
+
+def power_results(
+    scenarios: pd.DataFrame,
+    sizes: list[int],
+    settings: Settings,
+    out: Path | None,
+    progress: Progress,
+) -> Results:
+    """`power` in words and as a figure, which are also saved if there is a folder `out`."""
+    if out:
+        require_own_folder(out, "power")
+    table = power(scenarios, sizes, family=(family := family_size(settings)))
+    said, figure = list(_in_words(table, family)), power_curves(table)
+    if out:
+        save(figure, out, "power")
+        write_csv(table, out / "power.csv")
+        said.append(f"Wrote power.csv and a figure to {out}.")
+    return Results(said, {"power": table}, {"power": figure})
+
+
+def _in_words(table: pd.DataFrame, family: int) -> Iterator[str]:
+    for name, rows in table.groupby("scenario", sort=False):
+        given = rows.iloc[0]
+        groups = " against ".join(
+            f"{percent(given[f'mean_{side}'])} (SD {100 * given[f'sd_{side}']:.0f} points)"
+            for side in ("first", "second")
+        )
+        yield f"{str(name).capitalize()}: {groups}"
+        if "source" in given:
+            who = "Simulated pilot" if given["source"] == "simulated" else "Pilot"
+            yield f"  {who}'s 95% interval: {points(given.ci_low)} to {points(given.ci_high)}"
+        for label, cells in {
+            "participants a condition": map(str, rows["per_condition"]),
+            "power at p < .05": map(percent, rows["power"]),
+            f"corrected for {family} contrasts": map(percent, rows["power_corrected"]),
+        }.items():
+            yield f"  {label:27}" + "".join(f"{cell:>5}" for cell in cells)
+        yield ""
+    if "source" in table:
+        yield "A pilot's effect is uncertain. Plan for the smallest that matters, with --effect."
 
 
 def draw_accuracies(

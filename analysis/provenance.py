@@ -1,14 +1,17 @@
 """What was really run on a sample: its designs, its consent texts and its models."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from sqlalchemy import Connection, select
 
+from study.errors import UserError
 from study.fingerprint import fingerprint
 from study.settings.design import Design
+from study.storage.deleted_runs import DeletedRun, deleted_runs
 from study.storage.tables import consents, designs, runs, yokings
 from study.storage.tables.money import SubmissionStatus, submissions
 
@@ -40,10 +43,20 @@ class Provenance:
     runs: list[RunSummary]
     returned: int
     """How many of the sample returned the study on Prolific."""
+    left_out: list[str]
+    """The runs that were not asked for."""
+    deleted: list[DeletedRun]
 
 
-def read_provenance(db: Connection, sample: pd.DataFrame) -> Provenance:
-    """`sample` holds rows of `read_participants`."""
+def read_provenance(
+    db: Connection, sample: pd.DataFrame, models: Collection[str] | None = None
+) -> Provenance:
+    """`sample` holds rows of `read_participants`, and `models` the labels of the runs wanted."""
+    stored = {row.learner: row for row in db.execute(select(runs).order_by(runs.c.id))}
+    if unknown := [label for label in models or () if label not in stored]:
+        known = ", ".join(stored) or "none"
+        raise UserError(f"No run is labelled {unknown[0]!r}. This study has: {known}.")
+    left_out = [label for label in stored if models is not None and label not in models]
     took, agreed = Counter(sample["design"]), Counter(sample["consent"])
     ids, yoked = set(sample["participant"]), defaultdict(list)
     for row in db.execute(select(yokings).order_by(yokings.c.participant)):
@@ -57,8 +70,10 @@ def read_provenance(db: Connection, sample: pd.DataFrame) -> Provenance:
             if took[row.id]
         ],
         [(v, text, agreed[v]) for v, text in db.execute(select(consents)) if agreed[v]],
-        [_run(row, yoked[row.id]) for row in db.execute(select(runs).order_by(runs.c.id))],
+        [_run(row, yoked[row.id]) for label, row in stored.items() if label not in left_out],
         len(ids.intersection(db.scalars(returned))),
+        left_out,
+        deleted_runs(db),
     )
 
 

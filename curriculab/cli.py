@@ -10,15 +10,12 @@ from curriculab.commands import (
     collect,
     data,
     demo,
-    fitting,
     manage,
     models,
-    network,
     payments,
     plan,
     prepare,
     prolific,
-    report,
     words,
 )
 from study.errors import UserError
@@ -32,28 +29,14 @@ app = typer.Typer(
 )
 
 # In the order in which a researcher meets them. A command is a function, or a group of commands.
-MODULES = (
-    demo,
-    prepare,
-    words,
-    plan,
-    collect,
-    prolific,
-    manage,
-    payments,
-    models,
-    fitting,
-    network,
-    report,
-    data,
-)
-for module in MODULES:
+for module in demo, prepare, words, plan, collect, prolific, manage, payments, models, data:
     for command in module.COMMANDS:
         if isinstance(command, typer.Typer):
             app.add_typer(command)
         else:
             summary = str(command.__doc__).partition("\n")[0]  # Typer would cut it short
-            app.command(command.__name__.rstrip("_"), short_help=summary)(command)
+            name = command.__name__.rstrip("_").replace("_", "-")
+            app.command(name, short_help=summary)(command)
 
 
 def main() -> None:

@@ -1,38 +1,69 @@
-"""Options and output that several commands share."""
+"""What the commands share: their options, and suggesting the next one."""
 
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
-from rich import progress as bars
-from rich.console import Console
 
-from study.progress import Progress
+from curriculab import api
+from curriculab.api.options import Option, options_of
+from curriculab.progress import progress_bars as progress_bars
 
 if TYPE_CHECKING:
     from study.folder import Study
 
-StudyOption = Annotated[
-    Path, typer.Option("--study", metavar="DIR", help="The study's folder.", show_default="here")
-]
-OptionalStudyOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--study",
-        metavar="DIR",
-        help="The study whose settings to use.",
-        show_default="here, or else the default settings",
-    ),
-]
-SimulatedOption = Annotated[
-    bool,
-    typer.Option("--simulated", help="Use the simulated participants, even if there are people."),
-]
+Command = Callable[..., None]
+_STUDY = typer.Option("--study", metavar="DIR", help="The study's folder.", show_default="here")
+StudyOption = Annotated[Path, _STUDY]
+
+
+def options_from(method: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Give a command the options and help of a method of `Study`, and `--study`.
+
+    The command is called with the study, and then with the arguments that the method takes.
+    """
+    declared = list(options_of(method))
+    parsed = [_for_typer(*each) for each in declared]
+    study = Annotated[Path | None, _STUDY]
+    parsed.append(Parameter("folder", Parameter.KEYWORD_ONLY, default=None, annotation=study))
+
+    def decorate(command: Command) -> Command:
+        def call(**given: Any) -> None:
+            arguments = [api.Study(given.pop("folder"))]
+            for parameter, _, _ in declared:
+                if parameter.kind is Parameter.POSITIONAL_ONLY:
+                    arguments.append(given.pop(parameter.name))
+                elif parameter.kind is Parameter.VAR_POSITIONAL:
+                    arguments += given.pop(parameter.name) or []
+            command(*arguments, **given)
+
+        call.__name__, call.__doc__ = command.__name__, method.__doc__
+        vars(call)["__signature__"] = Signature(parsed)
+        return call
+
+    return decorate
+
+
+def _for_typer(parameter: Parameter, kind: Any, option: Option) -> Parameter:
+    """What Python takes only by position is an argument, and all else is an option."""
+    name, default = parameter.name, parameter.default
+    about: dict[str, Any] = {"help": option.help, "show_default": option.otherwise or True}
+    kind = str if str in get_args(kind) else kind  # a terminal has no classes or lists
+    if parameter.kind is Parameter.VAR_POSITIONAL:
+        kind, default = list[str], None if option.otherwise else default
+    if parameter.kind in (Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL):
+        info = typer.Argument(metavar=name.upper().removesuffix("S"), **about)
+    else:
+        flag = f"--{name.replace('_', '-')}"
+        info = typer.Option(flag, min=option.min, max=option.max, case_sensitive=False, **about)
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, info]
+    )
 
 
 def load(folder: Path) -> "Study":
@@ -44,40 +75,13 @@ def load(folder: Path) -> "Study":
 
 def suggest(command: str, folder: Path) -> str:
     """A command for the study in `folder`, ready to paste."""
-    program = "curriculab" if shutil.which("curriculab") else _installed_at()
+    script = Path(sys.executable).with_name("curriculab")  # its environment may not be activated
+    program = "curriculab" if shutil.which("curriculab") else _quoted(script)
     here = folder.resolve() == Path.cwd()
-    return f"{program} {command}" + ("" if here else f" --study {shlex.quote(str(folder))}")
+    return f"{program} {command}" + ("" if here else f" --study {_quoted(folder)}")
 
 
-def _installed_at() -> str:
-    """The command's path, for when its virtual environment is not activated."""
-    script = Path(sys.executable).with_name("curriculab")
-    nearby = script.is_relative_to(Path.cwd())
-    return shlex.quote(str(script.relative_to(Path.cwd()) if nearby else script))
-
-
-@contextmanager
-def progress_bars() -> Iterator[Progress]:
-    """Bars in a terminal; in a log, a line for each fifth of the work."""
-    console = Console(stderr=True, markup=False, highlight=False)
-    tasks: dict[str, bars.TaskID] = {}
-    logged: dict[str, int] = {}
-    with bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(elapsed_when_finished=True),
-        console=console,
-        disable=not console.is_terminal,
-    ) as display:
-
-        def show(name: str, done: int, total: int) -> None:
-            if name not in tasks:
-                tasks[name] = display.add_task(name)
-            display.update(tasks[name], completed=done, total=total)
-            fifth = 5 * done // max(total, 1)
-            if not console.is_terminal and logged.get(name) != fifth:
-                logged[name] = fifth
-                console.print(f"{name}: {done}/{total}")
-
-        yield show
+def _quoted(path: Path) -> str:
+    return shlex.quote(
+        str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    )

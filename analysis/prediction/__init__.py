@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from analysis.accuracy import mean_accuracy
 from analysis.comparisons import Comparison, all_comparisons
 from analysis.contrasts import TableRow, effects, interactions
-from analysis.export.tables import write_csv
 from analysis.figures.curves import learning_curves, retention
 from analysis.figures.effects import effects_side_by_side
-from analysis.figures.style import colours, save
+from analysis.figures.style import colours
 from analysis.geometry import chance
 from analysis.hypotheses import hypotheses
-from analysis.page import percent, points, write_page
+from analysis.output import Results, require_own_folder, write_results
+from analysis.page import percent, points
 from analysis.prediction.cost import SampleCost
 from analysis.prediction.power import SIZES, SMALLEST, STUDIES, Spread, power_table
 from analysis.prediction.stored import store_predictions
@@ -58,10 +59,7 @@ def check_predictable(settings: Settings, out: Path) -> None:
             "This design compares no two curricula, so there is no effect to predict. Add one to"
             " design.curricula, or list a pair in design.contrasts."
         )
-    if out.is_file() or ((out / "effects.csv").exists() and not (out / "power.csv").exists()):
-        raise UserError(
-            f"{out} already holds something else, such as a report. Choose another --out."
-        )
+    require_own_folder(out, "predict")
 
 
 def write_prediction(
@@ -72,7 +70,7 @@ def write_prediction(
     cost: SampleCost,
     out: Path,
     progress: Progress = silent,
-) -> list[Forecast]:
+) -> Results:
     """Write the page and tables for the models' simulated `trials`, and store their effects."""
     settings = study.settings
     tables = {
@@ -85,22 +83,24 @@ def write_prediction(
     both = tables["effects"], tables["tables/interactions"]
     found = pd.concat([table for table in both if len(table)], ignore_index=True)
     tables["tables/disagreements"] = disagreements(found)
-    for name, table in tables.items():
-        write_csv(table, out / f"{name}.csv")
 
     palette = colours(descriptions)
     forecasts = _forecasts(tables["power"], found, tables["tables/networks"], settings)
     widest = tables["tables/disagreements"].head(MOST_DISAGREEMENTS).to_dict("records")
-    write_page(
+    closing = f"The spread between people is {spread.origin}. {cost.summary()}"
+    results = write_results(
+        "predict",
+        out,
+        tables,
+        _draw(trials, tables, settings, palette),
+        [*(forecast.summary() for forecast in forecasts), *settings.untestable, closing],
         "prediction/page.html",
-        out / "index.html",
         settings=settings,
         forecasts=forecasts,
         has_networks=not tables["tables/networks"].empty,
         disagreements=[
             row | {"words": comparison_words(_comparison(row, settings))} for row in widest
         ],
-        images=_draw(trials, tables, settings, palette, out / "figures"),
         descriptions=descriptions,
         palette=palette,
         spread=spread,
@@ -110,7 +110,7 @@ def write_prediction(
         MOST=SIZES[-1],
     )
     store_predictions(study, found, descriptions)
-    return forecasts
+    return results
 
 
 def _comparison(row: TableRow, settings: Settings) -> Comparison:
@@ -147,8 +147,7 @@ def _draw(
     tables: Mapping[str, pd.DataFrame],
     settings: Settings,
     palette: dict[str, str],
-    folder: Path,
-) -> dict[str, str]:
+) -> dict[str, Figure]:
     shown = hypotheses(trials, settings) if settings.hypotheses else tables["effects"]
     figures = {"effects": effects_side_by_side(shown, palette, settings.analysis.smallest_effect)}
     guess = chance(trials)
@@ -157,4 +156,4 @@ def _draw(
     if settings.design.probe_study_cues:
         by_group = mean_accuracy(trials, ["group", "round"])
         figures["retention"] = retention(by_group[by_group["cues"] == "study"], palette, guess)
-    return {name: save(figure, folder, name) for name, figure in figures.items()}
+    return figures

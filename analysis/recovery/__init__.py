@@ -4,9 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis.export.tables import write_csv
-from analysis.figures.style import save
-from analysis.page import write_page
+from analysis.output import Results, write_results
 from analysis.recovery import figures, summaries
 from study.settings.design import Design
 from study.task.folds import FOLDS
@@ -18,13 +16,10 @@ def write_recovery(
     design: Design,
     descriptions: dict[str, str],
     out: Path,
-) -> list[str]:
-    """Write `index.html`, its figures and its tables, and return its findings."""
+) -> Results:
+    """Write `index.html`, its figures and its tables."""
     recovered, confused = summaries.recovery(parameters), summaries.confusion(fits)
     tables = {"parameters": parameters, "recovery": recovered, "fits": fits, "confusion": confused}
-    for name, table in tables.items():
-        write_csv(table, out / f"{name}.csv")
-
     participants = fits["participant"].nunique()
     findings = [*summaries.about_parameters(recovered), *summaries.about_models(confused)]
     if participants < summaries.FEW:
@@ -37,11 +32,13 @@ def write_recovery(
         "confusion": figures.confusion_matrix(confused),
     }
     own_fits = fits.assign(win=summaries.wins(fits))[fits["generating"] == fits["fitted"]]
-    write_page(
+    return write_results(
+        "recover",
+        out,
+        tables,
+        drawn,
+        findings,
         "recovery/page.html",
-        out / "index.html",
-        findings=findings,
-        images={name: save(figure, out / "figures", name) for name, figure in drawn.items()},
         recovered=recovered.to_dict("records"),
         by_curriculum={
             key: summaries.rank_correlation(rows)
@@ -56,4 +53,3 @@ def write_recovery(
         good=summaries.GOOD,
         rough=summaries.ROUGH,
     )
-    return findings

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.export.tables import write_csv
-from analysis.figures.style import save
-from analysis.page import listed, number, write_page
+from analysis.output import Results, write_results
+from analysis.page import listed, number
 from analysis.replication import diagram, figures, published
 from analysis.replication.claims import (
     AT_CHANCE,
@@ -31,13 +31,16 @@ STAGES = ("few-shot", "finetuned", "forgetting")
 FIGURES = ("task", "metalearning", "sweep", *STAGES, *(f"control-{name}" for name in STAGES))
 
 
-def write_report(folder: Path) -> tuple[Path, list[str]]:
-    """Write `index.html`, the claims' tables and the figures. Return the page, and its findings."""
+def write_report(folder: Path) -> Results:
+    """Write `index.html`, the claims' tables and the figures."""
     results = ReplicationResults.load(folder)
     controls, answers = results.controls, results.tables.get("answers")
     found, controlled = claims(results), control_claims(controls) if controls else []
-    _write_claims(found, folder / "claims.csv")
-    _write_claims(controlled, folder / "control-claims.csv")
+    tables = {}
+    for name, own in {"claims": found, "control-claims": controlled}.items():
+        (folder / f"{name}.csv").unlink(missing_ok=True)
+        if own:
+            tables[name] = pd.DataFrame(claim.row() for claim in own)
 
     drawn = {"task": diagram.task(), **_stage_figures(results)}
     if "metalearning" in results.tables:
@@ -47,14 +50,20 @@ def write_report(folder: Path) -> tuple[Path, list[str]]:
         drawn["sweep"] = figures.sweep(effects, results.finetuning["rate"])
     if controls:
         drawn |= {f"control-{name}": one for name, one in _stage_figures(controls).items()}
-    for name in set(FIGURES) - set(drawn):  # left by another model's report
-        for suffix in ("png", "svg", "pdf"):
-            (folder / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
 
     headline = _headline(results, found)
-    write_page(
+    lines = [*_lines(found), headline]
+    if controls:
+        lines += ["", "Controls, with all nine numbers:", *_lines(controlled), summary(controlled)]
+    if invalid := 0 if answers is None else answers["answer_1"].isna().sum():
+        lines.append(f"{invalid} of the answers were not two numbers, and count as wrong.")
+    written = write_results(
+        "replicate",
+        folder,
+        tables,
+        dict.fromkeys(FIGURES) | drawn,
+        lines,
         "replication/report.html",
-        folder / "index.html",
         results=results,
         about=results.about,
         headline=headline,
@@ -64,7 +73,6 @@ def write_report(folder: Path) -> tuple[Path, list[str]]:
         curricula=results.distinct("curriculum"),
         accuracies=list(_accuracies(results)),
         control_accuracies=list(_accuracies(controls)) if controls else [],
-        images={name: save(figure, folder / "figures", name) for name, figure in drawn.items()},
         sweep_finding=None if effects is None else sweep_finding(effects),
         invalid=0 if answers is None else answers["answer_1"].isna().mean(),
         restarted=_restarted(results),
@@ -72,10 +80,7 @@ def write_report(folder: Path) -> tuple[Path, list[str]]:
         changed=list(_changed(results)),
         settings=json.dumps(results.about["settings"], indent=2, ensure_ascii=False),
     )
-    lines = [*_lines(found), headline]
-    if controls:
-        lines += ["", "Controls, with all nine numbers:", *_lines(controlled), summary(controlled)]
-    return folder / "index.html", lines
+    return replace(written, tables={**results.tables, **tables})
 
 
 def sweep_finding(effects: pd.DataFrame) -> str:
@@ -90,13 +95,6 @@ def sweep_finding(effects: pd.DataFrame) -> str:
         rest = "every other rate" if sentences else "every rate"
         sentences.append(f"At {rest} tried, at least one measure is clearly below its bar.")
     return " ".join(sentences)
-
-
-def _write_claims(found: Sequence[Claim], path: Path) -> None:
-    if found:
-        write_csv(pd.DataFrame(claim.row() for claim in found), path)
-    else:
-        path.unlink(missing_ok=True)
 
 
 def _lines(found: Sequence[Claim]) -> list[str]:

@@ -9,14 +9,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.accuracy import is_own
-from analysis.export.tables import write_csv
 from analysis.figures.curves import learning_curves, retention
 from analysis.figures.dots import accuracy_dots, parameter_dots
 from analysis.figures.effects import effects_side_by_side
 from analysis.figures.maps import click_maps, error_maps
-from analysis.figures.style import colours, save
+from analysis.figures.style import colours
 from analysis.figures.task import task_diagram
-from analysis.page import write_page
+from analysis.output import Results, require_own_folder, write_results
 from analysis.ranking import informative_parameters
 from analysis.report.cautions import cautions, departed_plans
 from analysis.report.first_screen import FirstScreen
@@ -30,19 +29,27 @@ from study.progress import Progress, silent
 
 
 def write_report(
-    study: Study, out: Path, *, simulated: bool = False, progress: Progress = silent
-) -> Path:
-    """Write the report into the folder `out`, and return the path of its page."""
-    (out / "figures").mkdir(parents=True, exist_ok=True)
-    results = compute(study, simulated, progress)
+    study: Study,
+    out: Path,
+    *,
+    simulated: bool = False,
+    models: Collection[str] | None = None,
+    progress: Progress = silent,
+) -> Results:
+    """Write the report into the folder `out`, on every model's run or only on `models`."""
+    require_own_folder(out, "report")
+    results = compute(study, simulated, progress, models)
     palette = colours([results.source.value, *(run.learner for run in results.provenance.runs)])
     screen = FirstScreen(results.tables, results.settings, results.conditions)
-    images = _draw(results, screen, palette, out / "figures", progress)
-    for name, table in results.tables.items():
-        write_csv(table, out / ("effects.csv" if name == "effects" else f"tables/{name}.csv"))
-    write_page(
+    rehearsal = ["Rehearsal: these participants were simulated."] * (results.source == "simulated")
+    return write_results(
+        "report",
+        out,
+        {key if key == "effects" else f"tables/{key}": t for key, t in results.tables.items()},
+        _draw(results, screen, palette),
+        [*rehearsal, screen.headline, *cautions(results)],
         "report/report.html",
-        out / "index.html",
+        progress,
         results=results,
         tables={name: table.to_dict("records") for name, table in results.tables.items()},
         screen=screen,
@@ -52,35 +59,14 @@ def write_report(
         methods=methods(results) if len(results.sample) else {},
         palette=palette,
         FEWEST=FEWEST,
-        images=images,
         now=time(),
     )
-    return out / "index.html"
 
 
 def _draw(
-    results: StudyResults,
-    screen: FirstScreen,
-    palette: dict[str, str],
-    folder: Path,
-    progress: Progress,
-) -> dict[str, str]:
-    """Save each figure that has data, and remove an earlier report's copy of one that has none."""
-    figures, images = _figures(results, screen, palette), {}
-    for done, (name, (table, draw)) in enumerate(figures.items(), 1):
-        if len(table):
-            images[name] = save(draw(table), folder, name)
-        else:
-            for suffix in "svg", "png", "pdf":
-                (folder / f"{name}.{suffix}").unlink(missing_ok=True)
-        progress("Drawing figures", done, len(figures))
-    return images
-
-
-def _figures(
     results: StudyResults, screen: FirstScreen, palette: dict[str, str]
-) -> dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Figure]]]:
-    """Each figure's name, its rows, and what draws them."""
+) -> dict[str, Figure | None]:
+    """Each figure, or None if it has no rows."""
     tables, trials = results.tables, results.trials
     shown = {line.comparison.cues for line in screen.lines} | {"novel"}
     estimates = [
@@ -101,7 +87,7 @@ def _figures(
         return rows("retention", ["study"] if results.probed else [], fitted=fitted)
 
     groups = partial(retention, colours=palette, chance=results.chance)
-    return {
+    figures: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Figure]]] = {
         "effects": (pd.DataFrame(estimates), lambda t: effects_side_by_side(t, palette, smallest)),
         "task": (
             results.sample[results.sample["curriculum"].isin(results.design.curricula)],
@@ -124,3 +110,4 @@ def _figures(
         "clicks": (novel_clicks(trials), lambda t: click_maps(t, palette)),
         "errors": (click_errors(trials), lambda t: error_maps(t, palette)),
     }
+    return {name: draw(table) if len(table) else None for name, (table, draw) in figures.items()}

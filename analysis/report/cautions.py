@@ -25,6 +25,9 @@ def cautions(results: StudyResults) -> list[str]:
             " a withdrawal of consent: “curriculab prolific status” or “payments --prolific-export”"
             " says who."
         )
+    if left_out := results.provenance.left_out:
+        others = counted(len(left_out), "other model")
+        said.append(f"This report leaves out {others} that the study has run: {listed(left_out)}.")
     for run in results.provenance.runs:
         if 0 < run.participants < len(sample):
             said.append(

@@ -1,6 +1,6 @@
 """Everything that the report shows, computed from one snapshot of the database."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import signature
@@ -127,7 +127,9 @@ def _in_order(conditions: set[Condition]) -> list[Condition]:
     return [Condition(c, r) for r in Rotation for c in curricula if (c, r) in conditions]
 
 
-def compute(study: Study, simulated: bool, progress: Progress) -> StudyResults:
+def compute(
+    study: Study, simulated: bool, progress: Progress, models: Collection[str] | None = None
+) -> StudyResults:
     with snapshot(study.engine) as db:
         source = pick_source(db, simulated)
         people = read_participants(db, study.settings.exclusions, source)
@@ -135,10 +137,13 @@ def compute(study: Study, simulated: bool, progress: Progress) -> StudyResults:
             source = Source.HUMAN
             people = read_participants(db, study.settings.exclusions, source)
         sample = people[people["usable"]]
+        provenance = read_provenance(db, sample, models)
         trials = read_trials(db, sample, progress=progress)
-        provenance = read_provenance(db, sample)
         reported = {run.learner: run.settings for run in provenance.runs if run.participants}
         plans = plan_status(db, study, reported)
+    if provenance.left_out:
+        trials = trials[~trials["learner"].isin(provenance.left_out)].reset_index(drop=True)
+        trials["learner"] = trials["learner"].cat.remove_unused_categories()
     fitted = [run.learner for run in provenance.runs if run.fitted]
     offered, tables = {"settings": study.settings, "fitted": fitted}, {}
     for name, statistic in STATISTICS.items():

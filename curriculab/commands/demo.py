@@ -2,16 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from curriculab.terminal import progress_bars, suggest
+from curriculab.api import Study, new_study, open_study
+from curriculab.progress import progress_bars
+from curriculab.terminal import suggest
 from study.errors import UserError
-
-if TYPE_CHECKING:
-    from study.folder import Study
-    from study.progress import Progress
 
 TITLE = "Treasure hunt (demo)"
 PARTICIPANTS = 80
@@ -30,66 +28,42 @@ def demo(
 
     It takes a few minutes the first time. If interrupted, run it again to carry on.
     """
-    from analysis.export import export_trials
-    from analysis.preregistration import preregister
-    from analysis.report import write_report
     from server.rehearsal.cleanup import require_same_design
     from server.rehearsal.seeded import add_seeded_participants
 
     study = _demo_study(out)
-    require_same_design(study)
-    preregister(study)
+    require_same_design(study.open())
+    study.preregister()
     with progress_bars() as progress:
-        add_seeded_participants(study, PARTICIPANTS, progress)
-        left_out = _run_models(study, progress)
-        export_trials(study, out / "trials.csv", simulated=True)
-        page = write_report(study, out / "report", simulated=True, progress=progress)
+        add_seeded_participants(study.open(), PARTICIPANTS, progress)
+    study.run("network", simulated=True)
+    study.fit(RIVAL, simulated=True)
+    left_out = ""
+    try:
+        study.run(LANGUAGE_MODEL, limit=LANGUAGE_MODEL_PARTICIPANTS, simulated=True)
+    except UserError as error:  # as when there is no way to download it
+        left_out = str(error)
+    study.export(out / "trials.csv", simulated=True)
+    report = study.report(simulated=True)
 
     if left_out:
         print(f"The language model was left out. {left_out}")
     print(f"The participants were simulated. Their trials and the models' are in {out}/trials.csv.")
-    print(f"Report: {page.resolve()}")
+    print(f"Report: {report.page}")
     print(f"Take the task yourself: {suggest('serve', out)}")
 
 
-def _demo_study(folder: Path) -> "Study":
-    from study.folder import SETTINGS_FILE, create_study, open_study
-    from study.settings import Settings
-    from study.settings.presets import preset_settings
+def _demo_study(folder: Path) -> Study:
+    from study.settings.design import PRESETS
 
     os.environ.pop("DATABASE_URL", None)  # a demo must never reach a real study's database
-    if not (folder / SETTINGS_FILE).exists():
-        preset = preset_settings("forgetting")
-        changed = {
-            "title": TITLE,
-            "design": preset.design.model_dump() | DESIGN,
-            "analysis": preset.analysis,
-            "recruitment": {"per_condition": PARTICIPANTS // len(preset.design.conditions)},
-        }
-        create_study(folder, Settings.model_validate(changed))
+    if not (folder / "study.toml").exists():
+        places = {"per_condition": PARTICIPANTS // len(PRESETS["forgetting"].conditions)}
+        new_study(folder, "forgetting", title=TITLE, design=DESIGN, recruitment=places)
     study = open_study(folder)
     if study.settings.title != TITLE:
         raise UserError(f"{folder} holds a study that is not a demo. Choose another --out.")
     return study
-
-
-def _run_models(study: "Study", progress: "Progress") -> UserError | None:
-    """Returns why the language model could not run, as when there is no way to download it."""
-    from model_runner.fitting import fit
-    from model_runner.learner import Options
-    from model_runner.registry import make_learner
-    from model_runner.yoking import yoke
-    from study.storage.tables import Source
-
-    options, bots = Options(study.settings, seed=None, folder=study.folder), Source.SIMULATED
-    yoke(study, make_learner("network", options), bots, progress)
-    fit(study, make_learner(RIVAL, options), bots, progress)
-    try:
-        language_model = make_learner(LANGUAGE_MODEL, options)
-        yoke(study, language_model, bots, progress, limit=LANGUAGE_MODEL_PARTICIPANTS)
-    except UserError as error:
-        return error
-    return None
 
 
 COMMANDS = (demo,)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from curriculab.terminal import StudyOption, load, progress_bars, suggest
+from curriculab.progress import progress_bars
+from curriculab.terminal import StudyOption, load, suggest
 
 if TYPE_CHECKING:
     from study.folder import Study

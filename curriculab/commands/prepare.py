@@ -1,16 +1,13 @@
 """Commands for before launch: `init`, `schedule` and `check`."""
 
 from pathlib import Path
-from random import Random
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from curriculab.terminal import OptionalStudyOption, StudyOption, load, suggest
-from study.errors import UserError
+from curriculab.api import Study, new_study
+from curriculab.terminal import StudyOption, load, options_from, suggest
 from study.sheets import csv_text
-from study.task.curricula import CURRICULA
-from study.task.grid import Rotation
 
 if TYPE_CHECKING:
     from study.settings.design import Design
@@ -23,40 +20,15 @@ def init(
     ] = "standard",
 ) -> None:
     """Write a new study's folder: commented settings, consent and debrief texts, and secrets."""
-    from study.folder import create_study
-    from study.settings.design import PRESETS
-    from study.settings.presets import preset_settings
-
-    if preset.lower() not in PRESETS:
-        raise UserError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    study = create_study(folder, preset_settings(preset.lower()))
-    print(f"Made {folder}: {_size(study.settings.design)}")
+    print(f"Made {folder}: {_size(new_study(folder, preset).settings.design)}")
     print(f"Next: edit study.toml and consent.md there, then run `{suggest('serve', folder)}`.")
     print(f"To see what the models expect, and the sample needed: `{suggest('predict', folder)}`.")
 
 
-def schedule(
-    curriculum: Annotated[
-        str, typer.Option(help=f"One of {', '.join(CURRICULA)}, or the study's own.")
-    ],
-    rotation: Annotated[
-        Rotation, typer.Option(case_sensitive=False, help="How locations follow from cues.")
-    ] = Rotation.UNROTATED,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same schedule.")] = 1,
-    folder: OptionalStudyOption = None,
-) -> None:
-    """Print one schedule as CSV, to see what a participant would get."""
-    from study.folder import settings_or_defaults
-    from study.storage.records import trial_rows
-
-    design = settings_or_defaults(folder).design
-    if curriculum.lower() not in design.definitions:
-        known = ", ".join(design.definitions)
-        raise UserError(f"There is no curriculum {curriculum!r}. Choose from: {known}.")
-    trials = design.schedule(curriculum.lower(), Random(seed), rotation)
-    rows = trial_rows(trials, rotation, design.stimuli)
-    columns = [column for column in rows[0] if not column.startswith("cell_")]
-    print(csv_text([columns, *([row[c] for c in columns] for row in rows)]), end="")
+@options_from(Study.schedule)
+def schedule(study: Study, **options: Any) -> None:
+    rows = study.schedule(**options)
+    print(csv_text([list(rows), *rows.itertuples(index=False)]), end="")
 
 
 def check(folder: StudyOption = Path()) -> None:

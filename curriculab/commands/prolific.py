@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from curriculab.commands.payments import RestoredOption, people, print_findings, total
-from curriculab.terminal import StudyOption, load, progress_bars, suggest
+from curriculab.progress import progress_bars
+from curriculab.terminal import StudyOption, load, suggest
 from study.errors import UserError
 
 if TYPE_CHECKING:

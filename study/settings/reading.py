@@ -20,7 +20,7 @@ def read_settings(path: Path, kind: type[S]) -> S:
     if not text.strip():
         raise UserError(f"{path} is empty. Restore it, or copy one that `curriculab init` made.")
     try:
-        return kind.model_validate(tomllib.loads(text))
+        return checked_settings(tomllib.loads(text), kind, str(path))
     except tomllib.TOMLDecodeError as error:
         raise UserError(
             f'{path} is not valid TOML: {error}. Text goes in straight "quotes", decimals take a'
@@ -29,8 +29,15 @@ def read_settings(path: Path, kind: type[S]) -> S:
         ) from None
     except RecursionError:
         raise UserError(f"{path} has brackets nested too deeply to be a study's file.") from None
+
+
+def checked_settings(values: dict[str, Any], kind: type[S], where: str) -> S:
+    try:
+        return kind.model_validate(values)
     except ValidationError as error:
-        raise UserError("\n".join(f"{path}: {_explain(e, kind)}" for e in _causes(error))) from None
+        raise UserError(
+            "\n".join(f"{where}: {_explain(e, kind)}" for e in _causes(error))
+        ) from None
 
 
 def section_in(annotation: Any) -> type[Section] | None:

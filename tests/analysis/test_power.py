@@ -2,8 +2,7 @@ import pandas as pd
 import pytest
 from statsmodels.stats.power import TTestIndPower
 
-from analysis.power import family_size, planned, power
-from curriculab.commands.plan import pilot_trials
+from analysis.power import family_size, pilot_trials, planned, power
 from study.errors import UserError
 from study.settings import Settings
 from study.settings.design import PRESETS
@@ -51,7 +50,7 @@ def test_the_family_is_the_hypotheses_or_else_follows_the_design():
 def test_a_study_serves_as_its_own_pilot(study, tmp_path):
     fill(study, 5, curricula=["blocked", "interleaved"], rotations=["rotated"], source="simulated")
     with pytest.raises(UserError, match="no real person has finished it"):
-        pilot_trials(study)
+        pilot_trials(study.folder)
     said = curriculab(
         "power", "--study", study.folder, "--simulated", "--sizes", "5,40", "--out", tmp_path
     )

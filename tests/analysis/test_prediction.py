@@ -9,11 +9,9 @@ from analysis.prediction.cost import SampleCost
 from analysis.prediction.power import SMALLEST, Spread, power_table
 from analysis.prediction.tables import disagreements, effects_by_network
 from analysis.trials import load_participants, load_trials
-from curriculab.commands.plan import predict, preregister
+from curriculab import new_study
 from study.errors import UserError
-from study.folder import create_study
 from study.settings import Settings
-from study.settings.presets import preset_settings
 from tests.analysis.filling import fill
 
 BLOCKS = {"contrast": "blocked-interleaved", "rotation": "unrotated", "cues": "novel"}
@@ -120,15 +118,15 @@ def test_the_cost_is_the_study_files_pay_or_else_the_minimum():
 
 def test_a_report_is_not_overwritten_and_one_curriculum_predicts_nothing(tmp_path):
     (tmp_path / "effects.csv").touch()
-    with pytest.raises(UserError, match="such as a report"):
+    with pytest.raises(UserError, match="which `predict` did not write"):
         check_predictable(Settings(), tmp_path)
     with pytest.raises(UserError, match="compares no two curricula"):
         check_predictable(Settings.model_validate({"design": {"curricula": ["blocked"]}}), tmp_path)
 
 
-def test_a_prediction_reaches_its_page_and_the_preregistration(tmp_path, capsys):
-    study, out = create_study(tmp_path / "study", preset_settings("forgetting")), tmp_path / "out"
-    predict(out, ["exemplar", "additive"], schedules=5, workers=1, folder=study.folder)
+def test_a_prediction_reaches_its_page_and_the_preregistration(tmp_path):
+    study, out = new_study(tmp_path / "study", "forgetting"), tmp_path / "out"
+    study.predict("exemplar", "additive", out=out, schedules=5, workers=1)
     found = pd.read_csv(out / "effects.csv")
     assert list(found) == COLUMNS
     assert set(found.cues) == {"novel", "study", "A", "B"}
@@ -139,10 +137,9 @@ def test_a_prediction_reaches_its_page_and_the_preregistration(tmp_path, capsys)
     estimate = f"{100 * row:+.1f}".replace("-", "−")
     assert estimate in (out / "index.html").read_text(encoding="utf-8")
 
-    preregister(study.folder)
+    study.preregister()
     assert estimate in (study.folder / "preregistration.md").read_text(encoding="utf-8")
     path = study.folder / "study.toml"
     path.write_text(path.read_text().replace("rounds = 2", "rounds = 3"))
-    preregister(study.folder)
-    assert "changed since additive, exemplar predicted" in capsys.readouterr().out
+    assert "changed since additive, exemplar predicted" in str(study.preregister())
     assert "None were stored" in (study.folder / "preregistration.md").read_text(encoding="utf-8")

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from analysis.recovery import summaries
-from curriculab.commands.fitting import recover
-from curriculab.model_options import chosen_learners
+from curriculab import open_study
+from curriculab.api.models import chosen_learners
 from model_runner.fitting import recovery
 from model_runner.jobs import Local
 from model_runner.learner import Options
@@ -21,7 +21,7 @@ class Idle(Additive):
 """
 
 
-def test_recovery_names_what_the_design_cannot_identify_and_resumes(tmp_path, capsys, monkeypatch):
+def test_recovery_names_what_the_design_cannot_identify_and_resumes(tmp_path, monkeypatch):
     study = new_study(tmp_path / "study", design={"rounds": 3, "curricula": ["blocked"]})
     (study.folder / "models.py").write_text(UNUSED)
     models, out = ["additive", "models.py:Idle"], tmp_path / "out"
@@ -34,10 +34,10 @@ def test_recovery_names_what_the_design_cannot_identify_and_resumes(tmp_path, ca
     )
     simulated, simulate = [], recovery.simulate_clicks
     monkeypatch.setattr(recovery, "simulate_clicks", lambda *a: simulated.append(1) or simulate(*a))
-    recover(models, out, participants=8, workers=1, folder=study.folder)
+    found = open_study(study.folder).recover(*models, out=out, participants=8, workers=1)
     assert len(simulated) == 2 * 2
 
-    said, page = capsys.readouterr().out, (out / "index.html").read_text(encoding="utf-8")
+    said, page = str(found), (out / "index.html").read_text(encoding="utf-8")
     assert "cannot identify models.py:Idle’s idle" in said
     assert "is confused with" in said and "is confused with" in page
     assert "<b>" not in page

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import insert
 
-from analysis import report
+from analysis import output, report
 from analysis.contrasts import effects
 from analysis.figures.effects import effects_side_by_side
 from analysis.flow import participant_flow
@@ -56,8 +56,8 @@ def read(monkeypatch, tmp_path):
         if drawn is None:
             monkeypatch.setattr(report, "_draw", lambda *_: {})
         else:
-            monkeypatch.setattr(report, "save", lambda figure, *_: drawn.append(figure) or "data:,")
-        return words(report.write_report(study, tmp_path / "out", **options))
+            monkeypatch.setattr(output, "save", lambda figure, *_: drawn.append(figure) or "data:,")
+        return words(report.write_report(study, tmp_path / "out", **options).page)
 
     return read
 

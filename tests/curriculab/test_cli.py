@@ -21,7 +21,10 @@ def test_schedule_prints_a_studys_trials_and_the_same_seed_repeats_them(study):
     arguments = "schedule", "--curriculum", "Aligned", "--rotation", "rotated", "--seed", 3
     printed = curriculab(*arguments, "--study", study.folder)
     rows = list(csv.DictReader(printed.splitlines()))
-    assert ",".join(rows[0]) == "trial,round,phase,group,colour,animal,target_x,target_y"
+    assert (
+        ",".join(rows[0])
+        == "trial,round,phase,group,colour,animal,target_x,target_y,stage,session,pause_s"
+    )
     assert [row["group"] for row in rows] == 2 * (5 * ["A"] + 4 * ["B"] + 16 * ["novel"])
     assert printed == curriculab(*arguments, cwd=study.folder)
 

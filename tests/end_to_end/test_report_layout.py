@@ -29,6 +29,6 @@ def test_the_guides_seven_models_all_fit_on_a_laptop(chromium, study, tmp_path, 
         add_model(study, name, people)
     monkeypatch.setattr(report, "_draw", lambda *_: {})
     with chromium.new_page(viewport={"width": 1024, "height": 900}) as page:
-        page.goto(report.write_report(study, tmp_path / "out").as_uri())
+        page.goto(report.write_report(study, tmp_path / "out").page.as_uri())
         assert page.locator("#first-screen td").evaluate_all(RIGHTMOST) <= 1024
         assert page.locator("#first-screen tbody").first.bounding_box()["height"] < 100

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
-from curriculab.commands import fitting as commands
+from curriculab import Study
 from model_runner.fitting import fit, folds_of
 from model_runner.fitting.recovery import simulate_clicks
 from model_runner.fitting.search import NO_CLICK, Passes, fit_clicks
@@ -141,5 +141,5 @@ def test_a_cluster_gives_the_same_fit(study, tmp_path, monkeypatch):
 def test_a_model_without_parameters_is_refused_before_anything_is_fitted(study):
     add_participant(study)
     with pytest.raises(UserError, match="openai:any has no parameters"):
-        commands.fit(["rule", "openai:any"], folder=study.folder)
+        Study(study.folder).fit("rule", "openai:any")
     assert rows(study, tables.runs) == []

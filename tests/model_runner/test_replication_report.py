@@ -18,7 +18,7 @@ from analysis.replication.claims import (
     sweep_effects,
 )
 from analysis.replication.results import ReplicationResults
-from curriculab.commands.network import _seeds
+from curriculab.api.options import whole_numbers
 from model_runner import registry
 from model_runner.learner import Options
 from model_runner.replication.protocol import Replication
@@ -184,11 +184,11 @@ def test_the_command_follows_the_study_file_and_writes_every_figure(tmp_path, ow
 
 def test_a_fine_tuned_models_page_has_its_rule_and_its_claims(tmp_path, monkeypatch):
     monkeypatch.setitem(registry.LEARNERS, "forgetful", "tests.model_runner.tiny:Forgetful")
-    monkeypatch.setattr("analysis.replication.save", lambda *_: "")  # the test above saves figures
+    monkeypatch.setattr("analysis.output.save", lambda *_: "")  # the test above saves figures
     Replication("forgetful", Options(), [1], 10, finetune=True).run(tmp_path)
-    page, findings = write_report(tmp_path)
-    assert "It keeps two steps." in page.read_text(encoding="utf-8")
-    assert findings[-1].startswith(
+    written = write_report(tmp_path)
+    assert "It keeps two steps." in written.page.read_text(encoding="utf-8")
+    assert written.findings[-2].startswith(
         "In context, forgetful is at chance in every condition. Of the 9"
     )
     found = pd.read_csv(tmp_path / "claims.csv")
@@ -197,10 +197,10 @@ def test_a_fine_tuned_models_page_has_its_rule_and_its_claims(tmp_path, monkeypa
 
 
 def test_seeds_are_read_as_people_write_them():
-    assert _seeds("3, 1 – 2;7 3,") == [1, 2, 3, 7]
+    assert whole_numbers("3, 1 – 2;7 3,", "--seeds") == [1, 2, 3, 7]
 
 
 @pytest.mark.parametrize("text", ["one", "3-1", "-1", "1.5", "1-999999999", ","])
 def test_other_seeds_are_refused(text):
     with pytest.raises(UserError, match="--seeds"):
-        _seeds(text)
+        whole_numbers(text, "--seeds")

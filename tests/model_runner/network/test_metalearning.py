@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from curriculab.commands.network import train as train_command
+from curriculab import Study
 from model_runner.network import cache, metalearning
 from model_runner.network.cache import checkpoint_path, metalearned
 from model_runner.network.checkpoints import weights_hash
@@ -171,14 +171,16 @@ def test_patience_starts_again_with_the_high_numbers():
     assert run.started == 2900
 
 
-def test_train_builds_what_is_missing_and_rebuilds_into_a_folder(tmp_path, own_cache, capsys):
-    train_command(folder=new_study(tmp_path / "usual").folder)
-    assert capsys.readouterr().out.count("ships with curriculab") == 10
+def test_train_builds_what_is_missing_and_rebuilds_into_a_folder(tmp_path, own_cache):
+    assert (
+        str(Study(new_study(tmp_path / "usual").folder).train()).count("ships with curriculab")
+        == 10
+    )
     assert not own_cache.exists()
 
     folder = new_study(tmp_path / "tiny", network=TINY).folder
-    train_command(seed=2, folder=folder)
-    train_command(seed=2, rebuild=tmp_path / "again", folder=folder)
+    Study(folder).train(seed=2)
+    Study(folder).train(seed=2, rebuild=tmp_path / "again")
     [cached], [rebuilt] = (at.rglob("*.safetensors") for at in (own_cache, tmp_path / "again"))
     assert cached.name == rebuilt.name
     assert weights_hash(load_file(cached)) == weights_hash(load_file(rebuilt))
