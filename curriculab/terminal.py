@@ -12,7 +12,6 @@ import typer
 
 from curriculab import api
 from curriculab.api.options import Option, options_of
-from curriculab.progress import progress_bars as progress_bars
 
 if TYPE_CHECKING:
     from study.folder import Study

@@ -1,14 +1,13 @@
 """Commands that bring participants in: `serve` and `rehearse`."""
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from curriculab.terminal import StudyOption, load, progress_bars, suggest
-from study.errors import UserError
+from curriculab.api import Study
+from curriculab.terminal import StudyOption, load, options_from, suggest
 
 
 def serve(
@@ -42,47 +41,11 @@ def serve(
     run_server(app, listener, workers)
 
 
-def rehearse(
-    participants: Annotated[
-        int, typer.Option(min=1, max=100_000, help="Simulated participants who finish.")
-    ] = 48,
-    url: Annotated[
-        str | None,
-        typer.Option(help="A running server of this study.", show_default="start one"),
-    ] = None,
-    dropout: Annotated[
-        float, typer.Option(min=0, max=0.9, help="The share who leave part-way and are replaced.")
-    ] = 0,
-    faults: Annotated[
-        float, typer.Option(min=0, max=0.9, help="The share of requests lost or sent twice.")
-    ] = 0,
-    at_once: Annotated[int, typer.Option(min=1, max=1000, help="How many play together.")] = 8,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="First erase the simulated participants so far.")
-    ] = False,
-    folder: StudyOption = Path(),
-) -> None:
-    """Send simulated participants through the server. They never count as people."""
-    from server.rehearsal import cleanup, crowd
-
-    study = load(folder)
-    if replace:
-        print(f"Erased {cleanup.erase_simulated(study)} simulated participants.")
-    cleanup.require_same_design(study)
-    plan = crowd.Crowd(participants, at_once, dropout, faults)
-    with nullcontext(url) if url else crowd.own_server(study) as address, progress_bars() as bars:
-        visits = crowd.rehearse(study, address, plan, bars)
-    answers = sum(len(visit.acknowledged) for visit in visits)
-    print(
-        f"{participants} simulated participants finished and {len(visits) - participants} dropped"
-        f" out. The server acknowledged {answers:,} answers."
-    )
-    if not url:  # another server's database may not be this folder's
-        lost, extra = crowd.discrepancies(study, visits)
-        if lost or extra:
-            raise UserError(f"The database lacks {lost} of them, and holds {extra} others.")
-        print("The database holds each of them, once.")
-    print(f"Next: `{suggest('run network-frozen', folder)}`, then `{suggest('report', folder)}`.")
+@options_from(Study.rehearse)
+def rehearse(study: Study, **options: Any) -> None:
+    print(study.rehearse(**options))
+    run, report = (suggest(command, study.folder) for command in ("run network-frozen", "report"))
+    print(f"Next: `{run}`, then `{report}`.")
 
 
 COMMANDS = (serve, rehearse)
