@@ -55,6 +55,10 @@ COLUMNS = {
     "stage": "The name of the trial's stage, which is main in a design that lists no stages.",
     "session": "The number of the sitting that the trial belongs to, from 1.",
     "pause_s": "The designed seconds of the filler task just before the trial.",
+    "filler_ms": "How long that filler task really lasted, in milliseconds. Empty for models.",
+    "filler_answered": "How many of its sums the participant answered. Empty for models.",
+    "filler_correct": "How many of its sums the participant got right. Empty for models.",
+    "interrupted": "Whether a reload, a dialog or leaving the page may have spoiled rt_ms.",
     "p_target": "The model's probability for the cue's location.",
     "p_click": "The model's probability for the location nearest the participant's click.",
     "p_invalid": "The model's probability for answers that are none of the 25 locations.",
@@ -175,6 +179,7 @@ def _types(people: pd.DataFrame, models: list[str]) -> dict[str, Any]:
         | {"trial": "int32", "round": "int32", "correct": bool, "finished": bool}
         | {"cell_x": "int8", "cell_y": "int8", "colour_sets_x": "boolean", "focus_lost": "boolean"}
         | {"stage": "str", "session": "int8", "pause_s": "int32"}
+        | {"filler_answered": "Int32", "filler_correct": "Int32", "interrupted": "boolean"}
         | {"pointer": "str", "viewport_width": "Int32", "viewport_height": "Int32"}
         | {
             column: pd.CategoricalDtype(pd.Index([str(v) for v in values], dtype="str").unique())

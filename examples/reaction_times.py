@@ -20,7 +20,7 @@ last_round = effects(own[own["round"] == own["round"].max()])
 print(last_round[["rotation", "cues", "contrast", "estimate", "ci_low", "ci_high"]].round(2))
 
 # For a new measure, first reduce it to one number for each participant: they are the unit.
-novel = own[own["group"] == "novel"]
+novel = own[(own["group"] == "novel") & ~own["interrupted"].fillna(False)]
 times = novel.groupby(["rotation", "curriculum", "participant"])["rt_ms"].median().dropna()
 for rotation, rows in times.reset_index().groupby("rotation"):
     groups = [rows["rt_ms"][rows["curriculum"] == name] for name in ("blocked", "interleaved")]

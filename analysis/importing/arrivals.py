@@ -62,7 +62,7 @@ def _arrival(
     responses = [
         dict(zip(("response_x", "response_y"), e.response or (None, None), strict=True))
         | {"correct": is_correct(e.response, facts.rotation.location(e.cell), facts.hit_radius)}
-        | {"trial": e.trial, "rt_ms": e.rt_ms, "saved_at": now}
+        | {"trial": e.trial, "rt_ms": e.rt_ms, "interrupted": e.interrupted, "saved_at": now}
         for e in entries
     ]
     person = ParticipantRecord(

@@ -20,7 +20,7 @@ REQUIRED = (
     *("target_x", "target_y", "response_x", "response_y"),
 )
 OPTIONAL = (
-    *("learner", "source", "group", "correct", "rt_ms"),
+    *("learner", "source", "group", "correct", "rt_ms", "interrupted"),
     *("finished", "excluded", "hit_radius", "arena_radius"),
 )
 
@@ -59,6 +59,7 @@ class Entry(NamedTuple):
     cell: Cell
     response: Point | None
     rt_ms: float | None
+    interrupted: bool | None
     said_correct: bool | None
 
 
@@ -103,6 +104,7 @@ def read_entry(row: Row, facts: Facts, units: Units) -> Entry:
         _cell(row, facts.rotation),
         _response(row, facts.arena_radius, units),
         _within(row, "rt_ms", 0, 1e9),
+        None if row.is_blank("interrupted") else YES_NO[_choice(row, "interrupted", YES_NO)],
         YES_NO.get(row.text("correct").lower()),
     )
 

@@ -65,7 +65,7 @@ def _add(db: Connection, sheet: Sheet, arrival: ImportedParticipant) -> str:
 def _require_same(
     db: Connection, sheet: Sheet, arrival: ImportedParticipant, known: dict[str, Any]
 ) -> None:
-    answer = responses.c["response_x", "response_y", "rt_ms"]
+    answer = responses.c["response_x", "response_y", "rt_ms", "interrupted"]
     query = select(trials, *answer).join(responses).where(trials.c.participant == known["id"])
     stored = {row.trial: row._asdict() | known for row in db.execute(query)}
     person = arrival.person.model_dump() | {

@@ -140,6 +140,10 @@ export interface TrialAnswer {
   viewport_width: number;
   viewport_height: number;
   pixel_ratio: number;
+  interrupted: boolean | null;
+  filler_ms: number | null;
+  filler_answered: number | null;
+  filler_correct: number | null;
 }
 
 export interface TurnedAway {

@@ -15,6 +15,8 @@ export interface Game {
   study: StudyInfo;
   run: Participation;
   saving: Saving;
+  /** Whether the trials had reached a browser before, which may have shown the next cue. */
+  resumed: boolean;
   showProgress(progress: Progress | null): void;
 }
 
@@ -26,7 +28,7 @@ export function unanswered(run: Participation, journal: Journal): ShownTrial[] {
 export async function playTrials(screen: HTMLElement, game: Game): Promise<void> {
   const timeline = unanswered(game.run, game.saving.journal).flatMap((shown, index) => [
     ...(shown.break_before && index > 0 ? [takeBreak(shown, game)] : []),
-    hunt(shown, game),
+    { ...hunt(shown, game), resumed: game.resumed && index === 0 },
   ]);
   const display = div("game");
   screen.replaceChildren(display);
@@ -54,7 +56,13 @@ function hunt(shown: ShownTrial, game: Game) {
     feedback_ms: study.feedback_ms,
     on_start: () => showProgress(shown.trial - 1),
     on_response: (data: TrialData) => {
-      game.saving.save({ trial: shown.trial, ...data });
+      game.saving.save({
+        trial: shown.trial,
+        ...data,
+        filler_ms: null,
+        filler_answered: null,
+        filler_correct: null,
+      });
       showProgress(shown.trial);
     },
   };

@@ -52,6 +52,8 @@ class Stages {
   private screen: HTMLElement;
   private saving: Saving;
   private replies?: string[];
+  /** Whether this page was given the trials just now, so that no cue can have been seen. */
+  private fresh = false;
 
   constructor(
     private frame: Frame,
@@ -90,6 +92,7 @@ class Stages {
     const attempt = { attempt: run.check_attempts + 1, choices };
     const next = await retry(screen, () => api.check(run.token, attempt));
     this.saving = new Saving(next, this.frame); // a pass brings the schedule
+    this.fresh = true;
     return next;
   }
 
@@ -101,8 +104,9 @@ class Stages {
       await checkWindow(screen, study, { consented: true });
       await askReady(screen, study, left);
       const showProgress = (now: Progress | null) => screen.isConnected && frame.showProgress(now);
-      await playTrials(screen, { study, run, saving, showProgress });
+      await playTrials(screen, { study, run, saving, showProgress, resumed: !this.fresh });
     }
+    this.fresh = false;
     return { ...run, stage: "closing" };
   }
 

@@ -139,6 +139,18 @@ test("time in another window marks the trials that it touches, and no others", a
   expect(saved.mock.calls.map(([data]) => data.focus_lost)).toEqual([false, true, false]);
 });
 
+test("a dialog that is still open from the last feedback marks the trial beneath it", async () => {
+  const saved = await start({}, {}, {});
+  const dialog = document.createElement("dialog");
+  for (const pixel of [300, 400, 500]) {
+    await wait(3000);
+    dialog.remove();
+    await press(pixel, pixel);
+    if (pixel === 300) document.body.appendChild(dialog).setAttribute("open", "");
+  }
+  expect(saved.mock.calls.map(([data]) => data.interrupted)).toEqual([false, true, false]);
+});
+
 test.each(["data-only", "visual"] as const)("%s simulation gives every field", async (mode) => {
   const jsPsych = initJsPsych();
   const chosen = { ...CUE, simulation_options: { data: { x: 1, y: -2, rt_ms: 650 } } };

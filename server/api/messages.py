@@ -18,9 +18,9 @@ refusal is a 4xx with `{"error": text for the participant}`; answers after a wit
 After a 5xx, the browser keeps what it has and tries again.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from study.settings.design import MAX_TRIALS
 from study.settings.questionnaire import MAX_ITEMS
@@ -30,6 +30,7 @@ MAX_BATCH = 100
 
 Printable = Field(pattern=r"^[^\x00]*$")
 Coordinate = Annotated[float, Field(ge=-100, le=100)]
+Count = Annotated[int, Field(ge=0, le=100_000)]
 Pixels = Annotated[int, Field(ge=0, le=100_000)]
 Stage = Literal["check", "task", "closing", "ended"]
 Link = Annotated[dict[str, Annotated[str, Printable]], Field(max_length=50)]
@@ -95,6 +96,21 @@ class TrialAnswer(Click):
     viewport_width: Pixels
     viewport_height: Pixels
     pixel_ratio: float = Field(gt=0, le=100)
+    interrupted: bool | None = None
+    """Whether `rt_ms` may not be the time that they took. Older answer files do not say."""
+    filler_ms: float | None = Field(default=None, ge=0, le=1e10)
+    filler_answered: Count | None = None
+    filler_correct: Count | None = None
+    """These three describe the filler task just before the trial, if there was one."""
+
+    @model_validator(mode="after")
+    def _filler_adds_up(self) -> Self:
+        given = self.filler_ms, self.filler_answered, self.filler_correct
+        if 0 < given.count(None) < len(given):
+            raise ValueError("a filler needs its length and both of its counts")
+        if (self.filler_correct or 0) > (self.filler_answered or 0):
+            raise ValueError("more sums cannot be right than were answered")
+        return self
 
 
 class Answers(Message):

@@ -73,7 +73,9 @@ def save_answers(db: Connection, ticket: Ticket, answers: Sequence[Click]) -> in
 
 def _finish(db: Connection, participant: str) -> None:
     """Take the measures behind exclusions and the bonus."""
-    rows = db.execute(select(responses).filter_by(participant=participant).order_by("trial")).all()
+    answered = select(responses, *trials.c["phase", "pause_s"]).join(trials)
+    query = answered.where(trials.c.participant == participant).order_by(trials.c.trial)
+    rows = db.execute(query).all()
     measures = exclusion_measures([row._asdict() for row in rows])
     change_person(db, participant, status=Status.FINISHED, finished_at=time(), **measures)
     hit_rate = fmean(row.correct for row in rows)

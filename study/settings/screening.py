@@ -86,5 +86,9 @@ class Exclusions(Section):
     max_focus_lost: float = Field(default=0.2, ge=0, le=1)
     """Lost focus: left the page during more than this share of trials. 1 turns the rule off."""
 
+    min_filler_accuracy: float = Field(default=0.5, ge=0, le=1)
+    """Ignored filler: less than this share of the filler task's sums right, where one is due every
+    6 seconds and guessing gets a third. 0 turns the rule off."""
+
     automated_browser: bool = True
     """Automated browser: the browser said that software was driving it."""

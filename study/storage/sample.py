@@ -12,10 +12,11 @@ from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
 from study.settings.screening import Exclusions
 from study.storage.tables import Source, Status, participants
+from study.task.filler import FillerResult, filler_accuracy
 from study.task.grid import Point
 
 SAME_SPOT_RADIUS = 0.4
-REASONS = ("automated browser", "too fast", "same spot", "lost focus")
+REASONS = ("automated browser", "too fast", "same spot", "lost focus", "ignored filler")
 
 
 def default_source(db: Connection) -> Source:
@@ -32,6 +33,7 @@ def exclusion(rules: Exclusions) -> ColumnElement[str | None]:
         person.median_rt_ms < rules.min_median_rt_ms,
         person.same_spot > rules.max_same_spot,
         person.focus_lost > rules.max_focus_lost,
+        person.filler_accuracy < rules.min_filler_accuracy,
     )
     broken = list(zip(tests, REASONS, strict=True))
     applied = broken if rules.automated_browser else broken[1:]
@@ -44,15 +46,22 @@ def usable(rules: Exclusions) -> ColumnElement[bool]:
 
 
 def exclusion_measures(answers: Sequence[dict[str, Any]]) -> dict[str, float | None]:
-    """What the rules look at, from a finisher's rows of `responses`. None where it is unknown."""
-    times, away, xs, ys = (
+    """What the rules look at, from a finisher's answers and trials. None where it is unknown."""
+    away, xs, ys = (
         [answer[column] for answer in answers if answer.get(column) is not None]
-        for column in ("rt_ms", "focus_lost", "response_x", "response_y")
+        for column in ("focus_lost", "response_x", "response_y")
     )
+    times = [a["rt_ms"] for a in answers if a.get("rt_ms") is not None and not a.get("interrupted")]
+    fillers = [
+        FillerResult(answer["pause_s"], answer["filler_answered"], answer["filler_correct"])
+        for answer in answers
+        if answer.get("filler_answered") is not None
+    ]
     return {
         "median_rt_ms": median(times) if times else None,
         "same_spot": same_spot_share(list(map(Point, xs, ys))) if xs else None,
         "focus_lost": fmean(away) if away else None,
+        "filler_accuracy": filler_accuracy(fillers),
     }
 
 

@@ -30,6 +30,7 @@ def trial_query(rules: Exclusions) -> Query:
             *trials.c["cell_x", "cell_y"],
             person.colour_sets_x,
             *trials.c["stage", "session", "pause_s"],
+            *responses.c["filler_ms", "filler_answered", "filler_correct", "interrupted"],
         )
         .select_from(participants.join(trials).join(responses))
         .order_by(trials.c.participant, trials.c.trial)

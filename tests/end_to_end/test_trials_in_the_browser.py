@@ -63,6 +63,24 @@ def test_each_answer_says_how_it_was_given(live, new_player):
     assert min(row.rt_ms for row in stored) >= 150
 
 
+def test_a_time_is_marked_after_a_reload_a_dialog_or_an_absence(live, new_player):
+    player = new_player(live.study)
+    player.start(prolific_link(live.url))
+    player.dig()
+    player.cue()
+    player.resume()
+    player.dig_until(3)
+    player.cue()
+    player.press("Withdraw")
+    player.page.keyboard.press("Escape")
+    player.dig_until(5)
+    player.cue()
+    player.page.evaluate("dispatchEvent(new Event('blur'))")
+    player.dig_until(7)
+    player.assert_saved()
+    assert [row.trial for row in player.stored(tables.responses) if row.interrupted] == [2, 4, 6]
+
+
 def test_the_browser_is_told_neither_its_condition_nor_a_novel_location(live, new_player):
     player, responses = new_player(live.study), []
     player.page.on("response", lambda response: responses.append(response))

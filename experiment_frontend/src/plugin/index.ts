@@ -1,6 +1,6 @@
 import { type JsPsych, type JsPsychPlugin, ParameterType, type TrialType } from "jspsych";
 import type { TrialAnswer } from "../messages";
-import { type Dig, listenForDig, watchFocus } from "./input";
+import { type Dig, listenForDig, watchFocus, watchInterruptions } from "./input";
 import { isHit, type Point, Scene } from "./scene";
 
 const info = {
@@ -28,6 +28,8 @@ const info = {
      * own response, for a quarter as long.
      */
     feedback_ms: { type: ParameterType.INT, default: 1500 },
+    /** Whether the cue may have been seen before this trial began, as it is before a reload. */
+    resumed: { type: ParameterType.BOOL, default: false },
     /** Called with the data at the response, before any feedback is drawn: save it here. */
     on_response: { type: ParameterType.FUNCTION, default: () => {} },
   },
@@ -45,6 +47,11 @@ const info = {
     pointer: { type: ParameterType.STRING },
     /** Whether the window was out of focus at any time from the trial's start to the response. */
     focus_lost: { type: ParameterType.BOOL },
+    /**
+     * Whether `rt_ms` may not be the time taken to answer: the trial was resumed, the window lost
+     * focus, a dialog was open, or a button outside the trial was pressed.
+     */
+    interrupted: { type: ParameterType.BOOL },
     /** The window's width at the response, in CSS pixels. */
     viewport_width: { type: ParameterType.INT },
     /** The window's height at the response, in CSS pixels. */
@@ -56,7 +63,8 @@ const info = {
 
 type Info = typeof info;
 type Trial = TrialType<Info>;
-export type TrialData = Omit<TrialAnswer, "trial">;
+export type TrialData = Omit<TrialAnswer, "trial" | `filler_${string}`>;
+type Marks = Pick<TrialData, "focus_lost" | "interrupted">;
 
 /** One trial: a coloured animal, a click in a round arena, and on study trials the location. */
 export class TreasureHuntPlugin implements JsPsychPlugin<Info> {
@@ -93,7 +101,7 @@ export class TreasureHuntPlugin implements JsPsychPlugin<Info> {
       });
     }
     onLoad?.();
-    return record(trial, dig(0), 0, false);
+    return record(trial, dig(0), 0, { focus_lost: false, interrupted: false });
   }
 
   private async play(
@@ -111,13 +119,15 @@ export class TreasureHuntPlugin implements JsPsychPlugin<Info> {
     display.replaceChildren(scene.element);
     scene.arena.focus({ preventScroll: true });
     onLoad?.();
-    const focusWasLost = watchFocus();
+    const [focusWasLost, wasInterrupted] = [watchFocus(), watchInterruptions()];
 
     await this.wait(trial.gap_ms as number);
     const onset = await new Promise<number>(requestAnimationFrame);
     scene.showCue();
     this.wait(trial.min_rt_ms as number).then(() => scene.acceptAnswers());
-    const data = record(trial, await respond(scene, onset), onset, focusWasLost());
+    const dig = await respond(scene, onset);
+    const interrupted = (trial.resumed as boolean) || wasInterrupted();
+    const data = record(trial, dig, onset, { focus_lost: focusWasLost(), interrupted });
 
     scene.showResponse(data);
     if (target) scene.showLocation(target, isHit(data, target, scene.geometry));
@@ -130,14 +140,14 @@ export class TreasureHuntPlugin implements JsPsychPlugin<Info> {
   }
 }
 
-function record(trial: Trial, dig: Dig, onset: number, focusLost: boolean): TrialData {
+function record(trial: Trial, dig: Dig, onset: number, marks: Marks): TrialData {
   const data = {
     // Cut towards the centre: rounding could carry a response at the rim out of the arena.
     x: Math.trunc(dig.x * 1e4) / 1e4,
     y: Math.trunc(dig.y * 1e4) / 1e4,
     rt_ms: Math.round((dig.time - onset) * 10) / 10,
     pointer: dig.pointer,
-    focus_lost: focusLost,
+    ...marks,
     viewport_width: innerWidth,
     viewport_height: innerHeight,
     pixel_ratio: devicePixelRatio,

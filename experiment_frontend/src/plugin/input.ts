@@ -23,6 +23,7 @@ const ARROWS: Record<string, Point> = {
 let previousPress: PointerEvent | undefined;
 let blurred = false;
 let blurs = 0;
+let distractions = 0;
 
 addEventListener("pointerdown", (event) => {
   previousPress = event; // this runs after the arena's listener, as the event bubbles
@@ -33,6 +34,13 @@ addEventListener("focus", () => {
 });
 addEventListener("blur", noteAbsence);
 document.addEventListener("visibilitychange", () => document.hidden && noteAbsence());
+// No trial has a button of its own, so one that is pressed opens a dialog or downloads a file.
+addEventListener(
+  "click",
+  ({ target }) => target instanceof Element && target.closest("button") && distractions++,
+  true,
+);
+addEventListener("beforeunload", () => distractions++); // they may be asked, and choose to stay
 
 function noteAbsence(): void {
   blurred = true;
@@ -43,6 +51,16 @@ function noteAbsence(): void {
 export function watchFocus(): () => boolean {
   const [blurredAtStart, blursAtStart] = [blurred, blurs];
   return () => blurredAtStart || blurs > blursAtStart;
+}
+
+/** Returns a function that says whether anything has come between the trial and its player. */
+export function watchInterruptions(): () => boolean {
+  const [focusWasLost, coveredAtStart, atStart] = [watchFocus(), dialogIsOpen(), distractions];
+  return () => focusWasLost() || coveredAtStart || distractions > atStart;
+}
+
+export function dialogIsOpen(): boolean {
+  return document.querySelector("dialog[open]") !== null;
 }
 
 /**
@@ -76,7 +94,7 @@ export function listenForDig(scene: Scene, earliest: number): Promise<Dig> {
 
     const onKey = (event: KeyboardEvent) => {
       // Keys work wherever the focus has strayed, unless a dialog or another page covers the trial.
-      if (!scene.element.isConnected || document.querySelector("dialog[open]")) return;
+      if (!scene.element.isConnected || dialogIsOpen()) return;
       const arrow = ARROWS[event.key];
       const onButton = event.target instanceof HTMLButtonElement;
       if (arrow) {

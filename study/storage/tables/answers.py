@@ -45,6 +45,12 @@ class ResponseRecord(Record, table=True):
     viewport_height: int | None = None
     pixel_ratio: float | None = Field(default=None, sa_type=Double)
     saved_at: float = Field(sa_type=Double)
+    interrupted: bool | None = None
+    """Whether `rt_ms` may not be the time that they took to answer. None where it is unknown."""
+    filler_ms: float | None = Field(default=None, sa_type=Double)
+    filler_answered: int | None = None
+    filler_correct: int | None = None
+    """These three describe the filler task just before the trial, if there was one."""
 
 
 trials: Table = Record.metadata.tables["trials"]

@@ -99,6 +99,7 @@ class ParticipantRecord(Record, table=True):
     median_rt_ms: float | None = Field(default=None, sa_type=Double)
     same_spot: float | None = Field(default=None, sa_type=Double)
     focus_lost: float | None = Field(default=None, sa_type=Double)
+    filler_accuracy: float | None = Field(default=None, sa_type=Double)
     excluded_elsewhere: str | None = None
     """The reason for exclusion that an imported file gave."""
 
