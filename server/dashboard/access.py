@@ -2,11 +2,13 @@
 
 import hmac
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 from http import HTTPStatus
 from time import time
 
 from flask import Response, abort, request
+from sqlalchemy.exc import DatabaseError
 
 from server.admin.launch_check import weak_secrets
 from server.headers import set_cookie
@@ -24,7 +26,12 @@ MAX_FAILURES, WITHIN_MINUTES = 10, 5
 """For each known browser, and for all the others together, as IP addresses are not kept."""
 
 SIGNED_OUT = "signed_out"
-"""The state that lists ended sign-ins. Signing in writes nothing, so it works on a full disk."""
+"""The state that lists ended sign-ins. Signing in needs no write, so it works on a full disk."""
+
+PASSWORD_ERA = "password_era"
+"""The state that holds a seal of the password last seen, and a random name for its time in use.
+
+A sign-in belongs to one era, so it stays ended even if its password is used again."""
 
 
 def try_password(site: Site, password: str) -> HTTPStatus:
@@ -48,7 +55,8 @@ def known_browser_key(site: Site, browser: str | None = None) -> str:
 
 
 def sign_in(site: Site, response: Response) -> None:
-    key = _cookie_keys(site).make(Purpose.DASHBOARD, secrets.token_urlsafe(18))
+    token = f"{password_era(site)}~{secrets.token_urlsafe(18)}"
+    key = _cookie_keys(site).make(Purpose.DASHBOARD, token)
     set_cookie(response, SIGN_IN_COOKIE, key, LIFETIMES[Purpose.DASHBOARD])
     known = known_browser_key(site, _known_browser(site))
     set_cookie(response, KNOWN_BROWSER_COOKIE, known, KNOWN_FOR_SECONDS)
@@ -65,10 +73,32 @@ def sign_out(site: Site, token: str, response: Response) -> None:
 
 def form_token(site: Site) -> str | None:
     """Find the token for a signed-in browser's forms, or None if it is not signed in."""
-    if (token := token_in_cookie(site)) is None:
+    era, token = password_era(site), token_in_cookie(site)
+    if token is None or not token.startswith(f"{era}~"):
         return None
     with snapshot(site.study.engine) as db:
         return None if digest(token) in (get_state(db, SIGNED_OUT) or {}) else token
+
+
+def password_era(site: Site) -> str:
+    """Name the present era, and begin a new one if the file holds another password than before."""
+    with snapshot(site.study.engine) as db:
+        seen = get_state(db, PASSWORD_ERA) or {}
+    # An unreadable file tells nothing, and a full disk must not close the dashboard.
+    with suppress(UserError, DatabaseError):
+        seal = site.keys.seal(f"password:{replace(site.study).secrets.dashboard_password}")
+        if seen.get("seal") != seal:
+            seen = _begin_era(site, seal)
+    return str(seen.get("era", ""))
+
+
+def _begin_era(site: Site, seal: str) -> dict[str, str]:
+    with transaction(site.study.engine, exclusive=True) as db:
+        seen: dict[str, str] = get_state(db, PASSWORD_ERA) or {}
+        if seen.get("seal") != seal:  # or another worker was first
+            seen = {"seal": seal, "era": secrets.token_hex(8)}
+            set_state(db, PASSWORD_ERA, seen)
+    return seen
 
 
 def token_in_cookie(site: Site) -> str | None:

@@ -4,6 +4,7 @@ from http import HTTPStatus
 from time import time
 
 from flask import Blueprint, Response, abort, g, render_template, request
+from flask.blueprints import BlueprintSetupState
 from flask.typing import ResponseReturnValue
 from sqlalchemy.exc import DatabaseError
 from werkzeug.exceptions import HTTPException
@@ -29,6 +30,11 @@ for template_filter in formatting.FILTERS:
     blueprint.add_app_template_filter(template_filter)
 
 PUBLIC_ENDPOINTS = ("dashboard.login", "dashboard.static", "dashboard.without_slash")
+
+
+@blueprint.record_once
+def note_password(setup: BlueprintSetupState) -> None:
+    access.password_era(setup.app.config["SITE"])
 
 
 @blueprint.before_request

@@ -82,6 +82,21 @@ def test_a_changed_password_works_at_once_and_signs_everybody_out(study):
     assert (researcher.sign_in(old), researcher.sign_in("a new long password")) == (401, 303)
 
 
+@pytest.mark.parametrize("noticed_by", ["a visit", "a sign-in", "a restart"])
+def test_going_back_to_an_earlier_password_revives_no_sign_in(lab, noticed_by):
+    researcher, old = signed_in(lab), lab.study.secrets.dashboard_password
+    elsewhere = with_a_copy_of_the_cookie(researcher, lab.restarted())
+    change_password(lab.study, "a new long password")
+    {
+        "a visit": Researcher(lab).get,
+        "a sign-in": lambda: Researcher(lab).sign_in("a new long password"),
+        "a restart": lab.restarted,
+    }[noticed_by]()
+    change_password(lab.study, old)
+    assert (researcher.get().status_code, elsewhere.get().status_code) == (303, 303)
+    assert researcher.sign_in() == 303 and researcher.get().status_code == 200
+
+
 @pytest.mark.parametrize("password", ["easy", "", 'half "quoted secret'])
 def test_a_weak_or_unreadable_new_password_closes_only_the_dashboard(study, password):
     lab = Lab(study)
