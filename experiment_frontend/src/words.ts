@@ -8,7 +8,12 @@ export function useWords(texts: Record<string, string>): void {
 
 /** The text for a key, with each {placeholder} filled in. */
 export function say(key: string, values: Record<string, string | number> = {}): string {
-  return (words[key] ?? key).replace(/\{(\w+)\}/g, (_, name) => String(values[name]));
+  return (words[key] ?? key).replace(/\{(\w+)\}/g, (_, name) => isolated(String(values[name])));
+}
+
+/** Unless it is isolated, right-to-left text reorders a value such as -3 or +44 20 7946. */
+function isolated(value: string): string {
+  return words["page.direction"] === "rtl" ? `\u2068${value}\u2069` : value;
 }
 
 /** An amount as the study's language writes it, such as £1.50 or 1,50 €. */
@@ -17,12 +22,27 @@ export function money(cents: number, currency: string): string {
 }
 
 /**
- * A typed number, or NaN. A comma or a point may mark its decimals, except that 1,000 in English
- * and 1.000 in German could mean a thousand.
+ * A number typed in the digits of any script, or NaN. A comma or a point may mark its decimals,
+ * except that 1,000 in English and 1.000 in German could mean a thousand.
  */
 export function readNumber(typed: string): number {
-  const text = typed.normalize("NFKC").trim().replace("−", "-");
+  const text = typed
+    .normalize("NFKC")
+    .replace(/\p{Cf}/gu, "") // invisible marks, such as those that set the direction
+    .replace(/\p{Nd}/gu, asciiDigit)
+    .replace("−", "-")
+    .replace("\u060c", ",") // the Arabic comma
+    .trim();
   const grouped = text.match(/^[-+]?[1-9]\d{0,2}([.,])\d{3}$/);
   if (grouped && !(0.5).toLocaleString(words["page.language"]).includes(grouped[1])) return NaN;
-  return /^[-+]?\d*[.,]?\d+$/.test(text) ? Number(text.replace(",", ".")) : NaN;
+  const plain = text.replace(/[,\u066b]/, "."); // U+066B is the Arabic decimal separator
+  return /^[-+]?\d*\.?\d+$/.test(plain) ? Number(plain) : NaN;
+}
+
+/** Unicode keeps each script's digits together, in order from 0 to 9. */
+function asciiDigit(digit: string): string {
+  const code = digit.codePointAt(0) as number;
+  let before = 0;
+  while (/\p{Nd}/u.test(String.fromCodePoint(code - before - 1))) before++;
+  return String(before % 10);
 }

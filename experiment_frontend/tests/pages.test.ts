@@ -79,6 +79,12 @@ test.each([
   ["de", "1,750", 1.75],
   ["de", "1.750", NaN],
   ["ja", "２３", 23],
+  ["ar", "٢٥", 25],
+  ["ar", "١٫٧٥٠", 1.75],
+  ["ar", "١،٥", 1.5],
+  ["ar", "١٬٧٥٠", NaN],
+  ["fa", "۲۵", 25],
+  ["he", "\u200e-3\u200f", -3],
   ["en", "-.5", -0.5],
   ["en", "1e3", NaN],
   ["en", "twenty", NaN],
@@ -86,6 +92,15 @@ test.each([
   useWords({ "page.language": language });
   expect(readNumber(typed)).toBe(number);
 });
+
+test.each(["arab", "arabext", "beng", "deva", "mathmono", "mymr", "tamldec", "thai"])(
+  "every digit of the numbering system %s is read",
+  (system) => {
+    const typed = (9876543210).toLocaleString(`en-u-nu-${system}`, { useGrouping: false });
+    expect(typed).not.toMatch(/\d/);
+    expect(readNumber(typed)).toBe(9876543210);
+  },
+);
 
 test("a draft returns only to its own question, and goes when the participant ends", async () => {
   const item = (prompt: string) => ({ prompt, type: "text" }) as ShownItem;

@@ -6,8 +6,13 @@ import { say } from "../words";
 export type Field = HTMLInputElement | HTMLTextAreaElement;
 
 export function radio(name: number, value: number | "", ...label: Child[]): HTMLElement {
-  const input = el("input", { type: "radio", name: `${name}`, value: `${value}` });
+  const id = radioId(name, value);
+  const input = el("input", { type: "radio", id, name: `${name}`, value: `${value}` });
   return el("label", { class: "option" }, input, ...label);
+}
+
+export function radioId(name: number, value: number | ""): string {
+  return `question-${name}-${value}`;
 }
 
 /** Fields are named by their question's index. A radio group with no choice gives "". */

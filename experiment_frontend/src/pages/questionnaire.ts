@@ -4,7 +4,7 @@ import { div, el, showCard } from "../dom";
 import type { ShownItem } from "../messages";
 import type { Journal } from "../saving/journal";
 import { readNumber, say } from "../words";
-import { type Field, fieldValue, formOf, radio, requireValue } from "./form";
+import { type Field, fieldValue, formOf, radio, radioId, requireValue } from "./form";
 
 /** A reply to each item: its text, its number or the chosen option's index, or "" if skipped. */
 export async function askQuestionnaire(
@@ -48,7 +48,7 @@ function drawItem(item: ShownItem, index: number): HTMLElement {
   if (item.type === "number") {
     // Not type="number", which drops a decimal comma in some browsers, and makes 1,5 into 15.
     const inputmode = item.min !== null && item.min >= 0 ? "decimal" : "text";
-    const box = el("input", { ...field, class: "number", inputmode, maxlength: "20" });
+    const box = el("input", { ...field, class: "number", dir: "ltr", inputmode, maxlength: "20" });
     return el("label", { class: "question" }, prompt, box);
   }
   return el(
@@ -62,14 +62,19 @@ function drawItem(item: ShownItem, index: number): HTMLElement {
   );
 }
 
+/** A row of points with its ends named below, or a list: a point's column cannot fit a long word. */
 function drawScale({ min, max, labels }: ShownItem, index: number): HTMLElement {
   const [low, high] = [min as number, max as number];
+  const everyPointLabelled = labels.length > 2;
   const points = Array.from({ length: high - low + 1 }, (_, step) => {
-    const ends = step === 0 ? labels[0] : low + step === high && labels[1];
-    const label = labels.length > 2 ? labels[step] : ends;
-    return radio(index, low + step, `${low + step}`, label && el("small", {}, label));
+    const number = el("span", { class: "point", dir: "ltr" }, `${low + step}`);
+    return radio(index, low + step, number, everyPointLabelled && el("span", {}, labels[step]));
   });
-  return div("scale", ...points);
+  if (everyPointLabelled) return div("", ...points);
+  const ends = labels.map((label, end) =>
+    el("label", { for: radioId(index, end ? high : low) }, label),
+  );
+  return div("", div("scale", ...points), div("scale-ends", ...ends));
 }
 
 function problem({ type, required, min, max }: ShownItem, value: string): string {
