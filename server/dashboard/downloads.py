@@ -2,22 +2,28 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import Engine, select
+from sqlalchemy import Engine, null, select
 
-from server.dashboard.standing import participant_query
+from server.dashboard.standing import everybody
 from study.settings import Settings
 from study.sheets import csv_text
 from study.storage.database import snapshot
 from study.storage.tables import Source, participants
 from study.storage.trial_query import Query, trial_query
 
+MODELS_COLUMNS = ("p_target", "p_click", "p_invalid")
+"""The last columns of an export, which are empty in participants' rows."""
+
 
 def trial_table(settings: Settings, source: Source) -> Query:
-    return trial_query(settings.exclusions).where(participants.c.source == source)
+    """What `curriculab export` writes, up to the first row of a model."""
+    answers = trial_query(settings.exclusions).where(participants.c.source == source)
+    return answers.add_columns(*(null().label(name) for name in MODELS_COLUMNS))
 
 
 def participant_table(settings: Settings, source: Source) -> Query:
-    person = participant_query(settings).subquery().c
+    """Everybody in the trial table, and those who consented but have no answers."""
+    person = everybody(settings).subquery().c
     return (
         select(
             person.id.label("participant"),
@@ -25,9 +31,10 @@ def participant_table(settings: Settings, source: Source) -> Query:
             *person["trial_count", "check_attempts", "consent", "median_rt_ms", "same_spot"],
             person.focus_lost,
             ((person.finished_at - person.enrolled_at) / 60).label("minutes"),
+            person.design.is_(None).label("imported"),
         )
         .where(person.source == source)
-        .order_by(person.enrolled_at)
+        .order_by(person.enrolled_at, person.id)
     )
 
 

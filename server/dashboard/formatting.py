@@ -29,7 +29,8 @@ def labelled_by_round(values: Mapping[int, float]) -> list[tuple[str, float]]:
 
 def with_code(sentence: str) -> Markup:
     """Show a sentence written for the terminal, with its `commands` set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+    escaped = str(escape(sentence))  # as Markup, it would escape the tags that are put into it
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 FILTERS = (utc_time, duration, labelled_by_time, labelled_by_round, with_code)

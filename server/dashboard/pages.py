@@ -9,7 +9,7 @@ from sqlalchemy import select
 from server.admin.backup import last_backup
 from server.dashboard import activity, downloads, lists
 from server.dashboard.navigation import redirect, take_notice
-from server.dashboard.readiness import Readiness
+from server.dashboard.readiness import Readiness, backup_problems
 from server.dashboard.standing import participant_query
 from server.dashboard.summary import summarise
 from server.dashboard.turned_away import turned_away
@@ -39,7 +39,7 @@ def overview() -> str:
         return render_template(
             "overview.html",
             failure=failure,
-            problems=problems,
+            problems=[*problems, *backup_problems(db, g.now)],
             paused=get_state(db, PAUSED),
             maybe_in_copies=len(get_state(db, MAYBE_IN_COPIES) or []),
             full=is_full(db, g.settings),

@@ -47,8 +47,13 @@ def standing(settings: Settings) -> ColumnElement[str]:
     )
 
 
-def participant_query(settings: Settings) -> Query:
-    """Select everybody who enrolled here, with their `standing` and any `excluded` reason."""
+def everybody(settings: Settings) -> Query:
+    """Select all participants, imported ones too, with `standing` and any `excluded` reason."""
     judged = standing(settings).label("standing"), exclusion(settings.exclusions).label("excluded")
-    everybody = select(participants, identities.c.recruiter, *judged).join(identities)
-    return everybody.where(_person.design.is_not(None))
+    return select(participants, *judged)
+
+
+def participant_query(settings: Settings) -> Query:
+    """Select those of `everybody` who enrolled here, with their `recruiter`."""
+    enrolled = everybody(settings).where(_person.design.is_not(None))
+    return enrolled.add_columns(identities.c.recruiter).join(identities)

@@ -1,5 +1,7 @@
 """Finding a participant's row, changing it, and logging their events."""
 
+import re
+import unicodedata
 from http import HTTPStatus
 from time import time
 from typing import Any
@@ -8,11 +10,18 @@ from sqlalchemy import Connection, Row, func, insert, select, update
 
 from server.refusal import Refusal
 from study.errors import UserError
-from study.storage.records import imported_id
+from study.storage.records import PARTICIPANT_ID, imported_id
 from study.storage.tables import Status, events, identities, participants
 
 MAX_EVENTS = 100
 """Of one kind for one participant. A browser stuck in a loop cannot fill the disk."""
+
+MAX_QUOTED_IDS = 20
+_AROUND_AN_ID = " \t\r\n.,;:\"'“”„«»<>()[]"
+_QUOTED_ID = re.compile(
+    rf"\b(?:{PARTICIPANT_ID}\b|[0-9a-f]{{24,64}}\b|[\w-]{{1,64}}(?=@email\.prolific\.co))", re.ASCII
+)
+"""Only ids that cannot be mistaken: a word or a short number in a sentence names nobody."""
 
 Person = Row[*tuple[Any, ...]]
 """A row of `participants`."""
@@ -35,8 +44,19 @@ def change_person(db: Connection, participant: str, **values: Any) -> None:
 
 
 def search(db: Connection, any_id: str) -> list[str]:
-    """The participants with this anonymous, recruiter's or imported id, in any letter case."""
-    wanted = any_id.strip().lower()
+    """The participants with this anonymous, recruiter's or imported id, in any letter case.
+
+    If nobody has the whole text as their id, it is taken for a pasted message that quotes one.
+    """
+    if found := _with_id(db, any_id.strip().lower()):
+        return found
+    plain = unicodedata.normalize("NFKC", any_id).lower()
+    text = "".join(c for c in plain if unicodedata.category(c) != "Cf")  # invisible marks
+    quoted = {text.strip(_AROUND_AN_ID), *_QUOTED_ID.findall(text)[:MAX_QUOTED_IDS]}
+    return sorted({participant for wanted in quoted for participant in _with_id(db, wanted)})
+
+
+def _with_id(db: Connection, wanted: str) -> list[str]:
     if not wanted.isprintable():
         return []
     person, identity = participants.c, identities.c

@@ -26,9 +26,10 @@ class Imported:
     trial_count: int
 
     def __str__(self) -> str:
+        saved = f"Added {self.added} answers" if self.added else "The file's answers are all saved"
         return (
-            f"Added {self.added} answers for {self.participant}, who now has {self.answered} of"
-            f" {self.trial_count}. They can open their link again to carry on or get their code."
+            f"{saved} for {self.participant}, who now has {self.answered} of {self.trial_count}."
+            " They can open their link again to carry on or get their code."
         )
 
 

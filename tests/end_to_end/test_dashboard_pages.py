@@ -1,10 +1,12 @@
 """The dashboard in a real browser. The test acts as participants in this process."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
 from server.state import set_paused
-from tests.server.actors import Lab, prolific_link
+from tests.server.actors import Lab, answer, prolific_link
 from tests.studies import Server, new_study
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -93,3 +95,26 @@ def test_on_a_phone_every_page_fits_and_back_works(server, open_dashboard):
     page.go_back()
     page.go_back()
     expect(page.get_by_role("heading", name=person.id)).to_be_visible()
+
+
+def test_a_double_click_sends_an_answer_file_once(server, open_dashboard):
+    person = Lab(server.study).visitor().start()
+    answers = [answer(trial) for trial in range(1, 11)]
+    text = json.dumps(
+        {"format": "curriculab-answers-1", "token": person.run["token"], "answers": answers}
+    )
+    page = open_dashboard()
+    file = {"name": "answers.json", "mimeType": "application/json", "buffer": text.encode()}
+    page.get_by_label("Answer file").set_input_files(file)
+    # Both clicks come before any reply, however quick the server is.
+    submissions = page.get_by_role("button", name="Take it in").evaluate(
+        """button => {
+          let count = 0;
+          button.form.addEventListener("submit", () => count++);
+          for (const detail of [1, 2])
+            button.dispatchEvent(new MouseEvent("click", {detail, bubbles: true, cancelable: true}));
+          return count;
+        }"""
+    )
+    expect(page.get_by_role("status")).to_contain_text("Added 10 answers")
+    assert submissions == 1

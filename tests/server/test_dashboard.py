@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+from collections import Counter
 from time import time
 from urllib.parse import parse_qsl, urlsplit
 
@@ -12,14 +13,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import update
 
+from analysis.export import export_trials
+from analysis.importing import import_trials
 from server.admin.backup import back_up
 from server.dashboard import activity, lists
+from server.dashboard.formatting import with_code
 from server.keys import Purpose
 from study.storage import tables
 from study.storage.database import transaction
 from tests.server.actors import MISS, PROLIFIC_ID, Lab, answer, prolific_link
 from tests.server.researcher import Researcher, figures
-from tests.studies import new_study
+from tests.studies import add_participant, new_study
 
 TWO_CONDITIONS = {"curricula": ["blocked", "interleaved"], "rotations": ["unrotated"]}
 
@@ -165,6 +169,29 @@ def test_pausing_twice_stays_paused_and_each_browser_turned_away_counts_once(res
     assert lab.visitor().arrive().welcome["closed"] is None
 
 
+def test_declining_leaves_no_cookie_unless_the_browser_has_a_run(researcher):
+    def decline(visitor):
+        visitor.arrive().post("turned-away", {"link": visitor.link, "outcome": "declined"})
+        names = "browser", "declined", "unsuitable_device"
+        return [n for n in names if visitor.client.get_cookie(f"curriculab_{n}", path="/api")]
+
+    lab = researcher.lab
+    visitor = lab.visitor().arrive()
+    visitor.post("turned-away", {"link": {}, "outcome": "unsuitable_device"})
+    assert decline(visitor) == []
+    assert visitor.start().run["stage"] == "task"  # they can still change their mind
+
+    shared = lab.visitor(participant="seat-1").start()
+    first, shared.link = shared.id, {"participant": "seat-2"}
+    resumed = lab.visitor(resume=lab.app.config["SITE"].keys.make(Purpose.RESUMING, first)).arrive()
+    resumed.link = {"participant": "seat-3"}
+    for browser in shared, resumed:
+        assert decline(browser) == ["browser"]
+        browser.link = {"participant": "seat-1"}
+        assert browser.arrive().id == first
+    assert researcher.figures()["They did not consent"] == 3
+
+
 def test_the_list_is_newest_first_and_can_be_filtered(open_lab, monkeypatch):
     lab = open_lab(design=TWO_CONDITIONS)
     researcher = signed_in(lab)
@@ -257,6 +284,8 @@ def test_an_answer_file_is_taken_in_and_a_bad_one_is_named(researcher):
     assert person.row.answered == 10
     padded = json.dumps(file) + " " * 2_000_000
     assert "Added 40 answers" in researcher.submit_and_read("answer-file", **upload(padded))
+    again = researcher.submit_and_read("answer-file", **upload(padded))
+    assert "answers are all saved" in again and "50 of 50" in again and "Added" not in again
     assert person.arrive().finish().run["ending"]["outcome"] == "completed"
 
 
@@ -298,9 +327,76 @@ def test_a_chart_of_arrivals_holds_everybody_in_few_columns(ages):
     assert all(len(chart.counts) <= activity.COLUMNS + 2 for chart in charts.values())
 
 
-def test_a_changed_secret_key_is_a_problem_at_once(lab):
-    researcher, path = Researcher(lab), lab.study.folder / "secrets.toml"
-    researcher.sign_in()
-    assert "secret_key has changed" not in researcher.get().text
-    path.write_text(path.read_text().replace('secret_key = "', 'secret_key = "new'))
-    assert "secret_key has changed" in researcher.get().text
+@pytest.mark.parametrize("name", ["secret_key", "study_id"])
+def test_a_changed_secret_is_a_problem_at_once_until_the_old_one_is_back(researcher, name):
+    path = researcher.lab.study.folder / "secrets.toml"
+    old = path.read_text()
+    path.write_text(old.replace(f'{name} = "', f'{name} = "new'))
+    assert re.search(f"{name} has changed [^<]* Put the old one back", researcher.get().text)
+    path.write_text(old)
+    assert f"{name} has changed" not in researcher.get().text
+
+
+def test_commands_are_set_as_code_and_nothing_else_is_markup(researcher):
+    assert (
+        with_code("<b> `a <ID>` & `b`")
+        == "&lt;b&gt; <code>a &lt;ID&gt;</code> &amp; <code>b</code>"
+    )
+    researcher.lab.app.config["HEALTH"].note_failure(OSError("Run `curriculab check`."))
+    page = researcher.get().text
+    assert "Run <code>curriculab check</code>." in page and "&lt;code" not in page
+
+
+def test_a_study_with_participants_is_green_only_with_a_recent_backup(tmp_path, monkeypatch):
+    study = new_study(tmp_path / "s", contact="lab@example.org", recruitment={"plain": {}})
+    (study.folder / "consent.md").write_text("Our approved text.")
+    researcher = signed_in(Lab(study))
+    assert researcher.figures()["state"] == "Open to newcomers"
+    researcher.lab.visitor().complete()
+    page = researcher.get().text
+    assert figures(page)["state"] == "Open, with problems" and "no backup" in page
+
+    back_up(study, tmp_path / "copy")
+    for days, state in (1, "Open to newcomers"), (30, "Open, with problems"):
+        monkeypatch.setattr("server.dashboard.views.time", lambda d=days: time() + d * 24 * 3600)
+        assert researcher.figures()["state"] == state
+    assert "The last backup is 30 days old" in researcher.get().text
+
+
+def test_a_look_up_finds_an_id_as_people_paste_it_and_guesses_no_other(lab):
+    researcher, person = signed_in(lab), lab.visitor(**prolific_link()).start()
+    student = lab.visitor(survey_code="4711").start()
+    for pasted in (
+        f"Your id: {person.id}",
+        f"Ihre Kennung lautet „{person.id.upper()}“. Ich hatte 4711 Punkte.",
+        f"あなたのID\uff1a{person.id}です",
+        f"\u200f\u2068{person.id}\u2069\u00a0\r\n",
+        f"{PROLIFIC_ID}@email.prolific.com",
+        f"Participant <{PROLIFIC_ID}@email.prolific.co>",
+        f"https://example.org/?PROLIFIC_PID={PROLIFIC_ID}&SESSION_ID={0:024}",
+    ):
+        assert researcher.submit("find", id=pasted).location == f"participant?id={person.id}"
+    assert researcher.submit("find", id='"4711".').location == f"participant?id={student.id}"
+    for other in "I have 4711 points", f"{person.id}0", f"a{PROLIFIC_ID}", person.id[:-1], "...":
+        assert "Nobody who consented" in researcher.submit_and_read("find", id=other)
+
+
+def test_the_downloads_agree_with_export_and_each_other_on_imported_people(lab, tmp_path):
+    elsewhere = new_study(tmp_path / "elsewhere")
+    add_participant(elsewhere), add_participant(elsewhere, "aligned", "rotated", status="active")
+    export_trials(elsewhere, theirs := tmp_path / "theirs.csv")
+    theirs.write_text(re.sub(r"p([0-9a-f]{12})", r"lab-\1", theirs.read_text(), count=50))
+    import_trials(lab.study, theirs)
+    lab.visitor().complete(), lab.visitor().complete(**MISS), lab.visitor().start().play(1, 7)
+
+    researcher = signed_in(lab)
+    trials, people = (researcher.get(f"{name}.csv").text for name in ("trials", "participants"))
+    export_trials(lab.study, ours := tmp_path / "ours.csv")
+    assert trials.splitlines() == ours.read_text().splitlines()
+    rows = list(csv.DictReader(people.splitlines()))
+    answered = Counter(row["participant"] for row in csv.DictReader(trials.splitlines()))
+    assert {row["participant"]: int(row["answered"]) for row in rows} == answered
+    assert sorted(row["standing"] for row in rows if row["imported"] == "TRUE") == [
+        "left",
+        "usable",
+    ]

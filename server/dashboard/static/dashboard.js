@@ -55,3 +55,8 @@ for (const field of document.querySelectorAll("input.link")) {
   field.value = new URL(field.defaultValue, location.href);
   field.addEventListener("focus", () => field.select());
 }
+
+// The second click of a double click would send a form again, and its reply would hide the first.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
+});
