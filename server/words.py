@@ -15,7 +15,6 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, create_model
 
-from study.errors import UserError
 from study.folder import SETTINGS_FILE, Study
 from study.settings import Settings
 from study.settings.reading import read_settings
@@ -59,11 +58,6 @@ def load_words(study: Study) -> Words:
         return Words()
     tables = read_settings(path, _file_layout()).model_dump()
     translations = {text: shown for text, shown in tables.pop("study").items() if shown != text}
-    if stale := translations.keys() - study_texts(study.settings):
-        raise UserError(
-            f"{path}: [study] translates {min(stale)!r}, which {SETTINGS_FILE} does not hold."
-            " Spell the left side as it is there, or delete the line."
-        )
     return Words(_flat(tables), translations)
 
 

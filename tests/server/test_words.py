@@ -46,6 +46,14 @@ def test_the_german_example_is_complete(study):
     assert same == ["page.direction"]
 
 
+def test_the_german_example_serves_any_built_in_animals_and_other_questions(tmp_path):
+    design = {"animals": ["cow", "dog", "dove", "hippo", "spider"]}
+    study = new_study(tmp_path, design=design, title="Inselspiel", questionnaire={"questions": []})
+    write(study, (ROOT / "examples" / "words-de.toml").read_text())
+    assert missing_words(study) == Words({}, {"Inselspiel": "Inselspiel"})
+    assert Lab(study).visitor().arrive().welcome["study"]["names"]["cow"] == "Kuh"
+
+
 def test_the_command_writes_the_defaults_and_never_overwrites(study, capsys):
     words_command(study.folder)
     assert load_words(study) == Words() and missing_words(study) == Words({}, {})
@@ -67,7 +75,6 @@ def test_the_command_writes_the_defaults_and_never_overwrites(study, capsys):
         ('[page]\nround = "Runde {Runde}"', "cannot fill in {Runde}; it can use {round}, {rounds}"),
         ('[page]\nround = "{round.__class__}"', "cannot fill in"),
         ('[page]\nlanguage = "Deutsch"', "page.language"),
-        ('[study]\n"dog" = "Hund"', "translates 'dog', which study.toml does not hold"),
     ],
 )
 def test_a_mistake_is_named(study, text, cause):
