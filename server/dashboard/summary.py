@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from server.dashboard.standing import Standing, participant_query
 from server.participants.people import Person
 from study.settings import Settings
-from study.storage.tables import Source
+from study.storage.tables import Source, trials
 from study.task.schedule import Condition
 
 
@@ -28,10 +28,14 @@ class Summary:
 
 def summarise(db: Connection, settings: Settings, source: Source) -> Summary:
     person = participant_query(settings).subquery().c
+    next_round = select(trials.c.round).where(
+        trials.c.participant == person.id, trials.c.trial == person.answered + 1
+    )
     everyone = db.execute(
         select(
             *person["standing", "excluded", "curriculum", "rotation"],
-            *person["answered", "trial_count", "enrolled_at", "finished_at"],
+            *person["enrolled_at", "finished_at"],
+            next_round.scalar_subquery().label("next_round"),
         ).where(person.source == source)
     ).all()
     by_condition = defaultdict[tuple[str, str], Counter[str]](Counter)
@@ -44,15 +48,12 @@ def summarise(db: Connection, settings: Settings, source: Source) -> Summary:
         standings=Counter({standing: len(by_standing[standing]) for standing in Standing}),
         by_condition={c: by_condition[c] for c in settings.design.conditions},
         exclusions=Counter(row.excluded for row in by_standing[Standing.EXCLUDED]),
-        stopped_at=_stopped_at(by_standing[Standing.LEFT], settings.design.rounds),
+        stopped_at=_stopped_at(by_standing[Standing.LEFT], settings.design.round_count),
         median_minutes=median(seconds) / 60 if seconds else None,
         enrolled_at=[row.enrolled_at for row in everyone],
     )
 
 
 def _stopped_at(leavers: Sequence[Person], rounds: int) -> dict[str, int]:
-    reached = Counter(
-        1 + rounds * person.answered // person.trial_count if person.trial_count else 0
-        for person in leavers
-    )
+    reached = Counter(person.next_round or 0 for person in leavers)
     return {f"Round {n}" if n else "Instructions": reached[n] for n in range(rounds + 1)}
