@@ -22,15 +22,12 @@ from study.settings import Settings
 
 DOCUMENTS = ("consent", "debrief")
 
-ENGLISH_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """about and any are be been by can did does from have how is it its not of or our please
-        should thank that the their there they this to were what when where which who with would
-        you your""",
-    )
+ONLY_ENGLISH = re.compile(
+    r"about|and|any|did|does|from|how|its|not|our|please|should|thank|that|the|their|there|they"
+    r"|this|were|what|when|where|which|who|with|would|you|your"
 )
-"""Common words that few other languages share. They are about a third of English prose."""
+MAYBE_ENGLISH = re.compile(r"a|an|are|as|at|be|by|can|for|have|in|is|it|of|on|or|to|was|we|will")
+"""These are as common, but other languages have them too."""
 
 MOSTLY = 2 / 3
 """A document with less English than this may be bilingual, or quote a paper, on purpose."""
@@ -74,9 +71,11 @@ def language_cautions(study: Study) -> Iterator[str]:
 
 
 def reads_as_english(text: str) -> bool:
+    """Judge by the commonest words, of which English prose has about two in five."""
     found = re.findall(r"\w+", text.lower())
-    english = [word for word in found if word in ENGLISH_WORDS]
-    return len(set(english)) >= 2 and len(english) >= len(found) / 6
+    sure = list(filter(ONLY_ENGLISH.fullmatch, found))
+    common = sure + list(filter(MAYBE_ENGLISH.fullmatch, found))
+    return len(set(common)) >= 2 and len(sure) >= len(found) / 15 and len(common) >= len(found) / 5
 
 
 def _english_share(markdown: str) -> float:

@@ -11,6 +11,7 @@ from sqlalchemy.exc import DatabaseError
 
 from server.admin.freezing import claim_database, require_frozen_design
 from server.documents import load_document
+from server.language_check import language_cautions, language_problems
 from server.payments.checks import advice, code_problems, pay_problems
 from server.site import TASK_PAGES, Site, load_site
 from server.state import PAUSED, get_state
@@ -46,7 +47,10 @@ def problems(study: Study, *, quick: bool = False) -> dict[str, list[str]]:
 
 def cautions(study: Study) -> list[str]:
     """What is worth knowing, but need not stop a launch."""
-    return [*ink_cautions(study.settings.design), *advice(study), *study.settings.untestable]
+    found = [*ink_cautions(study.settings.design), *advice(study), *study.settings.untestable]
+    with suppress(UserError):  # an unreadable file is among the problems
+        found += language_cautions(study)
+    return found
 
 
 def stimulus_problems(site: Site) -> Iterator[str]:
@@ -159,6 +163,7 @@ def _existing_database(study: Study) -> Iterator[Engine | None]:
 
 CHECKS: dict[str, Callable[[Study], Iterable[str]]] = {
     "Consent and contact": _texts,
+    "Language": language_problems,
     "Completion codes": code_problems,
     "Pay": _pay,
     "Secrets": _secrets,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from time import monotonic
 
 from sqlalchemy import Connection, exists, select
@@ -33,7 +34,7 @@ class Readiness:
         """A file that was mended since the start is still a problem, until a restart."""
         if monotonic() - self._checked_at > RECHECK_SECONDS:
             by_heading = problems(self._study, quick=True)
-            self._found = [problem for found in by_heading.values() for problem in found]
+            self._found = list(dict.fromkeys(chain(*by_heading.values())))
             self._checked_at = monotonic()
         changed = {name for name, _ in self._served.items() ^ self._modified_times().items()}
         found = self._found + [

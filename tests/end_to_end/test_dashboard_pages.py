@@ -111,8 +111,9 @@ def test_a_double_click_sends_an_answer_file_once(server, open_dashboard):
         """button => {
           let count = 0;
           button.form.addEventListener("submit", () => count++);
-          for (const detail of [1, 2])
-            button.dispatchEvent(new MouseEvent("click", {detail, bubbles: true, cancelable: true}));
+          const click = {bubbles: true, cancelable: true};
+          button.dispatchEvent(new MouseEvent("click", {...click, detail: 1}));
+          button.dispatchEvent(new MouseEvent("click", {...click, detail: 2}));
           return count;
         }"""
     )

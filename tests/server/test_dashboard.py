@@ -89,6 +89,15 @@ def test_the_overview_counts_people_time_money_and_accuracy(open_lab):
     assert (bots["consented"], bots["study accuracy"]) == (1, 100) and "to pay" not in bots
 
 
+def test_a_leaver_is_placed_in_their_own_round_when_rounds_differ_in_length(tmp_path):
+    stages = [{"name": "long", "repeats": 5}, {"name": "brief", "rounds": 2, "test": []}]
+    lab = Lab(new_study(tmp_path, "standard", design={"stages": stages}))
+    first_round = lab.study.settings.design.trial_count - 2 * 9
+    for answered in first_round - 1, first_round:
+        lab.visitor().start().play(1, answered).post("leave")
+    assert re.findall(r'title="Round \d: (\d)"', signed_in(lab).get().text) == ["1", "1", "0"]
+
+
 def test_a_surplus_in_one_condition_leaves_the_others_place_wanted(tmp_path):
     lab = Lab(new_study(tmp_path, design=TWO_CONDITIONS, recruitment={"per_condition": 1}))
     for _ in range(2):

@@ -52,7 +52,7 @@ def test_a_bilingual_debrief_is_only_noted(tmp_path):
 
 
 def test_a_german_debrief_among_english_instructions_is_noted(tmp_path):
-    study = translated(tmp_path, words="", debrief=DEBRIEFS["de"] * 3)
+    study = translated(tmp_path, words="[page]", debrief=DEBRIEFS["de"] * 3)
     assert found(study) == [] and "debrief.md does not seem to be in Eng" in str(cautions(study))
 
 
