@@ -1,6 +1,10 @@
 """Who and what the analysis rests on: the flow of participants, and each learner's coverage."""
 
+import math
+
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from study.storage.tables import Status
 
@@ -10,6 +14,7 @@ LEFT_EARLY = {
     Status.WITHDRAWN: "withdrew",
     Status.ACTIVE: "did not finish",
 }
+SHUFFLES = 19_999
 
 
 def participant_flow(participants: pd.DataFrame) -> pd.DataFrame:
@@ -24,6 +29,28 @@ def participant_flow(participants: pd.DataFrame) -> pd.DataFrame:
     rows = participants.assign(outcome=pd.Categorical(outcome, order))
     keys = ["outcome", "source", "rotation", "curriculum"]
     return rows.groupby(keys, dropna=False).size().reset_index(name="n")
+
+
+def loss_by_condition(participants: pd.DataFrame) -> pd.DataFrame:
+    """How many of those who were given each condition are not analysed, for whatever reason.
+
+    `p` is the same in every row. It tests that all conditions lose the same share of people.
+    """
+    conditions = participants.groupby(["source", "rotation", "curriculum"])["usable"]
+    table = conditions.agg(assigned="size", analysed="sum").reset_index()
+    table["lost"] = table["assigned"] - table["analysed"]
+    return table.assign(p=_equal_loss_p(table[["lost", "analysed"]].to_numpy(dtype=int)))
+
+
+def _equal_loss_p(counts: NDArray[np.int_]) -> float:
+    """Pearson's test, on shuffles of who was lost, as counts are often too small for χ² itself."""
+    lost, assigned = counts[:, 0], counts.sum(axis=1)
+    if len(counts) < 2 or not 0 < lost.sum() < assigned.sum():
+        return math.nan
+    shuffles = np.random.default_rng(1).multivariate_hypergeometric(assigned, lost.sum(), SHUFFLES)
+    # Given the totals, Pearson's statistic rises with this sum.
+    observed, shuffled = ((each**2 / assigned).sum(axis=-1) for each in (lost, shuffles))
+    return float(1 + np.sum(shuffled >= observed - 1e-9)) / (1 + SHUFFLES)
 
 
 def coverage(trials: pd.DataFrame) -> pd.DataFrame:

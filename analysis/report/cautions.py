@@ -3,7 +3,7 @@
 from analysis.page import counted, listed, percent, span
 from analysis.report.results import StudyResults
 from analysis.verdicts import SMALL
-from study.storage.plans import Plan
+from study.storage.plans import Plan, binding_plans
 
 
 def cautions(results: StudyResults) -> list[str]:
@@ -53,9 +53,5 @@ def beyond_the_plan(results: StudyResults) -> list[str]:
 
 
 def departed_plans(plans: list[Plan]) -> list[Plan]:
-    """The versions that the report is held to, if the study has departed from them.
-
-    They are the one in force, and any that was in force while participants were taking part.
-    """
-    before = [index for index, plan in enumerate(plans) if plan.people == 0]
-    return [plan for plan in plans[max(before, default=0) :][::-1] if plan.departures]
+    """The versions that the report is held to, newest first, if the study departs from them."""
+    return [plan for plan in reversed(binding_plans(plans)) if plan.departures]

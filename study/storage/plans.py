@@ -1,9 +1,11 @@
 """The preregistered plans, and how the study file and the models' runs depart from each."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,18 @@ from sqlalchemy import Connection, select
 from study.folder import Study
 from study.model_files import source_hash
 from study.settings import Settings
+from study.settings.analysis import Hypothesis
+from study.storage.planned_lists import (
+    HYPOTHESES,
+    Change,
+    Numbered,
+    dropped_and_added,
+    hypothesis_changes,
+    lists_in,
+    numbered,
+    planned_hypotheses,
+    same_subject,
+)
 from study.storage.tables import plans
 
 _PLANNED: dict[str, Any] = {
@@ -31,11 +45,19 @@ RunSettings = Mapping[str, Mapping[str, Any]]
 
 
 class Departure(NamedTuple):
-    """A setting that differs from the plan. The values are as the study file writes them."""
+    """Something that differs from the plan. The values are as the study file writes them."""
 
     key: str
     planned: str
     now: str
+
+
+class Unplanned(StrEnum):
+    """The mark of a hypothesis that was not in the plan when the first participant began."""
+
+    ADDED = "added after the data"
+    CHANGED = "changed after the data"
+    ABSENT = "not in the plan"
 
 
 @dataclass(frozen=True)
@@ -46,11 +68,13 @@ class Plan:
     people: int
     """How many real participants had begun the task by then."""
     per_condition: int
+    hypotheses: Numbered
     departures: list[Departure]
 
 
 def plan_status(db: Connection, study: Study, runs: RunSettings | None = None) -> list[Plan]:
     """Every version of the plan, oldest first. The last is in force. Empty if there is none."""
+    hypotheses = hypothesis_numbers(db, study.settings)
     return [
         Plan(
             row.version,
@@ -58,10 +82,35 @@ def plan_status(db: Connection, study: Study, runs: RunSettings | None = None) -
             datetime.fromtimestamp(row.registered_at, UTC),
             row.people,
             row.settings["recruitment.per_condition"],
-            departures(row.settings, study, runs),
+            planned_hypotheses(row.settings),
+            departures(row.settings, study, runs, hypotheses),
         )
         for row in db.execute(select(plans).order_by(plans.c.version))
     ]
+
+
+def hypothesis_numbers(db: Connection, settings: Settings) -> Numbered:
+    """The study file's hypotheses. Once a plan has given one a number, it keeps it."""
+    history = db.scalars(select(plans.c.settings).order_by(plans.c.version)).all()
+    return numbered(settings.analysis.hypotheses, history)
+
+
+def binding_plans(versions: Sequence[Plan]) -> Sequence[Plan]:
+    """The last version from before any real participant began, and all since."""
+    before = [index for index, plan in enumerate(versions) if plan.people == 0]
+    return versions[max(before, default=0) :]
+
+
+def unplanned(hypothesis: Hypothesis, versions: Sequence[Plan]) -> Unplanned | None:
+    """Why a reader should not take a hypothesis as preregistered, in a study that has a plan."""
+    binding = binding_plans(versions)
+    in_time = [each for plan in binding if not plan.people for each in plan.hypotheses.values()]
+    if not binding or hypothesis in in_time:
+        return None
+    if not any(hypothesis in plan.hypotheses.values() for plan in binding):
+        return Unplanned.ABSENT
+    turned = any(same_subject(hypothesis, each) for each in in_time)
+    return Unplanned.CHANGED if turned else Unplanned.ADDED
 
 
 def planned_values(settings: Settings, folder: Path) -> dict[str, Any]:
@@ -85,33 +134,67 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
 
 
 def departures(
-    planned: dict[str, Any], study: Study, runs: RunSettings | None = None
+    planned: dict[str, Any],
+    study: Study,
+    runs: RunSettings | None = None,
+    hypotheses: Numbered | None = None,
 ) -> list[Departure]:
-    """A setting that the plan's release lacked departs only if it has left its default.
+    """How the study file and the runs differ from a plan's values.
 
     A run departs by itself through a command's option, or an edit that has since been undone.
+    `hypotheses` are the study file's, from `hypothesis_numbers`, if there are other versions.
     """
     now, defaults = planned_values(study.settings, study.folder), planned_settings(Settings())
-    planned = _with_defaults(planned, defaults)
-    tables = {key.rpartition(".")[0] for key in planned}
     at_default = planned_settings(study.settings).keys() - changed_settings(study.settings)
+    planned = _as_of_this_release(planned, defaults)
+    hypotheses = hypotheses or numbered(study.settings.analysis.hypotheses, [planned])
+    changes = list(hypothesis_changes(planned_hypotheses(planned), hypotheses))
+
+    # A setting that the plan's release lacked departs only if it has left its default.
+    known = set(map(_field, planned))
+    new = {key for key in at_default if _field(key) not in known}
+    then, since = lists_in(planned), lists_in({k: v for k, v in now.items() if k not in new})
+    resized = [key for key in {**then, **since} if len(then[key]) != len(since[key])]
+    for key in resized:
+        if key != HYPOTHESES:
+            changes += dropped_and_added(key, then[key], since[key])
+    tables = {key.rpartition(".")[0] for key in planned}
     before = {key: now[key] for key in at_default if key.rpartition(".")[0] in tables}
     before |= {key: defaults[key] for key in now if key in defaults and "[" not in key} | planned
-    return [
-        Departure(key, _shown(before.get(key)), _shown(now.get(key)))
+    changes += [
+        Change(key, before.get(key), now.get(key))
         for key in {**now, **before}
-        if before.get(key) != now.get(key)
-    ] + [
-        Departure(f"{key} for {label}", _shown(before.get(key)), _shown(value))
+        if before.get(key) != now.get(key) and key.partition("[")[0] not in (HYPOTHESES, *resized)
+    ]
+    changes += [
+        Change(f"{key} for {label}", before.get(key), value)
         for label, used in (runs or {}).items()
-        for key, value in _with_defaults(used, defaults).items()
+        for key, value in _as_of_this_release(used, defaults).items()
         if value not in (before.get(key), now.get(key))
+    ]
+    return [
+        Departure(key, _shown(was), "dropped" if _is_gone(was, value) else _shown(value))
+        for key, was, value in changes
     ]
 
 
-def _with_defaults(stored: Mapping[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    """None was stored for a setting that the study file left out."""
-    return {key: defaults.get(key) if value is None else value for key, value in stored.items()}
+def _as_of_this_release(stored: Mapping[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Without the settings that no longer exist. None was stored for one that was left out."""
+    fixed_tables = {key.rpartition(".")[0] for key in defaults if "[" not in key}
+    return {
+        key: defaults.get(key) if value is None else value
+        for key, value in stored.items()
+        if key in defaults or key.rpartition(".")[0] not in fixed_tables
+    }
+
+
+def _field(key: str) -> str:
+    """The key without its place in any list."""
+    return re.sub(r"\[\d+\]", "", key)
+
+
+def _is_gone(planned: Any, now: Any) -> bool:
+    return isinstance(planned, dict) and now is None
 
 
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:

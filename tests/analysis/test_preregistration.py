@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from hashlib import sha256
 
@@ -13,8 +14,11 @@ from model_runner.learner import Options
 from model_runner.registry import load_learner
 from model_runner.yoking import yoke
 from study.errors import UserError
+from study.folder import create_study
 from study.progress import silent
 from study.settings import Settings
+from study.settings.design import Design
+from study.settings.screening import Comprehension
 from study.storage.plans import departures, plan_status, planned_settings, planned_values
 from tests.studies import add_participant, new_study
 
@@ -62,10 +66,31 @@ def test_each_departure_has_its_key_and_both_values(tmp_path, database_url):
         payment={"base": 9},
     )
     found = {key: (planned, now) for key, planned, now in status(later)[0].departures}
-    assert found["analysis.hypotheses[1].expect"] == ('"positive"', '"none"')
-    assert found["analysis.hypotheses[2].cues"] == ("not set", '"study"')
+    assert found["H1.expect"] == ('"positive"', '"none"')
+    assert found["H2"] == ("not set", json.dumps(hypotheses[1]))
     assert found["exclusions.max_same_spot"][1] == "0.95"
-    assert len(found) == 6
+    assert len(found) == 3
+
+
+def test_deleting_the_first_question_or_stage_is_one_departure(tmp_path):
+    stages = [{"name": name, "rounds": 2} for name in ("one", "two", "three")]
+    study = create_study(tmp_path, Settings(design={"stages": stages}))
+    planned, questions = planned_settings(study.settings), study.settings.comprehension.questions
+    shorter = study.settings.model_copy(
+        update={
+            "design": Design(stages=stages[1:]),
+            "comprehension": Comprehension(questions=questions[1:]),
+        }
+    )
+    stage, question = departures(planned, replace(study, settings=shorter))
+    assert (stage.key, stage.now) == ("design.stages[1]", "dropped")
+    assert '"one"' in stage.planned
+    assert (question.key, question.now) == ("comprehension.questions[1]", "dropped")
+
+
+def test_a_setting_that_a_later_release_deleted_is_no_departure(study):
+    planned = planned_settings(study.settings) | {"network.yoked.gone": 3}
+    assert departures(planned, study, {"network": {"network.yoked.gone": 4}}) == []
 
 
 def test_an_edit_to_a_model_is_a_departure_and_outdates_its_predictions(tmp_path):
