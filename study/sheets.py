@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 from study.errors import UserError
 from study.files import open_text, require_file
@@ -62,8 +63,22 @@ def csv_cell(value: object) -> object:
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """`rows` as lines of CSV, with no text that a spreadsheet would run."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
+    csv.writer(UnixRows(text)).writerows(map(csv_cell, row) for row in rows)
     return text.getvalue()
+
+
+class UnixRows(io.TextIOBase):
+    r"""Takes a CSV writer's rows, which must end in \r\n, and ends each in \n.
+
+    A writer quotes only the line breaks that its own ending has. Told to end rows in \n, it would
+    leave a \r bare, and R and pandas would start a new row there.
+    """
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    def write(self, row: str, /) -> int:
+        return self._file.write(row.removesuffix("\r\n") + "\n")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from study.files import replacing
-from study.sheets import csv_cell
+from study.sheets import UnixRows, csv_cell
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -17,8 +17,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         str(name): table[name].map(csv_cell, na_action="ignore")
         for name in table.select_dtypes(["category", "str", "object"])
     }
-    with replacing(path) as scratch:
-        table.assign(**cells).to_csv(scratch, index=False, lineterminator="\n", compression=None)
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        table.assign(**cells).to_csv(UnixRows(file), index=False, lineterminator="\r\n")
 
 
 def write_parquet(table: pd.DataFrame, path: Path) -> None:

@@ -1,12 +1,14 @@
 import csv
 import io
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analysis.export.tables import write_csv
 from study.errors import UserError
-from study.sheets import read_sheet, safe_cell
+from study.sheets import csv_text, read_sheet, safe_cell
 
 
 @pytest.fixture(scope="module")
@@ -101,3 +103,12 @@ def test_no_safe_cell_starts_a_formula_under_any_separator(text, separator):
 def test_a_guarded_cell_reads_back_as_it_was(read):
     assert safe_cell("left-right, 2+2") == "left-right, 2+2"
     assert read(f"name,rt_ms\n{safe_cell('=1+1')},1\n") == [("=1+1", 1)]
+
+
+@pytest.mark.parametrize("reply", ["one\rtwo", "one\r\ntwo", "one\ntwo", "one\r", "one\r\n"])
+def test_a_line_break_of_any_kind_stays_in_its_cell(tmp_path, reply):
+    table = pd.DataFrame({"id": [1, 2], "reply": [reply, "plain"]})
+    write_csv(table, path := tmp_path / "replies.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(path), table)
+    assert path.read_bytes().endswith(b'"\n2,plain\n')
+    assert csv_text([table.columns, *table.values]).encode() == path.read_bytes()
