@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from sqlalchemy import select
+
 from analysis.export.psych101 import write_transcripts
 from analysis.export.psychds import write_dataset
 from analysis.export.questionnaire import read_replies
@@ -11,7 +13,7 @@ from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
 from study.storage.database import snapshot
-from study.storage.tables import Source
+from study.storage.tables import Source, Status, participants
 
 SUFFIXES = {"csv": ".csv", "parquet": ".parquet", "psych-ds": "", "psych-101": ".jsonl"}
 
@@ -33,6 +35,30 @@ def export_trials(
     format_ = _checked_format(out, format_)
     if format_ == "psych-101" and (probabilities or free_text):
         raise UserError("Transcripts hold only participants' clicks. Choose another --format.")
+    # A withdrawal's search cannot see a file that is still being written, so check afterwards.
+    withdrawn = select(participants.c.id).filter_by(status=Status.WITHDRAWN)
+    while True:
+        summary, exported = _write(
+            study, out, format_, simulated, probabilities, free_text, progress
+        )
+        with snapshot(study.engine) as db:
+            gone = exported.intersection(db.scalars(withdrawn))
+        if not gone:
+            return summary
+        if gone == exported:
+            raise UserError(f"Everybody in {out} withdrew while it was being written. Delete it.")
+
+
+def _write(
+    study: Study,
+    out: Path,
+    format_: str,
+    simulated: bool,
+    probabilities: bool,
+    free_text: bool,
+    progress: Progress,
+) -> tuple[str, set[str]]:
+    """What to tell the researcher, and who is in the files."""
     with snapshot(study.engine) as db:
         source = pick_source(db, simulated)
         people = read_participants(db, study.settings.exclusions, source)
@@ -62,7 +88,8 @@ def export_trials(
     unusable = count - people["usable"].sum()
     caution = f" The report omits {unusable:,} of the {count:,}: see `finished` and `excluded`."
     privacy = " Free text can identify somebody: read it before you share it."
-    return f"Wrote {written}." + (caution if unusable else "") + (privacy if free_text else "")
+    summary = f"Wrote {written}." + (caution if unusable else "") + (privacy if free_text else "")
+    return summary, set(trials["participant"])
 
 
 def _checked_format(out: Path, asked: str | None) -> str:

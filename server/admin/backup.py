@@ -13,7 +13,9 @@ from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, func, insert, select
 from sqlalchemy.exc import DatabaseError
 
+from server.admin.copies import erase_in_backup
 from server.admin.folder_contents import users_files
+from server.participants.people import withdrawn
 from server.state import BACKED_UP_AT, LAST_BACKUP_AT, get_state, set_state
 from study.errors import UserError
 from study.folder import DATABASE_FILE, IN_USE_FILE, MARKER_FILE, Study
@@ -52,6 +54,10 @@ def back_up(study: Study, out: Path, progress: Progress = silent) -> Backup:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(path, folder / name)
         folder.rename(out)
+    # A withdrawal's search cannot see a backup that is still being written, so check afterwards.
+    with snapshot(study.engine) as db:
+        gone = withdrawn(db)
+    erase_in_backup(out / DATABASE_FILE, gone)
     # A backup to another disk must succeed even when the study's own is full.
     with suppress(DatabaseError, StorageError), transaction(study.engine, exclusive=True) as db:
         set_state(db, LAST_BACKUP_AT, started)

@@ -32,6 +32,9 @@ from study.storage.tables import identities
 _ID = re.compile(PARTICIPANT_ID.encode())
 _NEVER_READ = ("-wal", "-shm", ".safetensors", ".gguf")
 """A log is read with its database, and a model's weights are large and hold no answers."""
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
+_SQLITE, _PARQUET = b"SQLite format 3\0", b"PAR1"
+_NOT_TEXT = re.compile(rb"[\x00-\x08]")
 _UNREADABLE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -55,9 +58,7 @@ def find_copies(study: Study, people: frozenset[str]) -> list[Copy]:
         imported = db.execute(select(identities).filter_by(recruiter="import")).all()
     aliases = {row.recruiter_id: row.participant for row in imported if row.participant in people}
     copies = []
-    for path in users_files(study.folder, other_studies=True):
-        if path.name.endswith(_NEVER_READ) or path.parent.name == "payments":
-            continue  # pay records are kept
+    for path in _files_to_search(study):
         try:
             copy = _inspect(path, people)
         except _UNREADABLE:
@@ -68,12 +69,43 @@ def find_copies(study: Study, people: frozenset[str]) -> list[Copy]:
     return copies
 
 
+def unsearchable_files(study: Study) -> list[Path]:
+    """Those that may hold anybody unseen: all but plain text, and databases or Parquet of ours."""
+    files = (path for path in _files_to_search(study) if path.suffix.lower() not in _PICTURES)
+    return [path for path in files if not _is_searchable(path)]
+
+
+def erase_in_backup(database: Path, people: frozenset[str]) -> None:
+    if held := _in_database(database) & people:
+        _erase_in_database(database, held)
+
+
+def _files_to_search(study: Study) -> Iterator[Path]:
+    for path in users_files(study.folder, other_studies=True):
+        if not path.name.endswith(_NEVER_READ) and path.parent.name != "payments":  # which is kept
+            yield path
+
+
+def _is_searchable(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            start = file.read(4096)
+        if start.startswith(_SQLITE):
+            _in_database(path)  # which raises unless it is a study's
+            return True
+        if start.startswith(_PARQUET):
+            return any(re.fullmatch(PARTICIPANT_ID, str(who)) for who in _in_parquet(path))
+    except _UNREADABLE:
+        return False
+    return not _NOT_TEXT.search(start)
+
+
 def _inspect(path: Path, people: frozenset[str]) -> Copy:
     with path.open("rb") as file:
         start = file.read(16)
-    if start == b"SQLite format 3\0":
+    if start == _SQLITE:
         return Copy(path, _in_database(path) & people, _erase_in_database)
-    if start.startswith(b"PAR1"):
+    if start.startswith(_PARQUET):
         return Copy(path, _in_parquet(path) & people, _erase_in_parquet)
     if start.startswith(b"PK\3\4"):  # a workbook is one too
         with zipfile.ZipFile(path) as archive:

@@ -2,10 +2,11 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from sqlalchemy.exc import DatabaseError
 
-from server.admin.copies import Copy, find_copies
+from server.admin.copies import Copy, find_copies, unsearchable_files
 from server.participants.withdrawal import finish_erasure, withdraw
 from server.state import MAYBE_IN_COPIES, get_state, set_state
 from study.errors import UserError
@@ -13,9 +14,11 @@ from study.folder import Study
 from study.storage.database import transaction
 
 ELSEWHERE = (
-    "Reports written earlier still count them, so write those again. Copies outside the study's"
-    " folder were not searched."
+    "Reports begun earlier still count them, so write those again. Not searched: anything outside"
+    " the study's folder (such as dashboard downloads), linked folders, version control, Python"
+    " environments, pictures and PDFs."
 )
+REPLY_CACHE = "cache/replies-*.db"
 
 
 def withdraw_everywhere(study: Study, participant: str, copies: bool) -> list[str]:
@@ -79,8 +82,27 @@ def settle_copies(
             "These files still name them, or cannot be read. Edit or delete each yourself:"
             f" {names(study, by_hand)}."
         )
+    yield from _unsearched(study, named={copy.path for copy in by_hand})
     yield ELSEWHERE
 
 
+def _unsearched(study: Study, named: set[Path]) -> Iterator[str]:
+    paths = [path for path in unsearchable_files(study) if path not in named]
+    if caches := [path for path in paths if path.match(REPLY_CACHE)]:
+        yield (
+            f"Any replies of a hosted model to their trials are still in {_listed(study, caches)},"
+            " under no id. Delete it once your hosted runs have finished: their answers are kept."
+        )
+    if others := [path for path in paths if path not in caches]:
+        yield (
+            "These files are compressed or are not plain text, so they could not be searched in"
+            f" full. Check each yourself: {_listed(study, others)}."
+        )
+
+
 def names(study: Study, copies: Iterable[Copy]) -> str:
-    return ", ".join(copy.path.relative_to(study.folder).as_posix() for copy in copies)
+    return _listed(study, (copy.path for copy in copies))
+
+
+def _listed(study: Study, paths: Iterable[Path]) -> str:
+    return ", ".join(path.relative_to(study.folder).as_posix() for path in paths)
