@@ -1,6 +1,6 @@
 """Which trials measure what, and each participant's accuracy on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,12 @@ import pandas as pd
 from analysis.inference import accuracy_interval, mean
 from study.errors import UserError
 from study.storage.tables import Source
+from study.task.measures import GROUPS, LAST, Measure
 from study.task.schedule import Group, Phase
+from study.task.stages import Cues
 
-CUES = ("novel", "study")
-GROUPS = (Group.A.value, Group.B.value)
+CUES = tuple(kind.value for kind in Cues)
+MEASURE = list(Measure._fields)
 WHO = ["learner", "source", "participant", "curriculum", "rotation"]
 
 
@@ -20,19 +22,29 @@ def is_own(table: pd.DataFrame) -> pd.Series:
     return table["learner"].isin([Source.HUMAN, Source.SIMULATED])
 
 
+def is_staged(trials: pd.DataFrame) -> bool:
+    return "stage" in trials and trials["stage"].nunique() > 1
+
+
+def cue_kinds(trials: pd.DataFrame) -> pd.Categorical:
+    """Whether each trial's cue is a novel, study or extra one."""
+    codes = sum(code * trials["group"].isin(kind.groups) for code, kind in enumerate(Cues))
+    return pd.Categorical.from_codes(np.asarray(codes), pd.Index(CUES))
+
+
 def measured(trials: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     """`WHO`, `cues` and `columns`, for the trials that every statistic here rests on.
 
-    For novel cues, those are the test trials. For study cues, they are a participant's probes, or
-    the study trials if there were no probes.
+    Those are the test trials. Where a participant was never tested on the study cues, or on the
+    extra cues, those cues' trials with feedback take their place. With `stage` among the `columns`,
+    that is decided for each stage.
     """
     if trials["source"].nunique() > 1:
         raise UserError("This table mixes people with simulated participants. Keep one `source`.")
-    novel = trials["group"] == Group.NOVEL
+    rows = trials[[*WHO, *columns]].assign(cues=cue_kinds(trials))
     tested = trials["phase"] == Phase.TEST
-    probed = trials["participant"].isin(trials["participant"][tested & ~novel].unique())
-    cues = pd.Categorical.from_codes(np.where(novel, 0, 1), pd.Index(CUES))
-    return trials[[*WHO, *columns]].assign(cues=cues)[tested | ~probed]
+    within = ["participant", "cues", *({"stage"} & set(columns))]
+    return rows[tested | ~tested.groupby([rows[key] for key in within]).transform("any")]
 
 
 def accuracy(trials: pd.DataFrame, by: str | Sequence[str] = ()) -> pd.DataFrame:
@@ -47,13 +59,60 @@ def accuracy(trials: pd.DataFrame, by: str | Sequence[str] = ()) -> pd.DataFrame
 
 
 def accuracy_with_groups(trials: pd.DataFrame) -> pd.DataFrame:
-    """`accuracy`, and rows whose `cues` are A and B for each participant who had probes."""
+    """`accuracy`, and rows whose `cues` are a group, A to D, wherever that group was tested."""
     probes = trials[(trials["phase"] == Phase.TEST) & (trials["group"] != Group.NOVEL)]
     table = accuracy(trials)
     if len(probes):
         by_group = accuracy(probes, "group").drop(columns="cues").rename(columns={"group": "cues"})
         table = pd.concat([table, by_group], ignore_index=True)
     return table.assign(cues=pd.Categorical(table["cues"].astype("str"), [*CUES, *GROUPS]))
+
+
+def accuracy_by_measure(trials: pd.DataFrame, wanted: Iterable[Measure] = ()) -> pd.DataFrame:
+    """`accuracy_with_groups` for the whole task, and for parts that `stage` and `rounds` name.
+
+    The parts are each stage, for cues that more than one stage asks, and any that are `wanted`.
+    """
+    tables = [accuracy_with_groups(trials).assign(stage="", rounds="")]
+    if is_staged(trials):
+        in_order = trials.groupby("stage")["round"].min().sort_values().index
+        stages = pd.concat(
+            accuracy_with_groups(trials[trials["stage"] == name]).assign(stage=name, rounds="")
+            for name in in_order
+        )
+        tables.append(stages[stages.groupby("cues")["stage"].transform("nunique") > 1])
+    done = {measure for table in tables for measure in measures_in(table)}
+    tables += [_in_part(trials, each) for each in dict.fromkeys(wanted) if each not in done]
+    return pd.concat(tables, ignore_index=True).astype({"stage": "str", "rounds": "str"})
+
+
+def measures_in(table: pd.DataFrame) -> list[Measure]:
+    """The measures that a table has rows for: the whole task's, and then its parts' in order."""
+    found = table[MEASURE].drop_duplicates()
+    found = found.assign(part=found.groupby(["stage", "rounds"], sort=False).ngroup())
+    return [Measure(*row) for row in found.sort_values(["part", "cues"])[MEASURE].to_numpy()]
+
+
+def rows_of(table: pd.DataFrame, measures: Iterable[Measure]) -> pd.DataFrame:
+    return table[pd.MultiIndex.from_frame(table[MEASURE]).isin(list(measures))]
+
+
+def _in_part(trials: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    rows = trials[trials["group"].isin(measure.kind.groups)]
+    if measure.stage:
+        rows = rows[rows["stage"] == measure.stage]
+    if measure.round_numbers:
+        rows = rows[rows["round"].isin(measure.round_numbers)]
+    if measure.rounds == LAST:
+        last = measured(rows, ["round"]).groupby("participant")["round"].max()
+        rows = rows[rows["round"].to_numpy() == last.reindex(rows["participant"]).to_numpy()]
+    table = accuracy_with_groups(rows)
+    return table[table["cues"] == measure.cues].assign(stage=measure.stage, rounds=measure.rounds)
+
+
+def learning_curve(trials: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
+    """`mean_accuracy` in each round. A staged task's rounds are measured as their stage allows."""
+    return mean_accuracy(trials, [*by, "round", *(["stage"] if is_staged(trials) else [])])
 
 
 def mean_accuracy(trials: pd.DataFrame, by: str | Sequence[str] = ()) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from study.settings import Settings
 from study.settings.analysis import Hypothesis
 from study.task.curricula import CONTRASTS, CURRICULA, contrast_name
 from study.task.grid import Rotation
+from study.task.measures import GROUPS, Measure
 from study.task.schedule import Condition
 
 Pair = tuple[str, str]
@@ -18,19 +19,30 @@ class Comparison(NamedTuple):
 
     pair: Pair
     rotations: tuple[Rotation, ...]
-    cues: str
+    measure: Measure
 
     @classmethod
     def of(cls, hypothesis: Hypothesis, settings: Settings) -> "Comparison":
-        return cls(hypothesis.pair(settings.design), hypothesis.rotations, hypothesis.cues)
+        return cls(hypothesis.pair(settings.design), hypothesis.rotations, hypothesis.measure)
 
     @property
     def is_interaction(self) -> bool:
         return len(self.rotations) == 2
 
     @property
+    def family(self) -> tuple[bool, ...]:
+        """Unless they are hypotheses, comparisons that are alike in this are corrected together."""
+        cues, stage, rounds = self.measure
+        return self.is_interaction, cues in GROUPS, bool(stage), bool(rounds)
+
+    @property
     def conditions(self) -> list[Condition]:
         return [Condition(name, rotation) for rotation in self.rotations for name in self.pair]
+
+    @property
+    def cells(self) -> list[tuple[str, ...]]:
+        """Each condition's key in a table that is grouped by measure, curriculum and rotation."""
+        return [(*self.measure, *condition) for condition in self.conditions]
 
     @property
     def weights(self) -> tuple[int, ...]:
@@ -42,10 +54,12 @@ class Comparison(NamedTuple):
         """How a table's row names it."""
         return {
             "rotation": "-".join(self.rotations),
-            "cues": self.cues,
+            "cues": self.measure.cues,
             "contrast": contrast_name(self.pair),
             "curriculum_first": self.pair[0],
             "curriculum_second": self.pair[1],
+            "stage": self.measure.stage,
+            "rounds": self.measure.rounds,
         }
 
 
@@ -54,6 +68,10 @@ def hypothesised(settings: Settings | None) -> list[Comparison]:
     if settings is None:
         return []
     return list(dict.fromkeys(Comparison.of(each, settings) for each in settings.hypotheses))
+
+
+def hypothesised_measures(settings: Settings | None) -> list[Measure]:
+    return [comparison.measure for comparison in hypothesised(settings)]
 
 
 def compared_pairs(curricula: Sequence[str], settings: Settings | None) -> list[Pair]:
@@ -67,7 +85,7 @@ def compared_pairs(curricula: Sequence[str], settings: Settings | None) -> list[
 
 
 def all_comparisons(
-    conditions: Sequence[Condition], cues: Sequence[str], settings: Settings | None
+    conditions: Sequence[Condition], measures: Sequence[Measure], settings: Settings | None
 ) -> list[Comparison]:
     """Every effect, and then every interaction, among some conditions' curricula and rotations.
 
@@ -77,10 +95,10 @@ def all_comparisons(
     rotations = [r for r in Rotation if any(condition.rotation == r for condition in conditions)]
     pairs, planned = compared_pairs(curricula, settings), hypothesised(settings)
     possible = [
-        Comparison(pair, within, kind)
+        Comparison(pair, within, measure)
         for count in (1, 2)
         for within in combinations(rotations, count)
-        for kind in cues
+        for measure in measures
         for pair in pairs
     ]
     turned = [c._replace(rotations=c.rotations[::-1]) for c in planned if c.is_interaction]

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.accuracy import GROUPS, accuracy_with_groups, is_own
-from analysis.comparisons import Comparison, all_comparisons, hypothesised
+from analysis.accuracy import MEASURE, accuracy_by_measure, is_own, measures_in
+from analysis.comparisons import Comparison, all_comparisons, hypothesised, hypothesised_measures
 from analysis.geometry import Floats, chance
 from analysis.inference import contrast, equivalence, hedges_g, holm, quasi_binomial
 from analysis.verdicts import Verdict, obstacle, too_few, verdict
@@ -30,11 +30,17 @@ _GROUPS = ["mean_first", "mean_second", "sd_first", "sd_second", "n_first", "n_s
 _GLM = ["chi2", "p_chi2"]
 _LAST = ["method", "source", "p_equivalent"]
 _PAIR = ["curriculum_first", "curriculum_second"]
-COLUMNS = [*_KEYS, *_TEST, *_GLM, *_GROUPS, *_LAST, "exploratory", *_PAIR]
+_PART = ["stage", "rounds"]
+COLUMNS = [*_KEYS, *_TEST, *_GLM, *_GROUPS, *_LAST, "exploratory", *_PAIR, *_PART]
+
+
+def participant_accuracy(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
+    """Each learner's and participant's accuracy on every measure that a contrast is taken of."""
+    return accuracy_by_measure(trials, hypothesised_measures(settings))
 
 
 def effects(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
-    """Each contrast for each learner, rotation and kind of cue: the rows of `effects.csv`.
+    """Each contrast for each learner, rotation and measure: the rows of `effects.csv`.
 
     The estimate is the difference between two groups' means of each participant's accuracy. A
     contrast with an empty group has no row.
@@ -58,7 +64,8 @@ def tested_rows(
     A hypothesis is corrected with the other hypotheses alone. Any other row is corrected with all
     of its kind, so it is the same whatever the hypotheses are.
     """
-    table, planned, guess = accuracy_with_groups(trials), hypothesised(settings), chance(trials)
+    table = participant_accuracy(trials, settings)
+    planned, guess = hypothesised(settings), chance(trials)
     chosen = [c for c in _comparisons(table, settings) if wanted(c) or c in planned]
     rows = []
     for who, groups_of in _learners(table):
@@ -75,7 +82,7 @@ def differences(trials: pd.DataFrame, settings: Settings | None = None) -> pd.Da
     The contrast is taken of each participant's accuracy minus their own model's, so whatever made
     a schedule hard for both cancels out. An interaction has a row only if it is a hypothesis.
     """
-    table, planned, guess = _paired(trials), hypothesised(settings), chance(trials)
+    table, planned, guess = _paired(trials, settings), hypothesised(settings), chance(trials)
     chosen = [c for c in _comparisons(table, settings) if not c.is_interaction or c in planned]
     rows: list[TableRow] = []
     for who, groups_of in _learners(table):
@@ -87,7 +94,7 @@ def differences(trials: pd.DataFrame, settings: Settings | None = None) -> pd.Da
         _correct_by_kind(own)
         rows += own.values()
     sides = ["participants_effect", "model_effect"]
-    return pd.DataFrame(rows, columns=[*_KEYS, *_TEST, *sides, *_LAST, *_PAIR])
+    return pd.DataFrame(rows, columns=[*_KEYS, *_TEST, *sides, *_LAST, *_PAIR, *_PART])
 
 
 def levels(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
@@ -96,25 +103,28 @@ def levels(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFra
     A model can have the participants' effects and still be far more or less accurate than they.
     """
     rows = []
-    for (learner, source), table in _paired(trials).groupby(["learner", "source"]):
+    for (learner, source), table in _paired(trials, settings).groupby(["learner", "source"]):
         own = [
-            {"learner": learner, "source": source, "rotation": rotation, "cues": cues}
+            {"learner": learner, "source": source}
+            | dict(zip(["rotation", *MEASURE], key, strict=True))
             | _test([group], "gap", [1], settings)
             | {"obstacle": Verdict.TOO_FEW if too_few([len(group)]) else ""}
             | {"participants_accuracy": group["own"].mean()}
             | {"model_accuracy": group["accuracy"].mean()}
-            for (rotation, cues), group in table.groupby(["rotation", "cues"])
+            for key, group in table.groupby(["rotation", *MEASURE])
         ]
-        _correct(own)
+        for whole_task in True, False:
+            _correct([row for row in own if (row["stage"] + row["rounds"] == "") is whole_task])
         rows += own
     sides = ["participants_accuracy", "model_accuracy"]
-    return pd.DataFrame(rows, columns=["learner", "rotation", "cues", *_TEST, *sides, *_LAST])
+    columns = ["learner", "rotation", "cues", *_TEST, *sides, *_LAST, *_PART]
+    return pd.DataFrame(rows, columns=columns)
 
 
-def _paired(trials: pd.DataFrame) -> pd.DataFrame:
+def _paired(trials: pd.DataFrame, settings: Settings | None) -> pd.DataFrame:
     """The models' accuracies, each with its participant's as `own`, and `gap` between the two."""
-    table = accuracy_with_groups(trials)
-    own = table.loc[is_own(table), ["participant", "cues", "accuracy"]]
+    table = participant_accuracy(trials, settings)
+    own = table.loc[is_own(table), ["participant", *MEASURE, "accuracy"]]
     paired = table[~is_own(table)].merge(own.rename(columns={"accuracy": "own"}))
     return paired.assign(gap=paired["own"] - paired["accuracy"])
 
@@ -122,7 +132,7 @@ def _paired(trials: pd.DataFrame) -> pd.DataFrame:
 def _comparisons(table: pd.DataFrame, settings: Settings | None) -> list[Comparison]:
     present = table.groupby(["curriculum", "rotation"]).size().index
     conditions = [Condition(curriculum, Rotation(rotation)) for curriculum, rotation in present]
-    return all_comparisons(conditions, list(table["cues"].sort_values().unique()), settings)
+    return all_comparisons(conditions, measures_in(table), settings)
 
 
 def _learners(
@@ -131,10 +141,10 @@ def _learners(
     """Each learner's columns, and a function that gives its rows in a comparison's groups."""
     nobody = table[:0]
     for (learner, source), rows in table.groupby(["learner", "source"]):
-        cells = dict(list(rows.groupby(["cues", "curriculum", "rotation"])))
+        cells = dict(list(rows.groupby([*MEASURE, "curriculum", "rotation"])))
 
         def groups_of(comparison: Comparison, cells: Any = cells) -> list[pd.DataFrame]:
-            return [cells.get((comparison.cues, *c), nobody) for c in comparison.conditions]
+            return [cells.get(cell, nobody) for cell in comparison.cells]
 
         yield {"learner": learner, "source": source}, groups_of
 
@@ -186,10 +196,9 @@ def _test(
 
 
 def _correct_by_kind(rows: dict[Comparison, TableRow]) -> None:
-    """Effects and interactions are separate families, and so are those on groups A and B."""
     families = defaultdict(list)
     for comparison, row in rows.items():
-        families[comparison.is_interaction, comparison.cues in GROUPS].append(row)
+        families[comparison.family].append(row)
     for family in families.values():
         _correct(family)
 

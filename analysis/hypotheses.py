@@ -11,6 +11,7 @@ from analysis.geometry import Floats, chance
 from analysis.inference import holm, welch, welch_equivalence
 from analysis.verdicts import Labels, conclusion, obstacle, verdict
 from study.settings import Settings
+from study.task.measures import Measure
 from study.task.schedule import Condition
 
 
@@ -33,17 +34,19 @@ def hypotheses(trials: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["hypothesis", "expect", "conclusion", *COLUMNS])
 
 
-def conclusions(accuracies: Mapping[tuple[str, Condition], Floats], settings: Settings) -> Labels:
+def conclusions(
+    accuracies: Mapping[tuple[Measure, Condition], Floats], settings: Settings
+) -> Labels:
     """What `hypotheses` concludes of many studies, as an array of hypotheses by studies.
 
-    `accuracies[cues, condition]` is an array of studies by participants. The tests, correction and
-    rules are the report's, except that a contrast in which nobody varies at all is undecided.
+    `accuracies[measure, condition]` is an array of studies by participants. The tests, correction
+    and rules are the report's, except that a contrast in which nobody varies at all is undecided.
     """
     design, smallest = settings.design, settings.analysis.smallest_effect
     guess = chance(pd.DataFrame([design.model_dump(include={"hit_radius", "arena_radius"})]))
     planned, tests = hypothesised(settings), []
     for comparison in planned:
-        groups = [accuracies[comparison.cues, condition] for condition in comparison.conditions]
+        groups = [accuracies[comparison.measure, c] for c in comparison.conditions]
         estimate, error, df, p = welch(groups, comparison.weights)
         p_equivalent = welch_equivalence(estimate, error, df, smallest)
         tests.append((obstacle(groups, guess), estimate, p, p_equivalent))

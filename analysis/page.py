@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from study.files import replacing
 from study.storage.tables import Source
-from study.task.schedule import Group
+from study.task.measures import GROUPS, LAST, Measure
 
 ABSENT = "–"
 """Stands in a table for a number that cannot be estimated."""
@@ -78,7 +78,19 @@ def learner_label(learner: str) -> str:
 
 
 def cues_label(cues: str) -> str:
-    return f"group {cues}" if cues in (Group.A, Group.B) else f"{cues} cues"
+    return f"group {cues}" if cues in GROUPS else f"{cues} cues"
+
+
+def measure_label(measure: Measure) -> str:
+    """As in `novel cues in their last round of stage “rule”`."""
+    part = []
+    if numbers := [str(number) for number in measure.round_numbers]:
+        part.append(f"round{'s' * (len(numbers) > 1)} {listed(numbers)}")
+    elif measure.rounds == LAST:
+        part.append(f"{'its' if measure.cues in GROUPS else 'their'} last round")
+    if measure.stage:
+        part.append(f"stage “{measure.stage}”")
+    return " in ".join(filter(None, [cues_label(measure.cues), " of ".join(part)]))
 
 
 def write_page(template: str, path: Path, **values: Any) -> None:
@@ -91,7 +103,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
         lstrip_blocks=True,
     )
     numbers = number, points, interval_in_points, percent, p_value
-    words = counted, listed, date_range, learner_label, cues_label
+    words = counted, listed, date_range, learner_label, cues_label, measure_label
     pages.filters |= {f.__name__: f for f in (*numbers, *words)}
     pages.filters["json"] = partial(json.dumps, ensure_ascii=False)
     pages.tests["finite"] = math.isfinite

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.accuracy import CUES, is_own
+from analysis.accuracy import MEASURE, is_own
 from analysis.comparisons import hypothesised
 from analysis.export.tables import write_csv
 from analysis.figures.power import power_curves
@@ -15,12 +15,13 @@ from analysis.figures.style import save
 from analysis.geometry import Floats
 from analysis.inference import ALPHA, DIFFERENCE, welch
 from analysis.output import Results, require_own_folder
-from analysis.page import percent, points
+from analysis.page import measure_label, percent, points
 from analysis.trials import load_trials
 from analysis.verdicts import FEWEST, LIMITS, Verdict
 from study.errors import UserError
 from study.progress import Progress
 from study.settings import Settings
+from study.task.measures import Measure
 
 MAX_SIZE = 2000
 STUDIES = 4000
@@ -76,7 +77,8 @@ def piloted(effects: pd.DataFrame) -> pd.DataFrame:
             " side of a contrast, away from floor and ceiling. Give an effect instead, as in"
             " --effect 0.15."
         )
-    names = rows["contrast"] + ", " + rows["rotation"] + ", " + rows["cues"] + " cues"
+    measures = [measure_label(Measure(*key)) for key in rows[MEASURE].to_numpy()]
+    names = rows["contrast"] + ", " + rows["rotation"] + ", " + measures
     moments = ["mean_first", "mean_second", "sd_first", "sd_second"]
     return rows.assign(scenario=names)[["scenario", "source", *moments, "ci_low", "ci_high"]]
 
@@ -84,7 +86,8 @@ def piloted(effects: pd.DataFrame) -> pd.DataFrame:
 def family_size(settings: Settings) -> int:
     """The number of contrasts that the report would correct for."""
     design = settings.design
-    usual = len(design.compared) * len(design.rotations) * len(CUES)
+    kinds = {measure.kind for measure in design.measures}
+    usual = len(design.compared) * len(design.rotations) * len(kinds)
     return len(hypothesised(settings)) or max(1, usual)
 
 

@@ -17,11 +17,21 @@ from sqlalchemy import insert
 
 from study.folder import create_study
 from study.settings import Settings
-from study.settings.design import PRESETS
+from study.settings.design import PRESETS, Design
 from study.storage import tables
 from study.storage.database import transaction
 from study.storage.records import mapping_columns, new_participant_id, trial_rows
 from study.task.grid import Point, Rotation, is_correct
+
+PROBED = Design(
+    curricula=("blocked", "interleaved"),
+    rotations=("unrotated", "scrambled"),
+    rounds=2,
+    repeats=6,
+    probe_study_cues=True,
+    break_every=1,
+)
+"""A design with no stages that tests the study cues too. `new_study` calls it `probed`."""
 
 
 def require(thing, reason):
@@ -33,7 +43,7 @@ def require(thing, reason):
 
 def new_study(folder, preset="short", design=None, database_url=None, **sections):
     """For example `new_study(path, design={"gap_ms": 0}, recruitment={"per_condition": 1})`."""
-    changed = PRESETS[preset].model_dump() | (design or {})
+    changed = (PRESETS | {"probed": PROBED})[preset].model_dump() | (design or {})
     study = create_study(folder, Settings.model_validate({"design": changed, **sections}))
     return replace(study, database_url=database_url or study.database_url)
 

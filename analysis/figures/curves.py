@@ -1,4 +1,4 @@
-"""Accuracy over rounds: learning curves, and the retention of groups A and B."""
+"""Accuracy over rounds: learning curves, and the retention of each group of cues."""
 
 from collections.abc import Mapping
 
@@ -9,26 +9,27 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis.accuracy import is_own
 from analysis.figures.panels import accuracy_axis, grid, present
-from analysis.figures.style import for_print
-from analysis.page import cues_label
+from analysis.figures.style import FAINT, for_print
+from analysis.page import cues_label, listed
 
 
 @for_print()
 def learning_curves(curves: pd.DataFrame, colours: Mapping[str, str], chance: float) -> Figure:
-    """Draw `mean_accuracy(trials, by=["round"])` for one kind of cue."""
+    """Draw `learning_curve(trials)` for one kind of cue."""
     return _by_round(curves, "cues", colours, chance)
 
 
 @for_print()
 def retention(curves: pd.DataFrame, colours: Mapping[str, str], chance: float) -> Figure:
-    """Draw `mean_accuracy(trials, by=["group", "round"])` for the study cues."""
-    return _by_round(curves[curves["cues"] == "study"], "group", colours, chance)
+    """Draw `learning_curve(trials, by=["group"])` for the cues that get feedback."""
+    return _by_round(curves[curves["cues"] != "novel"], "group", colours, chance)
 
 
 def _by_round(table: pd.DataFrame, cues: str, colours: Mapping[str, str], chance: float) -> Figure:
     """A panel for each condition and value of the column `cues`, with a line for each learner.
 
-    Only the participants' lines get a band, unless the table holds models alone.
+    Only the participants' lines get a band, unless the table holds models alone. A line ends with
+    its stage, as the next stage may measure in another way.
     """
     panels, learners = table.groupby([cues, "rotation", "curriculum"]), present(colours, table)
     several = table[cues].nunique() > 1
@@ -38,8 +39,10 @@ def _by_round(table: pd.DataFrame, cues: str, colours: Mapping[str, str], chance
         for (kind, rotation, curriculum), _ in panels
     ]
     columns = 3 if table["curriculum"].nunique() % 3 == 0 else 4
+    starts = table.groupby("stage" if "stage" in table else "source")["round"].min().sort_values()
+    below = "Round" if len(starts) == 1 else f"Round, in stages {listed(list(starts.index))}"
     figure, axes = grid(
-        table, titles, 0.85, columns=columns, left=0.65, legend=learners, below="Round"
+        table, titles, 0.85, columns=columns, left=0.65, legend=learners, below=below
     )
     first, last = table["round"].min(), table["round"].max()
     ticks = MaxNLocator(7, integer=True, min_n_ticks=1).tick_values(first, last)
@@ -47,7 +50,10 @@ def _by_round(table: pd.DataFrame, cues: str, colours: Mapping[str, str], chance
     for ax, (_, rows) in zip(axes, panels, strict=True):
         for learner, colour in learners.items():
             own = rows[rows["learner"] == learner]
-            _curve(ax, own, colour, banded=models_only or bool(is_own(own).any()))
+            for _, stage in own.groupby("stage") if "stage" in own else [("", own)]:
+                _curve(ax, stage, colour, banded=models_only or bool(is_own(own).any()))
+        for start in starts[starts > first]:
+            ax.axvline(start - 0.5, color=FAINT, linewidth=0.8, zorder=0)
         accuracy_axis(ax, chance, label)
         ax.set_xticks([round(tick) for tick in ticks])
         ax.set_xlim(first - 0.4, last + 0.4)

@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from analysis.accuracy import condition_means, is_own
+from analysis.accuracy import MEASURE, condition_means, is_own
 from analysis.figures.panels import DOTS, LINE, accuracy_axis, grid, jitter, present, wrapped
 from analysis.figures.style import GREY, INK, for_print
-from analysis.page import cues_label
+from analysis.page import measure_label
+from study.task.measures import Measure
 
 
 @for_print()
@@ -18,12 +19,13 @@ def accuracy_dots(each: pd.DataFrame, colours: Mapping[str, str], chance: float)
     """Draw `accuracy(trials)`: the participants' dots, and each learner's mean and interval."""
     means, learners = condition_means(each), present(colours, each)
     curricula = list(each["curriculum"].sort_values().unique())
-    panels, columns = means.groupby(["cues", "rotation"]), max(1, min(4, 8 // len(curricula)))
-    titles = [f"{cues_label(str(cues))}, {rotation}" for (cues, rotation), _ in panels]
+    keys = [*each.columns.intersection(MEASURE), "rotation"]
+    panels, columns = means.groupby(keys), max(1, min(4, 8 // len(curricula)))
+    titles = [f"{measure_label(Measure(*map(str, key[:-1])))}, {key[-1]}" for key, _ in panels]
     figure, axes = grid(each, titles, 1.15, columns=columns, legend=learners)
     offsets = dict(zip(learners, np.linspace(-0.04, 0.36, max(len(learners), 4)), strict=False))
-    for ax, ((cues, rotation), rows) in zip(axes, panels, strict=True):
-        own = each[is_own(each) & (each["cues"] == cues) & (each["rotation"] == rotation)]
+    for ax, (key, rows) in zip(axes, panels, strict=True):
+        own = each[is_own(each) & (each[keys] == list(key)).all(axis="columns")]
         x = pd.Index(curricula).get_indexer(pd.Index(own["curriculum"]))
         ax.plot(x - 0.24 + jitter(len(own), 0.12), own["accuracy"], color=GREY, **DOTS)
         for learner, colour in learners.items():

@@ -8,11 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from analysis.accuracy import MEASURE
 from analysis.contrasts import TableRow
 from analysis.figures.panels import LINE, grid, present, wrapped
 from analysis.figures.style import GREY, INK, SMALL_TYPE, for_print
-from analysis.page import cues_label, learner_label, points
+from analysis.page import learner_label, measure_label, points
 from analysis.verdicts import CLEAR, UNJUDGED
+from study.task.measures import Measure
 
 _REMARK = 0.4
 """Inches at the right of a panel for a word such as `floor`, which then hides no interval."""
@@ -26,7 +28,7 @@ def effects_side_by_side(
 
     A filled marker is an effect that survives correction. Effects under `smallest` are shaded.
     """
-    keys = ["hypothesis"] if "hypothesis" in effects else ["cues", "rotation", "contrast"]
+    keys = ["hypothesis"] if "hypothesis" in effects else [*MEASURE, "rotation", "contrast"]
     panels = [rows.to_dict("records") for _, rows in effects.groupby(keys, sort=False)]
     learners = present(colours, effects)
     names = [wrapped(learner_label(learner), 24) for learner in learners]
@@ -69,7 +71,7 @@ def _title(row: TableRow) -> str:
     rotations = row["rotation"].replace("-", "\u00a0−\u00a0")  # no line breaks between the two
     return (
         f"{row['curriculum_first']} − {row['curriculum_second']}\n"
-        f"{number}{cues_label(row['cues'])}, {rotations}"
+        f"{number}{measure_label(Measure(*(row[key] for key in MEASURE)))}, {rotations}"
     )
 
 

@@ -11,11 +11,11 @@ from matplotlib.patches import Circle, Rectangle
 from analysis.figures.panels import wrapped
 from analysis.figures.style import FAINT, GREY, INK, JOURNAL_WIDTH, for_print
 from study.settings.design import Design
-from study.task.curricula import order_in
-from study.task.grid import SIZE, Rotation
+from study.task.grid import CELLS, SIZE, Rotation
 from study.task.schedule import Group, Phase
+from study.task.stages import KIND_OF_GROUP, rounds_of
 
-_COLOURS = {Group.A: "#0072b2", Group.B: "#e69f00", Group.NOVEL: FAINT}
+_COLOURS = dict(zip(Group, ["#0072b2", "#e69f00", "#009e73", "#cc79a7", FAINT], strict=True))
 _SHAPES = "o^sDP"
 _ABREAST, _SEED = 6, 4
 _TILE, _SIDE, _STRIP = JOURNAL_WIDTH / _ABREAST, 0.75, 0.2
@@ -41,9 +41,12 @@ def task_diagram(design: Design) -> Figure:
             _arena(ax, design, name, x, top - 0.5)
         else:
             _curriculum(ax, design, name, changes[name], x - _SIDE / 2, top - 0.03)
-    keys = [Rectangle((0, 0), 1, 1, color=colour) for colour in _COLOURS.values()]
-    labels = ["study cues, group A", "study cues, group B", "novel cues: never any feedback"]
-    figure.legend(keys, labels, loc="lower center", ncols=3, handlelength=0.8, borderaxespad=0)
+    taught = {stage.teach for stage in design.all_stages}
+    labels = {g: f"{kind} cues, group {g}" for g, kind in KIND_OF_GROUP.items() if kind in taught}
+    labels[Group.NOVEL] = "novel cues: never any feedback"
+    keys = [Rectangle((0, 0), 1, 1, color=_COLOURS[group]) for group in labels]
+    spacing = {"handlelength": 0.8, "borderaxespad": 0, "columnspacing": 1.2}
+    figure.legend(keys, labels.values(), loc="lower center", ncols=len(keys), **spacing)
     return figure
 
 
@@ -59,15 +62,18 @@ def _arena(ax: Axes, design: Design, rotation: Rotation, x: float, y: float) -> 
 
 
 def _rounds_that_change_order(design: Design, name: str) -> list[int]:
-    curriculum, rounds = design.definitions[name], range(1, design.rounds + 1)
-    stretches = groupby(rounds, lambda round_: order_in(curriculum.order, round_, design.rounds))
-    return [next(stretch) for _, stretch in stretches]
+    """The first round of each run of study phases that are alike."""
+    rounds = (r for r in rounds_of(design.all_stages, design.definitions[name]) if r.stage.teach)
+    alike = groupby(rounds, lambda each: (each.stage.teach, each.stage.repeats, each.order))
+    return [next(run).number for _, run in alike]
 
 
 def _curriculum(ax: Axes, design: Design, name: str, rounds: list[int], x: float, y: float) -> None:
     """The grid from its top left corner, and under it a strip for each order of study trials."""
     trials, step = design.schedule(name, Random(_SEED)), _SIDE / SIZE
-    for cell, group in {trial.cell: trial.group for trial in trials}.items():
+    taught = {trial.cell: trial.group for trial in trials if trial.phase is Phase.STUDY}
+    for cell in CELLS:
+        group = taught.get(cell, Group.NOVEL)
         corner = x + step * cell.x, y - _SIDE + step * cell.y
         ax.add_patch(Rectangle(corner, step, step, facecolor=_COLOURS[group], edgecolor="white"))
     for index, round_ in enumerate(rounds):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.accuracy import mean_accuracy
+from analysis.accuracy import MEASURE, learning_curve
 from analysis.comparisons import Comparison, all_comparisons
 from analysis.contrasts import TableRow, effects, interactions
 from analysis.figures.curves import learning_curves, retention
@@ -27,6 +27,7 @@ from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
 from study.settings import Settings
+from study.task.measures import GROUPS, Measure
 
 MOST_DISAGREEMENTS = 5
 
@@ -78,7 +79,7 @@ def write_prediction(
         "effects": effects(trials, settings),
         "tables/interactions": interactions(trials, settings),
         "tables/networks": effects_by_network(trials, settings),
-        "tables/learning": mean_accuracy(trials, ["round"]),
+        "tables/learning": learning_curve(trials),
     }
     both = tables["effects"], tables["tables/interactions"]
     found = pd.concat([table for table in both if len(table)], ignore_index=True)
@@ -115,7 +116,9 @@ def write_prediction(
 
 def _comparison(row: TableRow, settings: Settings) -> Comparison:
     """The comparison that a table's row is about."""
-    every = all_comparisons(settings.design.conditions, [row["cues"]], settings)
+    every = all_comparisons(
+        settings.design.conditions, [Measure(*(row[key] for key in MEASURE))], settings
+    )
     return next(each for each in every if each.columns.items() <= row.items())
 
 
@@ -153,7 +156,7 @@ def _draw(
     guess = chance(trials)
     for cues, curves in tables["tables/learning"].groupby("cues"):
         figures[f"learning-{cues}"] = learning_curves(curves, palette, guess)
-    if settings.design.probe_study_cues:
-        by_group = mean_accuracy(trials, ["group", "round"])
-        figures["retention"] = retention(by_group[by_group["cues"] == "study"], palette, guess)
+    if probed := {measure.kind for measure in settings.design.measures if measure.cues in GROUPS}:
+        by_group = learning_curve(trials, ["group"])
+        figures["retention"] = retention(by_group[by_group["cues"].isin(probed)], palette, guess)
     return figures

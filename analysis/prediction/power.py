@@ -13,8 +13,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from analysis.accuracy import CUES, GROUPS, accuracy_with_groups, is_own
+from analysis.accuracy import CUES, MEASURE, accuracy_with_groups, is_own
 from analysis.comparisons import Comparison, all_comparisons, hypothesised
+from analysis.contrasts import participant_accuracy
 from analysis.hypotheses import conclusions
 from analysis.power import draw_accuracies, require_possible_sd
 from analysis.verdicts import FEWEST, Conclusion
@@ -22,6 +23,7 @@ from study.errors import UserError
 from study.progress import Progress, silent
 from study.settings import Settings
 from study.settings.analysis import Hypothesis
+from study.task.measures import GROUPS, Measure
 from study.task.schedule import Condition
 
 STUDIES = 2000
@@ -33,8 +35,8 @@ SIZES = (5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 225, 320, 450, 640, 1000)
 
 SMALLEST = "the smallest that matters"
 
-Means = Mapping[tuple[str, Condition], float]
-"""Mean accuracy for each kind of cue and condition."""
+Means = Mapping[tuple[Measure, Condition], float]
+"""Mean accuracy for each measure and condition."""
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,16 @@ class Spread:
         people["square"] = (people["accuracy"] - cells.transform("mean")) ** 2
         freedom = (cells.size() - 1).groupby("cues").sum()
         pooled = (people.groupby("cues")["square"].sum() / freedom[freedom >= FEWEST]) ** 0.5
-        if not set(CUES) <= set(pooled.dropna().index):
+        if not set(people["cues"]) & set(CUES) <= set(pooled.dropna().index) or people.empty:
             raise UserError(
                 f"The pilot is too small to show how people vary: that takes {FEWEST} more usable"
                 " participants than it has conditions. Assume a spread instead, as in --sd 0.3."
             )
         sds = {str(cues): float(sd) for cues, sd in pooled.dropna().items()}
         origin = f"that of a pilot's {people['participant'].nunique()} people"
-        return cls(dict.fromkeys(GROUPS, sds["study"]) | sds, origin)
+        return cls(
+            dict.fromkeys((*CUES, *GROUPS), sds.get("study", max(sds.values()))) | sds, origin
+        )
 
 
 def power_table(
@@ -76,8 +80,8 @@ def power_table(
     `power` is the share of studies of the planned size whose report would call it supported.
     `needed` is the participants in each condition that make that 80%, or NaN if 1,000 do not.
     """
-    models = accuracy_with_groups(trials).groupby(["learner", "cues", "curriculum", "rotation"])
-    levels = models["accuracy"].mean()
+    cell = [*MEASURE, "curriculum", "rotation"]
+    levels = participant_accuracy(trials, settings).groupby(["learner", *cell])["accuracy"].mean()
     scenarios = [
         scenario
         for family in _families(settings)
@@ -107,12 +111,12 @@ def simulate_power(
     drawn = {cell: np.empty((STUDIES, 0)) for cell in means}
 
     def power_at(size: int) -> dict[Hypothesis, float]:
-        for (cues, condition), so_far in drawn.items():
+        for (measure, condition), so_far in drawn.items():
             if (more := size - so_far.shape[1]) > 0:
                 new = draw_accuracies(
-                    means[cues, condition], spread.sds[cues], (STUDIES, more), rng
+                    means[measure, condition], spread.sds[measure.cues], (STUDIES, more), rng
                 )
-                drawn[cues, condition] = np.hstack([so_far, new])
+                drawn[measure, condition] = np.hstack([so_far, new])
         found = conclusions({cell: each[:, :size] for cell, each in drawn.items()}, settings)
         shares = (found == Conclusion.SUPPORTED).mean(axis=1)
         return dict(zip(settings.hypotheses, shares.tolist(), strict=True))
@@ -152,12 +156,12 @@ def _could_be_supported(hypothesis: Hypothesis, effect: float, settings: Setting
 
 
 def _effect(comparison: Comparison, means: Means) -> float:
-    levels = [means[comparison.cues, condition] for condition in comparison.conditions]
+    levels = [means[comparison.measure, condition] for condition in comparison.conditions]
     return float(np.dot(comparison.weights, levels))
 
 
-def _cells(settings: Settings) -> list[tuple[str, Condition]]:
-    cells = ((c.cues, condition) for c in hypothesised(settings) for condition in c.conditions)
+def _cells(settings: Settings) -> list[tuple[Measure, Condition]]:
+    cells = ((c.measure, each) for c in hypothesised(settings) for each in c.conditions)
     return list(dict.fromkeys(cells))
 
 
@@ -167,16 +171,16 @@ def _smallest_effect(hypothesis: Hypothesis, settings: Settings) -> Means:
     sign = {"positive": 1, "negative": -1, "none": 0}[hypothesis.expect]
     step = sign * settings.analysis.smallest_effect / len(comparison.weights)
     shifts = zip(comparison.conditions, comparison.weights, strict=True)
-    own = {(comparison.cues, condition): 0.5 + weight * step for condition, weight in shifts}
+    own = {(comparison.measure, each): 0.5 + weight * step for each, weight in shifts}
     return dict.fromkeys(_cells(settings), 0.5) | own
 
 
 def _models_effects(levels: pd.Series, settings: Settings) -> Means:
     """A model's means, with each rotation's moved to lie around 50%, where people can vary most."""
-    middles = levels.groupby(["cues", "rotation"]).agg(lambda own: (own.min() + own.max()) / 2)
+    middles = levels.groupby([*MEASURE, "rotation"]).agg(lambda own: (own.min() + own.max()) / 2)
     return {
-        (cues, condition): 0.5 + levels[cues, *condition] - middles[cues, condition.rotation]
-        for cues, condition in _cells(settings)
+        (measure, each): 0.5 + levels[*measure, *each] - middles[*measure, each.rotation]
+        for measure, each in _cells(settings)
     }
 
 
@@ -185,12 +189,11 @@ def _families(settings: Settings) -> list[Settings]:
     if settings.hypotheses:
         return [settings]
     design = settings.design
-    kinds = (*CUES, *(GROUPS if design.probe_study_cues else ()))
     families = defaultdict(list)
-    for each in all_comparisons(design.conditions, kinds, settings):
+    for each in all_comparisons(design.conditions, design.measures, settings):
         named = {key: each.columns[key] for key in ("contrast", "rotation", "cues")}
         hypothesis = Hypothesis.model_validate(named | {"expect": "positive"})
-        families[each.is_interaction, each.cues in GROUPS].append(hypothesis)
+        families[each.family].append(hypothesis)
     return [_with_hypotheses(settings, family) for family in families.values()]
 
 

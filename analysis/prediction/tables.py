@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from analysis.accuracy import accuracy_with_groups
+from analysis.accuracy import MEASURE, measures_in
 from analysis.comparisons import all_comparisons
+from analysis.contrasts import participant_accuracy
 from study.settings import Settings
 
-COMPARISON = ["contrast", "rotation", "cues"]
+COMPARISON = ["contrast", "rotation", *MEASURE]
 NETWORK = "network_seed"
 """The column that says which of a population's networks answered."""
 
@@ -17,12 +18,12 @@ def effects_by_network(trials: pd.DataFrame, settings: Settings) -> pd.DataFrame
     rows = []
     if NETWORK in trials:
         people = trials[["learner", "participant", NETWORK]].dropna().drop_duplicates()
-        each = accuracy_with_groups(trials).merge(people)
+        each = participant_accuracy(trials, settings).merge(people)
         for (learner, network), own in each.groupby(["learner", NETWORK]):
-            means = own.groupby(["cues", "curriculum", "rotation"])["accuracy"].mean().to_dict()
-            kinds = list(own["cues"].unique())
-            for comparison in all_comparisons(settings.design.conditions, kinds, settings):
-                levels = [means.get((comparison.cues, *c), np.nan) for c in comparison.conditions]
+            means = own.groupby([*MEASURE, "curriculum", "rotation"])["accuracy"].mean().to_dict()
+            measures = [measure for measure in measures_in(own) if not measure.rounds]
+            for comparison in all_comparisons(settings.design.conditions, measures, settings):
+                levels = [means.get(cell, np.nan) for cell in comparison.cells]
                 who = {"learner": learner, NETWORK: int(str(network).removesuffix(".0"))}
                 estimate = float(np.dot(comparison.weights, levels))
                 rows.append(who | comparison.columns | {"estimate": estimate})

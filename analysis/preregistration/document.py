@@ -11,11 +11,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.comparisons import Comparison, all_comparisons
-from analysis.page import counted, points
+from analysis.page import counted, listed, points
+from analysis.prediction.tables import COMPARISON
 from analysis.report import wording
 from study.folder import Study
 from study.settings import Settings
 from study.storage.plans import departures, planned_values
+from study.task.measures import GROUPS
 
 
 def signed_document(
@@ -51,9 +53,12 @@ def signed_document(
             for each in settings.hypotheses
         ],
         contrasts=[" − ".join(pair) for pair in design.compared],
+        kinds=listed([f"on {kind} cues" for kind in wording.probes_in(design)]),
         task=wording.task_sentences(design),
         procedure=wording.procedure_sentences(design),
-        analysis=wording.analysis_sentences(settings, design.probe_study_cues),
+        analysis=wording.analysis_sentences(
+            settings, wording.probes_in(design), len(design.stages) > 1
+        ),
         exclusions=list(wording.exclusion_rules(settings.exclusions).values()),
         predictions=predictions,
         predicted=_predicted(settings, predictions),
@@ -70,7 +75,8 @@ def _predicted(settings: Settings, predictions: list[dict[str, Any]]) -> dict[st
     design = settings.design
     rows = {f"H{n}": Comparison.of(each, settings) for n, each in enumerate(settings.hypotheses, 1)}
     if not rows:
-        every = all_comparisons(design.conditions, ["novel", "study"], settings)
+        kinds = [measure for measure in design.measures if measure.cues not in GROUPS]
+        every = all_comparisons(design.conditions, kinds, settings)
         rows = {wording.comparison_words(each): each for each in every}
     return {
         name: [_estimate(each, p["effects"]) for p in predictions] for name, each in rows.items()
@@ -79,7 +85,7 @@ def _predicted(settings: Settings, predictions: list[dict[str, Any]]) -> dict[st
 
 def _estimate(comparison: Comparison, effects: list[dict[str, Any]]) -> str:
     for row in effects:
-        if all(row[key] == comparison.columns[key] for key in ("contrast", "rotation", "cues")):
+        if all(row.get(key, "") == comparison.columns[key] for key in COMPARISON):
             interval = f"{points(row['ci_low'])} to {points(row['ci_high'])}"
             return f"{points(row['estimate'], '+')} ({interval})"
     return "not predicted"

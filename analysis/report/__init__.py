@@ -8,7 +8,7 @@ from time import time
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.accuracy import is_own
+from analysis.accuracy import CUES, is_own, rows_of
 from analysis.figures.curves import learning_curves, retention
 from analysis.figures.dots import accuracy_dots, parameter_dots
 from analysis.figures.effects import effects_side_by_side
@@ -26,6 +26,7 @@ from analysis.strategies import click_errors, novel_clicks
 from analysis.verdicts import FEWEST
 from study.folder import Study
 from study.progress import Progress, silent
+from study.task.measures import Measure
 
 
 def write_report(
@@ -68,7 +69,8 @@ def _draw(
 ) -> dict[str, Figure | None]:
     """Each figure, or None if it has no rows."""
     tables, trials = results.tables, results.trials
-    shown = {line.comparison.cues for line in screen.lines} | {"novel"}
+    shown = {line.comparison.measure for line in screen.lines}
+    shown |= set() if any(measure.cues == "novel" for measure in shown) else {Measure("novel")}
     estimates = [
         row | ({"hypothesis": line.hypothesis} if line.hypothesis else {})
         for line in screen.lines
@@ -84,7 +86,7 @@ def _draw(
         return found[is_own(found) | models] if models.any() or not fitted else found[:0]
 
     def by_group(*, fitted: bool) -> pd.DataFrame:
-        return rows("retention", ["study"] if results.probed else [], fitted=fitted)
+        return rows("retention", results.probed, fitted=fitted)
 
     groups = partial(retention, colours=palette, chance=results.chance)
     figures: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Figure]]] = {
@@ -94,14 +96,12 @@ def _draw(
             lambda _: task_diagram(results.design),
         ),
         "accuracy": (
-            rows("participant_accuracy", shown),
+            rows_of(rows("participant_accuracy", [measure.cues for measure in shown]), shown),
             lambda t: accuracy_dots(t, palette, results.chance),
         ),
-        "learning-novel": (rows("learning", ["novel"]), curves),
-        "learning-study": (rows("learning", ["study"]), curves),
+        **{f"learning-{kind}": (rows("learning", [kind]), curves) for kind in CUES},
         "retention": (by_group(fitted=False), groups),
-        "fitted-novel": (rows("learning", ["novel"], fitted=True), curves),
-        "fitted-study": (rows("learning", ["study"], fitted=True), curves),
+        **{f"fitted-{kind}": (rows("learning", [kind], fitted=True), curves) for kind in CUES},
         "fitted-retention": (by_group(fitted=True), groups),
         "parameters": (
             informative_parameters(tables["parameters"], tables["participant_accuracy"]),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from analysis.accuracy import is_own
+from analysis.accuracy import is_own, measures_in, rows_of
 from analysis.comparisons import Comparison, all_comparisons
 from analysis.contrasts import TableRow
 from analysis.inference import ALPHA
@@ -15,6 +15,7 @@ from analysis.page import counted, listed, p_value
 from analysis.report.wording import claim
 from analysis.verdicts import CLEAR, LIMITS, UNJUDGED, Conclusion, Verdict
 from study.settings import Settings
+from study.task.measures import GROUPS, Measure
 from study.task.schedule import Condition
 
 _ONE_AND_MANY = {
@@ -40,11 +41,23 @@ class ContrastLine:
     gaps: dict[str, str]
     """Each model's verdict in `differences`, if it has one."""
 
+    def repeats(self, other: "ContrastLine") -> bool:
+        """Whether both say the same, as the whole task and the one stage with a test do."""
+
+        def content(line: ContrastLine) -> tuple[object, ...]:
+            pair, rotations, measure = line.comparison
+            numbers = [
+                [str(row[key]) for key in ("estimate", "ci_low")] for row in line.rows.values()
+            ]
+            return pair, rotations, measure.cues, numbers
+
+        return content(self) == content(other)
+
 
 class LevelLine(NamedTuple):
     """The participants' accuracy in one rotation, and each model's row of `levels`."""
 
-    cues: str
+    measure: Measure
     rotation: str
     accuracy: float
     rows: dict[str, TableRow]
@@ -61,8 +74,9 @@ class FirstScreen:
         self._tables = {name: tables[name].to_dict("records") for name in names}
         each = tables["participant_accuracy"]
         self._own, self._models = each[is_own(each)], list(each[~is_own(each)]["learner"].unique())
-        cues = list(self._own["cues"].sort_values().unique())
-        comparisons = all_comparisons(conditions, cues, settings) if cues else []
+        measures = measures_in(self._own)
+        not_for_hypotheses = [measure for measure in measures if not measure.rounds]
+        comparisons = all_comparisons(conditions, not_for_hypotheses, settings) if measures else []
         tested = tables["hypotheses"][is_own(tables["hypotheses"])].to_dict("records")
 
         self.lines = [
@@ -71,15 +85,18 @@ class FirstScreen:
         ] or [
             self._line(comparison)
             for comparison in comparisons
-            if not comparison.is_interaction and (comparison.cues == "novel" or "A" in cues)
+            if not comparison.is_interaction and comparison.measure in _headlined(measures)
         ]
         """The hypotheses, or else each effect on the cues that the design tests."""
 
         shown = [line.comparison for line in self.lines]
         others = (self._line(comparison) for comparison in comparisons if comparison not in shown)
-        self.exploratory = [line for line in others if line.rows]
-        scopes = [(c.cues, rotation) for c in shown for rotation in c.rotations]
-        scopes = scopes or [("novel", condition.rotation) for condition in conditions]
+        self.exploratory: list[ContrastLine] = []
+        for line in others:
+            if line.rows and not any(map(line.repeats, self.lines + self.exploratory)):
+                self.exploratory.append(line)
+        scopes = [(c.measure, rotation) for c in shown for rotation in c.rotations]
+        scopes = scopes or [(m, c.rotation) for m in measures[:1] for c in conditions]
         self.levels = [line for scope in dict.fromkeys(scopes) if (line := self._level(*scope))]
 
     @property
@@ -162,7 +179,7 @@ class FirstScreen:
     def _remark(self, comparison: Comparison, row: TableRow) -> str:
         verdict = row["verdict"]
         if verdict == Verdict.TOO_FEW:
-            own = self._own[self._own["cues"] == comparison.cues]
+            own = self._accuracies(comparison.measure)
             sizes = Counter(zip(own["curriculum"], own["rotation"], strict=True))
             counts = [str(sizes[condition]) for condition in comparison.conditions]
             return f"too few: groups of {listed(counts)}"
@@ -176,13 +193,24 @@ class FirstScreen:
         corrected_away = verdict == Verdict.UNCLEAR and row["p"] < ALPHA
         return _p(row["p_holm"]) + (" after correction" if corrected_away else "")
 
-    def _level(self, cues: str, rotation: str) -> LevelLine | None:
-        own = self._own[(self._own["cues"] == cues) & (self._own["rotation"] == rotation)]
-        rows = self._rows("levels", {"cues": cues, "rotation": rotation})
-        return LevelLine(cues, rotation, own["accuracy"].mean(), rows) if len(own) else None
+    def _accuracies(self, measure: Measure) -> pd.DataFrame:
+        return rows_of(self._own, [measure])
+
+    def _level(self, measure: Measure, rotation: str) -> LevelLine | None:
+        own = self._accuracies(measure)
+        own = own[own["rotation"] == rotation]
+        rows = self._rows("levels", measure._asdict() | {"rotation": rotation})
+        return LevelLine(measure, rotation, own["accuracy"].mean(), rows) if len(own) else None
 
     def _rows(self, table: str, where: dict[str, str]) -> dict[str, TableRow]:
         return {row["learner"]: row for row in self._tables[table] if where.items() <= row.items()}
+
+
+def _headlined(measures: list[Measure]) -> list[Measure]:
+    """Without hypotheses: the cues that are tested, or else all, each over the whole task."""
+    whole = [measure for measure in measures if not measure.stage and not measure.rounds]
+    tested = {measure.kind for measure in whole if measure.cues in ("novel", *GROUPS)}
+    return [measure for measure in whole if measure.kind in tested] or whole
 
 
 def _status(verdict: str) -> str:

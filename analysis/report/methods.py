@@ -117,7 +117,8 @@ def _models(results: StudyResults) -> list[str]:
 
 def _analysis(results: StudyResults) -> list[str]:
     tables = results.tables
-    said = [*_registration(results), *analysis_sentences(results.settings, results.probed)]
+    planned = analysis_sentences(results.settings, results.probes, results.is_staged)
+    said = [*_registration(results), *planned]
     if (tables["effects"]["method"] == "bound").any():
         said.append(
             "Where no group varies at all, the interval is a bound from the count of answers."

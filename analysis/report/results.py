@@ -7,9 +7,9 @@ from inspect import signature
 
 import pandas as pd
 
-from analysis.accuracy import accuracy_with_groups, condition_means, mean_accuracy
+from analysis.accuracy import condition_means, cue_kinds, is_staged, learning_curve
 from analysis.agreement import error_consistency, likelihood
-from analysis.contrasts import differences, effects, interactions, levels
+from analysis.contrasts import differences, effects, interactions, levels, participant_accuracy
 from analysis.flow import coverage, participant_flow
 from analysis.geometry import chance
 from analysis.hypotheses import hypotheses
@@ -26,7 +26,8 @@ from study.storage.plans import Plan, plan_status
 from study.storage.tables import Source
 from study.task.curricula import CURRICULA
 from study.task.grid import Rotation
-from study.task.schedule import Condition, Group, Phase
+from study.task.schedule import Condition, Phase
+from study.task.stages import Cues
 
 STATISTICS: dict[str, Callable[..., pd.DataFrame]] = {
     "hypotheses": hypotheses,
@@ -34,10 +35,10 @@ STATISTICS: dict[str, Callable[..., pd.DataFrame]] = {
     "interactions": interactions,
     "differences": differences,
     "levels": levels,
-    "participant_accuracy": accuracy_with_groups,
-    "accuracy": lambda trials: condition_means(accuracy_with_groups(trials)),
-    "learning": lambda trials: mean_accuracy(trials, ["round"]),
-    "retention": lambda trials: mean_accuracy(trials, ["group", "round"]),
+    "participant_accuracy": participant_accuracy,
+    "accuracy": lambda trials, settings: condition_means(participant_accuracy(trials, settings)),
+    "learning": learning_curve,
+    "retention": lambda trials: learning_curve(trials, ["group"]),
     "error_consistency": error_consistency,
     "likelihood": likelihood,
     "held_out": held_out,
@@ -89,10 +90,19 @@ class StudyResults:
         return chance(self.sample)
 
     @cached_property
-    def probed(self) -> bool:
-        """Whether study cues were tested without feedback."""
-        tested = self.trials["phase"] == Phase.TEST
-        return bool((tested & (self.trials["group"] != Group.NOVEL)).any())
+    def probes(self) -> dict[Cues, bool]:
+        """Each kind of cue that was asked, and whether it was ever asked without feedback."""
+        tested = (self.trials["phase"] == Phase.TEST).groupby(cue_kinds(self.trials)).any()
+        return {Cues(str(kind)): bool(probed) for kind, probed in tested.items()}
+
+    @property
+    def probed(self) -> list[Cues]:
+        """The kinds of cue that got feedback, and were also tested without it."""
+        return [kind for kind, probed in self.probes.items() if probed and kind is not Cues.NOVEL]
+
+    @cached_property
+    def is_staged(self) -> bool:
+        return is_staged(self.trials)
 
     @cached_property
     def assigned(self) -> list[Condition]:

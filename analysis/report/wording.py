@@ -1,13 +1,16 @@
 """A study's settings in words, for the report and the preregistration alike."""
 
+from collections.abc import Mapping
+
 from analysis.comparisons import Comparison, hypothesised
-from analysis.page import counted, cues_label, listed
+from analysis.page import counted, listed, measure_label
 from analysis.verdicts import FEWEST, NEAR, SMALL
 from study.settings import Settings
 from study.settings.design import Design
 from study.settings.screening import Exclusions
-from study.task.curricula import Curriculum, Layout, Order
+from study.task.curricula import Curriculum, Layout, Order, Orders
 from study.task.grid import Rotation
+from study.task.stages import Cues, Stage, cue_counts
 
 _CELLS = {
     Layout.CROSS: "a random row and column of the grid",
@@ -49,7 +52,7 @@ def claim(comparison: Comparison, direction: str | None) -> str:
 
 def scope(comparison: Comparison) -> str:
     """As in `group A, scrambled`."""
-    return f"{cues_label(comparison.cues)}, {' − '.join(comparison.rotations)}"
+    return f"{measure_label(comparison.measure)}, {' − '.join(comparison.rotations)}"
 
 
 def comparison_words(comparison: Comparison) -> str:
@@ -60,7 +63,7 @@ def comparison_words(comparison: Comparison) -> str:
 def hypothesis_sentence(comparison: Comparison, expect: str) -> str:
     """As in `Interleaved beats blocked on group A, in the scrambled task.`"""
     task = "" if comparison.is_interaction else f", in the {comparison.rotations[0]} task"
-    return f"{claim(comparison, expect)} on {cues_label(comparison.cues)}{task}."
+    return f"{claim(comparison, expect)} on {measure_label(comparison.measure)}{task}."
 
 
 def task_sentences(design: Design) -> list[str]:
@@ -68,13 +71,15 @@ def task_sentences(design: Design) -> list[str]:
     curricula = [f"{name} ({_curriculum(design.definitions[name])})" for name in design.curricula]
     said = [
         "In a task after Dekker, Otto and Summerfield (2022), each of five animals in each of five"
-        " colours has a hidden location on a 5 × 5 grid in a round arena. Nine study cues get"
-        " feedback, in two groups, A and B, and the 16 novel cues never do. Curriculum and rotation"
-        " are set between participants.",
+        " colours has a hidden location on a 5 × 5 grid in a round arena.",
+        _who_gets_feedback(design.all_stages),
+        "Curriculum and rotation are set between participants.",
         *rotations,
     ]
     if curricula:
         said.append(f"A curriculum sets the study cues and their order: {'; '.join(curricula)}.")
+    if curricula and cue_counts(design.all_stages)[Cues.EXTRA]:
+        said.append("An order treats groups C and D as it treats A and B.")
     if Rotation.SCRAMBLED in design.rotations:
         said.append(
             "In the scrambled task, the study cues are chosen on a grid that has a rule, and all"
@@ -84,12 +89,22 @@ def task_sentences(design: Design) -> list[str]:
 
 
 def procedure_sentences(design: Design, who: str = "Participants") -> list[str]:
-    probes = " and the nine study cues" if design.probe_study_cues else ""
+    stimuli = f"The animals are {listed(design.animals)}, in {listed(design.colours)}."
+    if not design.stages:
+        probes = " and the nine study cues" if design.probe_study_cues else ""
+        return [
+            f"{who} do {counted(design.rounds, 'round')} ({design.trial_count} trials), each of"
+            f" {9 * design.repeats} study trials with {design.feedback_ms} ms of feedback and then"
+            f" a test of the novel cues{probes}, with {design.gap_ms} ms between trials.",
+            stimuli,
+        ]
+    counts = cue_counts(design.all_stages)
     return [
-        f"{who} do {counted(design.rounds, 'round')} ({design.trial_count} trials), each of"
-        f" {9 * design.repeats} study trials with {design.feedback_ms} ms of feedback and then a"
-        f" test of the novel cues{probes}, with {design.gap_ms} ms between trials.",
-        f"The animals are {listed(design.animals)}, in {listed(design.colours)}.",
+        f"{who} do {design.trial_count} trials in {counted(len(design.stages), 'stage')}, with"
+        f" {design.feedback_ms} ms of feedback on a study trial and {design.gap_ms} ms between"
+        " trials.",
+        *(_stage(stage, counts) for stage in design.all_stages),
+        stimuli,
     ]
 
 
@@ -107,15 +122,26 @@ def exclusion_rules(rules: Exclusions) -> dict[str, str]:
     return said
 
 
-def analysis_sentences(settings: Settings, probed: bool) -> list[str]:
-    """`probed` is whether the study cues are tested without feedback."""
-    study_cues = (
-        "the probes for study cues and groups A and B"
-        if probed
-        else "the study trials for study cues"
-    )
+def probes_in(design: Design) -> dict[Cues, bool]:
+    """Each kind of cue that a design asks, and whether it ever asks it without feedback."""
+    stages = design.all_stages
+    return {measure.kind: measure.is_tested_in(stages) for measure in design.measures}
+
+
+def analysis_sentences(settings: Settings, probes: Mapping[Cues, bool], staged: bool) -> list[str]:
+    """`probes` is as from `probes_in`, and `staged` is whether the task has several stages."""
+    trials = [f"over {_measured_on(kind, probed)}" for kind, probed in probes.items()]
+    accuracy = f"Accuracy is taken {', and '.join(trials)}."
+    groups = [
+        group for kind in probes if probes[kind] and kind != Cues.NOVEL for group in kind.groups
+    ]
+    apart = [f"those on groups {listed(groups)}"] if groups else []
+    if staged:
+        apart.append("those within one stage")
+        accuracy += " Within a stage that teaches cues and does not test them, it is taken over"
+        accuracy += " their study trials."
     kinds = "effects and interactions are separate families"
-    kinds += ", and so are those on groups A and B" if probed else ""
+    kinds += f", and so are {', and '.join(apart)}" if apart else ""
     families = f"P-values are corrected by Holm's method within each learner: {kinds}."
     if count := len(hypothesised(settings)):
         families = (
@@ -124,9 +150,8 @@ def analysis_sentences(settings: Settings, probed: bool) -> list[str]:
             f" exploratory, and are corrected with all of their kind: {kinds}."
         )
     return [
-        "The participant is the unit of analysis. Accuracy is taken over all test trials for novel"
-        f" cues, and over {study_cues}. Contrasts are differences between groups' mean accuracies,"
-        " with Welch's t and uncorrected 95% intervals.",
+        f"The participant is the unit of analysis. {accuracy} Contrasts are differences between"
+        " groups' mean accuracies, with Welch's t and uncorrected 95% intervals.",
         families,
         "An effect is clear if its corrected p is under .05. It is equivalent to none if it is not"
         " clear, and two one-sided tests at 5%, uncorrected, put it within"
@@ -138,14 +163,53 @@ def analysis_sentences(settings: Settings, probed: bool) -> list[str]:
     ]
 
 
+def _who_gets_feedback(stages: tuple[Stage, ...]) -> str:
+    taught = {stage.teach for stage in stages}
+    study = "Nine study cues get feedback, in two groups, A and B"
+    extra = "eight extra cues, drawn for each participant from the other 16, in groups C and D"
+    if Cues.EXTRA not in taught:
+        return f"{study}, and the 16 novel cues never do."
+    if Cues.STUDY in taught:
+        return f"{study}. So do {extra}. The eight novel cues never do."
+    return f"The nine study cues are not used. Feedback is on {extra}, and never on the rest."
+
+
+def _stage(stage: Stage, counts: Mapping[Cues, int]) -> str:
+    """As in `Stage “more” has 1 round of 96 study trials on the extra cues, with no test.`"""
+    phases = []
+    if stage.teach:
+        order = f" (for everybody, {_orders(stage.order)})" if stage.order else ""
+        count = stage.repeats * counts[stage.teach]
+        phases.append(f"{count} study trials on the {stage.teach} cues{order}")
+    if stage.test:
+        phases.append(f"a test of the {listed(stage.test)} cues")
+    pause = f" begins with {stage.pause_s} s of a filler task, and" if stage.pause_s else ""
+    rounds = "1 round:" if stage.rounds == 1 else f"{stage.rounds} rounds, each of"
+    ending = "" if stage.test else ", with no test"
+    return f"Stage “{stage.name}”{pause} has {rounds} {' and then '.join(phases)}{ending}."
+
+
+def _measured_on(kind: Cues, probed: bool) -> str:
+    if kind is Cues.NOVEL:
+        return "all test trials for novel cues"
+    if probed:
+        return f"the probes for {kind} cues and groups {listed(kind.groups)}"
+    return f"the study trials for {kind} cues"
+
+
 def _curriculum(curriculum: Curriculum) -> str:
-    """Where the study cues lie, and the order in which a study phase gives them."""
-    if not isinstance(curriculum.order, tuple):
-        return f"{_CELLS[curriculum.cells]}, {_order(curriculum.order)}"
-    orders = ", then ".join(map(_order, curriculum.order))
-    return (
-        f"{_CELLS[curriculum.cells]}, with the rounds shared as evenly as possible between {orders}"
-    )
+    """Where the study cues lie, the order in which a study phase gives them, and any load."""
+    said = f"{_CELLS[curriculum.cells]}, {_orders(curriculum.order)}"
+    if curriculum.distract_s:
+        said += f", and {curriculum.distract_s} s of a filler task after each feedback"
+    return said
+
+
+def _orders(orders: Orders) -> str:
+    if not isinstance(orders, tuple):
+        return _order(orders)
+    each = ", then ".join(map(_order, orders))
+    return f"with the rounds shared as evenly as possible between {each}"
 
 
 def _order(order: Order) -> str:

@@ -18,6 +18,7 @@ from study.settings.stages import StageSettings, check_stages
 from study.task.curricula import CONTRASTS, CURRICULA, Curriculum, contrast_name
 from study.task.grid import ROTATIONS_WITH_A_RULE, SIZE, Rotation, Stimuli
 from study.task.mappings import Split
+from study.task.measures import GROUPS, Measure
 from study.task.schedule import Condition, Schedule, make_schedule
 from study.task.stages import Cues, Stage, cue_counts
 
@@ -214,6 +215,12 @@ class Design(Section):
         test = (Cues.STUDY, Cues.NOVEL) if self.probe_study_cues else (Cues.NOVEL,)
         listed = tuple(stage.definition for stage in self.stages)
         return listed or (Stage(rounds=self.rounds, repeats=self.repeats, test=test),)
+
+    @property
+    def measures(self) -> list[Measure]:
+        """Each kind of cue, and each group, on which the whole task gives an accuracy."""
+        possible = map(Measure, [*(kind.value for kind in Cues), *GROUPS])
+        return [measure for measure in possible if measure.rounds_in(self.all_stages)]
 
     @property
     def round_count(self) -> int:

@@ -17,6 +17,7 @@ from study.settings import Settings
 from study.settings.design import Design
 from study.storage.records import trial_rows
 from study.task.grid import Point, Rotation
+from study.task.measures import Measure
 
 Generator = np.random.Generator
 Population = Callable[[Generator, int], Floats]
@@ -122,7 +123,7 @@ def equivalence_rate(population, effect, each, studies=1000):
     rng, drawn = np.random.default_rng(each), {}
     for curriculum, mean in ("blocked", 0.4 + effect), ("interleaved", 0.4):
         truth = WITH_MEAN[population](mean)(rng, studies * each).reshape(studies, each)
-        drawn["novel", (curriculum, "unrotated")] = rng.binomial(TRIALS, truth) / TRIALS
+        drawn[Measure("novel"), (curriculum, "unrotated")] = rng.binomial(TRIALS, truth) / TRIALS
     # A null is supported whenever the equivalence test passes, which is the most that can be asked.
     settings = planned(("blocked-interleaved", "unrotated", "novel", "none"))
     return float(np.mean(conclusions(drawn, settings) == "supported"))

@@ -29,7 +29,7 @@ def test_the_estimate_is_a_difference_of_participants_means(study):
 
 
 def test_study_cues_are_measured_on_the_probes_where_there_are_any(tmp_path):
-    study = new_study(tmp_path, "forgetting")
+    study = new_study(tmp_path, "probed")
     add_participant(study, click=right_when(lambda trial: trial.phase is Phase.STUDY))
     table = accuracy(load_trials(study)).set_index("cues")
     assert table.total.to_dict() == {"novel": 32, "study": 18}

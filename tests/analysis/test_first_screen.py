@@ -7,8 +7,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from analysis.accuracy import accuracy_with_groups
-from analysis.contrasts import differences, effects, interactions, levels
+from analysis.contrasts import differences, effects, interactions, levels, participant_accuracy
 from analysis.hypotheses import hypotheses
 from analysis.report.first_screen import FirstScreen
 from tests.analysis.planted import TRIALS, count_table, planned
@@ -59,7 +58,7 @@ def test_every_sentence_follows_from_the_tables(sizes, own, models, covered, exp
         f.__name__: f(trials, plan)
         for f in (hypotheses, effects, interactions, differences, levels)
     }
-    tables["participant_accuracy"] = accuracy_with_groups(trials)
+    tables["participant_accuracy"] = participant_accuracy(trials, plan)
     screen = FirstScreen(tables, plan, plan.design.conditions)
 
     assert len(screen.lines) == (len(expectations) or 2)

@@ -5,6 +5,7 @@ import pytest
 from analysis.contrasts import differences, effects, interactions, levels
 from analysis.hypotheses import conclusions, hypotheses
 from study.task.grid import Rotation
+from study.task.measures import Measure
 from study.task.schedule import Condition
 from tests.analysis.planted import count_table, equivalence_rate, planned
 
@@ -89,7 +90,9 @@ def test_many_studies_at_once_get_the_reports_own_conclusions():
         (PAIR, "unrotated-scrambled", "novel", "none"),
     )
     drawn = {c: rng.binomial(32, rng.uniform(0.44, 0.56, (12, 1)), (12, 20)) for c in CONDITIONS}
-    accuracies = {("novel", Condition(c, Rotation(r))): k / 32 for (c, r), k in drawn.items()}
+    accuracies = {
+        (Measure("novel"), Condition(c, Rotation(r))): k / 32 for (c, r), k in drawn.items()
+    }
     at_once = conclusions(accuracies, settings)
     for study, expected in enumerate(at_once.T):
         trials = count_table(human={("novel", *c): k[study] for c, k in drawn.items()})

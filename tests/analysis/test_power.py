@@ -43,7 +43,7 @@ def test_a_group_at_ceiling_varies_no_more_than_it_can():
 
 
 def test_the_family_is_the_hypotheses_or_else_follows_the_design():
-    assert [family_size(Settings(design=PRESETS[name])) for name in PRESETS] == [8, 4, 8]
+    assert [family_size(Settings(design=PRESETS[name])) for name in PRESETS] == [8, 6, 8]
     assert family_size(preset_settings("forgetting")) == 3
 
 

@@ -104,6 +104,7 @@ def test_the_widest_disagreement_comes_first():
         ("b", "study"): 0.1,
     }
     names = BLOCKS | {"curriculum_first": "blocked", "curriculum_second": "interleaved"}
+    names |= {"stage": "", "rounds": ""}
     rows = [names | {"learner": n, "cues": c, "estimate": e} for (n, c), e in estimates.items()]
     first = disagreements(pd.DataFrame(rows)).iloc[0]
     assert (first.cues, first.lowest_learner, first.gap) == ("study", "a", pytest.approx(0.3))
@@ -129,10 +130,10 @@ def test_a_prediction_reaches_its_page_and_the_preregistration(tmp_path):
     study.predict("exemplar", "additive", out=out, schedules=5, workers=1)
     found = pd.read_csv(out / "effects.csv")
     assert list(found) == COLUMNS
-    assert set(found.cues) == {"novel", "study", "A", "B"}
+    assert set(found.cues) == {"novel", "study", "extra", *"ABCD"}
     assert load_participants(study, simulated=True).empty
     [row] = found.query(
-        "learner == 'exemplar' and cues == 'A' and rotation == 'scrambled'"
+        "learner == 'exemplar' & cues == 'extra' & rotation == 'scrambled' & stage == 'delayed'"
     ).estimate
     estimate = f"{100 * row:+.1f}".replace("-", "−")
     assert estimate in (out / "index.html").read_text(encoding="utf-8")
@@ -140,6 +141,6 @@ def test_a_prediction_reaches_its_page_and_the_preregistration(tmp_path):
     study.preregister()
     assert estimate in (study.folder / "preregistration.md").read_text(encoding="utf-8")
     path = study.folder / "study.toml"
-    path.write_text(path.read_text().replace("rounds = 2", "rounds = 3"))
+    path.write_text(path.read_text().replace("repeats = 12", "repeats = 10"))
     assert "changed since additive, exemplar predicted" in str(study.preregister())
     assert "None were stored" in (study.folder / "preregistration.md").read_text(encoding="utf-8")

@@ -135,7 +135,7 @@ def test_no_file_of_a_report_holds_a_recruiters_id_or_free_text(whole):
 
 def test_without_hypotheses_forgetting_of_a_is_in_the_headline_though_b_cancels_it(tmp_path, read):
     study, rng = (
-        new_study(tmp_path / "study", "forgetting", {"rotations": ["scrambled"]}),
+        new_study(tmp_path / "study", "probed", {"rotations": ["scrambled"]}),
         Random(1),
     )
     hits = {"blocked": {"A": 0.2, "B": 1}, "interleaved": {"A": 0.55, "B": 0.55}}
@@ -235,6 +235,7 @@ def test_a_study_with_nobody_usable_says_so_and_leaves_no_old_figure(preset, rea
     study = create_study(tmp_path / "study", preset_settings(preset))
     assert "Nobody has taken part yet" in read(study, [])
     add_participant(study, status="active")
+    (tmp_path / "out/figures").mkdir(exist_ok=True)
     (tmp_path / "out/figures/effects.svg").touch()
     text = read(study, [])
     assert "No usable participant has finished yet" in text

@@ -7,7 +7,8 @@ from model_runner.cognitive.additive import Additive
 from model_runner.learner import Options
 from model_runner.registry import make_learner
 from model_runner.simulation import simulate
-from study.settings.design import PRESETS, Design
+from study.settings.design import Design
+from tests.studies import PROBED
 
 RULES = ("unrotated", "rotated")
 
@@ -43,7 +44,7 @@ def test_the_rule_learner_gains_from_blocks_and_alignment_in_both_rotations():
 
 
 def test_blocks_cost_the_exemplar_learner_group_a_with_or_without_a_rule():
-    trials = simulate(make_learner("exemplar", Options()), PRESETS["forgetting"], 4)
+    trials = simulate(make_learner("exemplar", Options()), PROBED, 4)
     tests = trials[trials["phase"] == "test"]
     accuracy = tests.groupby(["group", "rotation", "curriculum"])["p_target"].mean()
     for rotation in "unrotated", "scrambled":
