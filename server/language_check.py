@@ -35,7 +35,7 @@ MOSTLY = 2 / 3
 
 def language_problems(study: Study) -> Iterator[str]:
     words = load_words(study)
-    yield from _misspelt_lines(study.settings, words)
+    yield from misspelt_lines(study.settings, words)
     yield from _wrong_direction(words)
     if _is_in_english(words):
         return
@@ -115,7 +115,7 @@ def _needs_translating(english: str, *, left_out: bool) -> bool:
     return len(re.findall(r"\w+", PLACEHOLDER.sub("", english))) >= (1 if left_out else 2)
 
 
-def _misspelt_lines(settings: Settings, words: Words) -> Iterator[str]:
+def misspelt_lines(settings: Settings, words: Words) -> Iterator[str]:
     """A file may translate starter texts that this study does not use, so that it can be shared."""
     for text in sorted(words.translations.keys() - study_texts(settings) - _starter_texts()):
         yield (

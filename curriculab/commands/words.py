@@ -24,6 +24,7 @@ def words(
 
     A file that is already there is never changed: it is checked, and what it lacks is printed.
     """
+    from server.language_check import misspelt_lines
     from server.words import WORDS_FILE, as_toml, load_words, missing_words, starter_file
 
     study = load(folder)
@@ -35,7 +36,8 @@ def words(
             scratch.write_text(starter_file(study.settings), encoding="utf-8")
         print(f"Wrote {path}. Edit it, then run `{suggest('words', folder)}` again to check it.")
     else:
-        load_words(study)
+        if misspelt := list(misspelt_lines(study.settings, load_words(study))):
+            raise UserError("\n".join(misspelt))
         missing = as_toml(missing_words(study))
         lacks = f"It lacks these, so participants read them as they stand here:\n\n{missing}"
         print(f"{path} is valid. {lacks if missing else 'It lacks nothing.'}")

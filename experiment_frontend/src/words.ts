@@ -1,5 +1,7 @@
 /** What participants read. `study/starter/words.toml` holds every key, with its English default. */
 
+const RIGHT_TO_LEFT_LETTER = /[\u0590-\u08ff]/;
+
 let words: Record<string, string> = {};
 
 export function useWords(texts: Record<string, string>): void {
@@ -8,12 +10,10 @@ export function useWords(texts: Record<string, string>): void {
 
 /** The text for a key, with each {placeholder} filled in. */
 export function say(key: string, values: Record<string, string | number> = {}): string {
-  return (words[key] ?? key).replace(/\{(\w+)\}/g, (_, name) => isolated(String(values[name])));
-}
-
-/** Unless it is isolated, right-to-left text reorders a value such as -3 or +44 20 7946. */
-function isolated(value: string): string {
-  return words["page.direction"] === "rtl" ? `\u2068${value}\u2069` : value;
+  const text = words[key] ?? key;
+  // Unless it is isolated, right-to-left text reorders a value such as -3 or +44 20 7946.
+  const [open, close] = RIGHT_TO_LEFT_LETTER.test(text) ? ["\u2068", "\u2069"] : ["", ""];
+  return text.replace(/\{(\w+)\}/g, (_, name) => `${open}${values[name]}${close}`);
 }
 
 /** An amount as the study's language writes it, such as £1.50 or 1,50 €. */

@@ -83,6 +83,12 @@ def test_a_mistake_is_named(study, text, cause):
         load_words(study)
 
 
+def test_the_command_names_a_translation_of_a_text_that_does_not_exist(study):
+    write(study, '[study]\n"kat" = "Katze"\n"dog" = "Hund"')
+    with pytest.raises(UserError, match=r"^\[study\] in words.toml translates 'kat', [^\n]*$"):
+        words_command(study.folder)
+
+
 def test_a_value_that_looks_like_a_placeholder_stays_text():
     said = Words().say("refusals.unreadable", detail=r"{trial} \1")
     assert PLACEHOLDER.findall(said) == ["trial"] and said.endswith(r"\1")
