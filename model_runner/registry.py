@@ -17,6 +17,7 @@ LEARNERS = {
     "exemplar": "model_runner.cognitive.exemplar:Exemplar",
     "additive": "model_runner.cognitive.additive:Additive",
     "rule": "model_runner.cognitive.rule:Rule",
+    "decay": "model_runner.cognitive.decay:Decay",
     "hf:": "model_runner.language.local:LocalModel",
     "openai:": "model_runner.language.hosted:HostedModel",
 }

@@ -29,7 +29,7 @@ class Option:
 
 
 MODELS = (
-    "network, network-frozen, network-scratch, exemplar, additive, rule, hf:NAME_OR_FOLDER,"
+    "network, network-frozen, network-scratch, exemplar, additive, rule, decay, hf:NAME_OR_FOLDER,"
     " openai:NAME, FILE.py:Class, or a name from [learners]. In Python, a class too."
 )
 Model = Annotated[str | type, Option(MODELS)]
