@@ -19,7 +19,7 @@ from tests.model_runner.tiny import tiny
 RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.fixture(params=sorted(RELEASED.iterdir()), ids=lambda p: p.name)
+@pytest.fixture(params=sorted(RELEASED.glob("*.*.[0-9]")), ids=lambda p: p.name)
 def folder(request, tmp_path):
     copy = shutil.copytree(request.param, tmp_path / "study")
     with closing(sqlite3.connect(copy / "study.db")) as db:

@@ -1,32 +1,37 @@
-"""A study that 0.1.0 was still running: one finisher with a listed bonus and a model's run, and
-one participant half-way through. Both were played by a script."""
+"""Studies that an earlier release was still running. Their participants were played by a script.
+
+0.1.0's has one finisher with a listed bonus and a model's run. 0.2.0's has two finishers with
+listed bonuses, five runs, two fits, predictions and a plan. Each has one participant half-way.
+"""
 
 import json
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from sqlalchemy import MetaData, create_engine
+from sqlalchemy import MetaData, create_engine, text
 
 from analysis.export import export_trials
+from curriculab import Study
 from server.payments.ledger import record_batch, write_batch
 from study.folder import open_study
 from study.storage import database, tables
 from tests.server.actors import Lab
 
-STORED = Path(__file__).with_name("released") / "0.1.0" / "under-way"
+RELEASED = Path(__file__).with_name("released")
+FIRST, SECOND = RELEASED / "0.1.0" / "under-way", RELEASED / "0.2.0-under-way"
 
 
 @pytest.fixture
-def old_study(tmp_path, database_url):
-    folder = shutil.copytree(STORED, tmp_path / "study")
+def old_study(stored, tmp_path, database_url, monkeypatch):
+    folder = shutil.copytree(stored, tmp_path / "study")
     file = tmp_path / "dumped.db" if database_url else folder / "study.db"
     with closing(sqlite3.connect(file)) as db:
         db.executescript((folder / "study.sql").read_text(encoding="utf-8"))
+        [(revision,)] = db.execute("SELECT * FROM alembic_version")
     if not database_url:
         return open_study(folder)
     dumped, postgres, old = (
@@ -34,20 +39,33 @@ def old_study(tmp_path, database_url):
         database.connect(database_url),
         MetaData(),
     )
-    database.migrate(postgres, "0001")
+    database.migrate(postgres, revision)
     old.reflect(dumped, only=lambda name, _: name != "alembic_version")
     with dumped.connect() as source, postgres.begin() as target:
         for table in old.sorted_tables:
             if rows := source.execute(table.select()).mappings().all():
                 target.execute(table.insert(), [dict(row) for row in rows])
-    return replace(open_study(folder), database_url=database_url)
+        target.execute(
+            text("SELECT setval(pg_get_serial_sequence('runs', 'id'), max(id)) FROM runs")
+        )
+    postgres.dispose()
+    monkeypatch.setenv("DATABASE_URL", database_url)
+    return open_study(folder)
 
 
-def test_it_is_served_finished_paid_and_exported(old_study):
-    lab, browser = Lab(old_study), json.loads((STORED / "browser.json").read_text())
+@pytest.mark.parametrize(
+    ("stored", "participants", "answers"),
+    [
+        (FIRST, 2, {"human": 37, "network-scratch": 25}),
+        (SECOND, 3, {"human": 62, "rule-fitted": 50}),
+    ],
+    ids=["0.1.0", "0.2.0"],
+)
+def test_it_is_served_finished_paid_and_exported(old_study, stored, participants, answers):
+    lab, browser = Lab(old_study), json.loads((stored / "browser.json").read_text())
     export_trials(old_study, old_study.folder / "now.csv")
     then, now = (pd.read_csv(old_study.folder / name) for name in ("trials.csv", "now.csv"))
-    assert then.groupby("learner").size().to_dict() == {"human": 37, "network-scratch": 25}
+    assert then.groupby("learner").size().to_dict().items() >= answers.items()
     pd.testing.assert_frame_equal(now[then.columns], then)
     assert record_batch(old_study) is None
 
@@ -58,7 +76,26 @@ def test_it_is_served_finished_paid_and_exported(old_study):
     assert visitor.arrive().id == browser["participant"]
     visitor.play(15).finish()
     assert "C1A2B3C4" in json.dumps(visitor.run)
-    assert len(lab.rows(tables.participants)) == 2
+    assert len(lab.rows(tables.participants)) == participants
 
     [listed] = write_batch(old_study, record_batch(old_study)).values()
     assert [(bonus.participant, bonus.cents) for bonus in listed] == [(visitor.id, 100)]
+
+
+@pytest.mark.parametrize("stored", [SECOND], ids=["0.2.0"])
+def test_its_plan_holds_and_no_finished_run_is_done_again(old_study):
+    study, lab = Study(old_study.folder), Lab(old_study)
+    stored_answers = lab.rows(tables.model_answers)
+    models = ["network", "network-frozen", "exemplar", "mine", "models.py:Memoriser"]
+    done = study.run(*models, workers=1), study.fit("rule", "mine", workers=1)
+    assert [*done[0].labels, *done[1].labels] == [*models, "rule-fitted", "mine-fitted"]
+    assert str(done).count("to 0 human participants (2 done before)") == 7
+    assert lab.rows(tables.model_answers) == stored_answers
+
+    said = str(study.preregister())
+    assert "Nothing has changed since version 1" in said
+    assert "predictions of: exemplar, mine" in said
+    document = "preregistration.md"
+    assert (study.folder / document).read_bytes() == (SECOND / document).read_bytes()
+    fitted = study.parameters(models=["mine-fitted"]).query("parameter == 'recall'")
+    assert fitted["participant"].nunique() == 2
