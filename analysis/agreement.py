@@ -8,13 +8,13 @@ import pandas as pd
 
 from analysis.accuracy import is_own, means, measured
 from analysis.ideal import ideal_p_click
-from study.task.grid import CELLS
+from study.storage.tables.runs import is_fit
+from study.task.likelihood import GUESS, cross_validate
 
 UNIFORM, IDEAL = "uniform guess", "ideal rule learner"
-LAPSES = np.array([0.001, 0.003, *np.linspace(0.01, 1, 100)])
+LAPSES = [0.001, 0.003, *np.linspace(0.01, 1, 100)]
 """The lapse rates that a fit chooses among."""
 
-GUESS = 1 / len(CELLS)
 _KEYS = ["learner", "source", "rotation", "cues"]
 
 
@@ -50,16 +50,17 @@ def likelihood(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFra
     """How well each model's probabilities predict the participants' clicks.
 
     `pseudo_r2` is the mean over participants of `likelihoods`. It is 0 for a uniform guess and 1
-    for certainty of every click. A model that gives no probabilities has no row, and nor has one
-    that is named in `fitted`: it has each participant's own lapse, so see `analysis.ranking`.
+    for certainty of every click. A model that gives no probabilities has no row, and nor has a fit
+    or one named in `fitted`: it has each participant's own lapse, so see `analysis.ranking`.
     """
-    each = likelihoods(trials[~trials["learner"].isin(fitted)] if fitted else trials)
+    fits = [name for name in trials["learner"].unique() if is_fit(name) or name in fitted]
+    each = likelihoods(trials[~trials["learner"].isin(fits)] if fits else trials)
     worst = 1 - math.log(LAPSES[0] * GUESS) / math.log(GUESS)
     table = means(each, _KEYS, "pseudo_r2", span=(worst, 1))
     # Everyone scores the same only where a learner is, or has been fitted as, a uniform guess.
     table.loc[table["method"] == "bound", ["ci_low", "ci_high"]] = np.nan
-    fits = each.groupby(_KEYS).agg(lapse=("lapse", "mean"), trials=("trials", "sum"))
-    return table.drop(columns="method").join(fits, on=_KEYS)
+    lapses = each.groupby(_KEYS).agg(lapse=("lapse", "mean"), trials=("trials", "sum"))
+    return table.drop(columns="method").join(lapses, on=_KEYS)
 
 
 def likelihoods(trials: pd.DataFrame) -> pd.DataFrame:
@@ -94,16 +95,13 @@ def likelihoods(trials: pd.DataFrame) -> pd.DataFrame:
 
 def _cross_fitted(rows: pd.DataFrame) -> pd.DataFrame:
     who, participants = pd.factorize(rows["participant"])
-    p = rows["p"].to_numpy()
-    fits = np.array([np.bincount(who, np.log(p + lapse * (GUESS - p))) for lapse in LAPSES])
-    others = fits.sum(axis=1, keepdims=True) - fits
-    best = len(LAPSES) - 1 - others[::-1].argmax(axis=0)  # a tie goes to the larger lapse
-    count, log_likelihood = np.bincount(who), fits[best, np.arange(len(participants))]
+    everyone, count = np.zeros_like(who), np.bincount(who)
+    [log_likelihood], [lapse] = cross_validate(rows["p"].to_numpy(), everyone, who, LAPSES)
     return pd.DataFrame(
         {
             "participant": participants,
             "trials": count,
-            "lapse": LAPSES[best],
+            "lapse": lapse,
             "log_likelihood": log_likelihood,
             "pseudo_r2": (1 - log_likelihood / (count * math.log(GUESS))).round(12) + 0.0,
         }

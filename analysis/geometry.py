@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from study.task import likelihood
 from study.task.grid import CELLS, SIZE, Cell, Rotation
 
 Floats = NDArray[np.float64]
@@ -31,8 +32,10 @@ def target_index(trials: pd.DataFrame) -> NDArray[np.int64]:
 
 def nearest_location(trials: pd.DataFrame) -> NDArray[np.int64]:
     """The index in `CELLS` nearest to each row's response; -1 if there is none."""
-    cells = np.clip(np.round(on_grid(trials, "response")) + MIDDLE, 0, SIZE - 1)
-    index: NDArray[np.int64] = np.nan_to_num(cells[:, 0] * SIZE + cells[:, 1], nan=-1).astype(int)
+    clicks, index = trials[["response_x", "response_y"]].to_numpy(float), np.zeros(len(trials), int)
+    for rotation in Rotation:
+        rows = (trials["rotation"] == rotation).to_numpy()
+        index[rows] = likelihood.nearest_location(clicks[rows], rotation)
     return index
 
 

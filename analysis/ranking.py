@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from analysis.accuracy import is_own
-from analysis.agreement import GUESS, IDEAL, UNIFORM
+from analysis.agreement import IDEAL, UNIFORM
 from analysis.geometry import nearest_location
 from analysis.ideal import ideal_p_click
 from analysis.inference import mean
-from study.task.folds import FOLDS, LAPSES, fold
+from study.storage.tables.runs import is_fit
+from study.task.folds import LAPSES, fold
+from study.task.likelihood import GUESS, cross_validate
 
 PREVIOUS = "own previous answer"
 REFERENCES = (PREVIOUS, IDEAL, UNIFORM)
@@ -22,8 +24,8 @@ _TIE = 1e-6
 def held_out(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame:
     """The held-out log-likelihood of each participant's clicks, under each model and reference.
 
-    `gain` is in nats a click, over a uniform guess. The learners named in `fitted` already hold
-    held-out predictions with a lapse. Every other gets its lapse just as a fit would give it.
+    `gain` is in nats a click, over a uniform guess. A fit, or a learner named in `fitted`, already
+    holds held-out predictions with a lapse. Every other gets its lapse just as a fit would.
     A learner has a row only for a participant whose every click it gave a probability.
     """
     keys = ["learner", "source", "participant", "trial", "round"]
@@ -39,7 +41,7 @@ def held_out(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame
     learners = {str(name): rows for name, rows in answers.dropna(subset="p").groupby("learner")}
     learners |= {name: own[keys].assign(p=p).dropna(subset="p") for name, p in references.items()}
     parts = [
-        _scored(rows, with_lapse=name not in fitted).assign(learner=name)
+        _scored(rows, with_lapse=not (is_fit(name) or name in fitted)).assign(learner=name)
         for name, rows in learners.items()
     ]
     table = pd.concat(parts, ignore_index=True)
@@ -50,14 +52,9 @@ def held_out(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame
 
 def _scored(rows: pd.DataFrame, *, with_lapse: bool) -> pd.DataFrame:
     who, participants = pd.factorize(rows["participant"])
-    cells = who * FOLDS + fold(rows["trial"].to_numpy(), rows["round"].to_numpy())
-    p, lapses = rows["p"].to_numpy(), LAPSES[::-1] if with_lapse else (0,)  # a tie takes the first
-    sums = [
-        np.bincount(cells, np.log(p + a * (GUESS - p)), len(participants) * FOLDS) for a in lapses
-    ]
-    by_fold = np.reshape(sums, (len(lapses), len(participants), FOLDS))
-    best = (by_fold.sum(axis=2, keepdims=True) - by_fold).argmax(axis=0, keepdims=True)
-    total = np.take_along_axis(by_fold, best, axis=0).sum(axis=(0, 2))
+    folds = fold(rows["trial"].to_numpy(), rows["round"].to_numpy())
+    by_fold, _ = cross_validate(rows["p"].to_numpy(), who, folds, LAPSES if with_lapse else [0])
+    total = by_fold.sum(axis=1)[: len(participants)]
     return pd.DataFrame(
         {"participant": participants, "clicks": np.bincount(who), "log_likelihood": total}
     )

@@ -20,12 +20,13 @@ from scipy.optimize import minimize
 from sqlalchemy import insert
 
 from benchmarks.processes import cost_of
-from model_runner.fitting import folds_of
+from model_runner.engine import Runner
 from model_runner.fitting.recovery import simulate_clicks
-from model_runner.fitting.search import Passes, fit_clicks
+from model_runner.fitting.search import fit_clicks
 from model_runner.learner import Array, Learner, Options, Script
-from model_runner.probabilities import GUESS, seeded, with_lapse
+from model_runner.probabilities import seeded
 from model_runner.registry import make_learner
+from model_runner.runs import Participant, folds_of
 from model_runner.simulation import draw_participants
 from study.folder import create_study
 from study.settings import Settings
@@ -35,6 +36,7 @@ from study.storage.database import transaction
 from study.storage.records import mapping_columns, new_participant_id, trial_rows
 from study.task.folds import FOLDS, LAPSES
 from study.task.grid import Point, is_correct
+from study.task.likelihood import GUESS, with_lapse
 
 DESIGN = Design()
 RIVALS = ("exemplar", "additive", "rule")
@@ -68,15 +70,16 @@ def scipy_fit(learner: Learner, script: Script, clicks: Array, folds: Array, met
 
 def speed(participants: str = "4") -> None:
     for name in RIVALS:
-        learner = make_learner(name, Options())
+        runner = Runner(learner := make_learner(name, Options()))
         seconds, scores = defaultdict(float), defaultdict(list)
         for person in islice(draw_participants(DESIGN, seed=1), int(participants)):
-            _, clicks = simulate_clicks(learner, person.script)
+            _, clicks = simulate_clicks(runner, person.script)
             folds = folds_of(person.schedule)
             for way in "ours", *OPTIMISERS:
                 start = time.process_time()
                 if way == "ours":
-                    score = fit_clicks(Passes(learner, person.script), clicks, folds).log_likelihood
+                    [found] = fit_clicks(runner, [Participant(person.script, folds, clicks)])
+                    score = found.log_likelihood
                 else:
                     score = scipy_fit(learner, person.script, clicks, folds, way)
                 seconds[way] += time.process_time() - start
@@ -98,7 +101,7 @@ def cost(participants: str, *models: str) -> None:
 
 def _fill(folder: Path, participants: int) -> None:
     """A study whose participants follow each of the rivals in turn."""
-    rivals = cycle([make_learner(name, Options()) for name in RIVALS])
+    rivals = cycle([Runner(make_learner(name, Options())) for name in RIVALS])
     with transaction(create_study(folder, Settings()).engine) as db:
         for person in islice(draw_participants(DESIGN, seed=2), participants):
             (curriculum, rotation), who = person.condition, {"participant": new_participant_id()}
@@ -137,18 +140,19 @@ def _fill(folder: Path, participants: int) -> None:
 def random(participants: str = "24", *models: str) -> None:
     """Clicks anywhere in the arena favour the outer locations, which a model might exploit."""
     for name in models or RIVALS:
-        learner, gains = make_learner(name, Options()), defaultdict(list)
+        runner, gains = Runner(make_learner(name, Options())), defaultdict(list)
         for person in islice(draw_participants(DESIGN, seed=3), int(participants)):
             rng, count = seeded(person.id), DESIGN.trial_count
             radii, angles = DESIGN.arena_radius * np.sqrt(rng.random(count)), rng.random(count)
             places = radii * np.exp(2j * np.pi * angles)
             points = np.array(person.script.points) @ [1, 1j]
-            passes = Passes(learner, person.script)
             for where, clicks in {
                 "on random locations": rng.integers(len(points), size=count),
                 "anywhere in the arena": abs(places[:, None] - points).argmin(axis=1),
             }.items():
-                found = fit_clicks(passes, clicks, folds_of(person.schedule))
+                [found] = fit_clicks(
+                    runner, [Participant(person.script, folds_of(person.schedule), clicks)]
+                )
                 gains[where].append(found.log_likelihood - count * math.log(GUESS))
         for where, own in gains.items():
             print(f"{name}, clicks {where}: {_mean(own)} nats over a uniform guess", flush=True)

@@ -22,8 +22,9 @@ from random import Random
 import numpy as np
 
 from benchmarks.processes import cost_of
+from model_runner.engine import Jobs, Runner
 from model_runner.jobs import Local
-from model_runner.learner import Answer, Options, Script, answer_as, make_script
+from model_runner.learner import Answer, Case, Options, Script, make_script
 from model_runner.network.learners import FineTuned
 from study.settings.design import PRESETS
 from tests.studies import add_participant, new_study
@@ -36,7 +37,7 @@ TURNS = 2
 TIMED = """
 import sys, time
 from random import Random
-from model_runner.learner import Options, answer_as, make_script
+from model_runner.learner import Options, make_script
 from model_runner.registry import make_learner
 from study.settings.design import PRESETS
 
@@ -47,10 +48,10 @@ for number in range(count):
     trials = design.schedule(curriculum, Random(number))
     scripts.append(make_script(trials, rotation, design.stimuli, str(number)))
 learner = make_learner(name, Options(device="cpu"))
-identity = learner.identity()
 learner.answer([type(scripts[0])(**vars(scripts[0]) | {"steps": scripts[0].steps[:2]})])
 start = time.process_time()
-answer_as(learner, identity, scripts)
+for at in range(0, count, learner.batch_size):
+    learner.answer(scripts[at : at + learner.batch_size])
 print(time.process_time() - start)
 """
 
@@ -63,12 +64,13 @@ def looped(learner: FineTuned, scripts: list[Script]) -> list[list[Answer]]:
 
 def pooled(learner: FineTuned, scripts: list[Script], stack: int) -> list[list[Answer]]:
     """As `curriculab run` does it: a process for each core, taking `stack` at a time."""
-    answers: dict[Script, list[Answer]] = {}
-    Local(learner.workers).run(
-        partial(answer_as, learner, learner.identity()),
-        (scripts[start : start + stack] for start in range(0, len(scripts), stack)),
-        lambda batch, given: answers.update(zip(batch, given, strict=True)),
-    )
+    runner, answers = Runner(learner), {}
+
+    def keep(case: Case, own: list[Answer]) -> None:
+        answers[case.script] = own
+
+    jobs = Jobs(Local(learner.workers), size=stack)
+    jobs.run("Yoking", runner.answers, runner.cases(scripts), len(scripts), keep)
     return [answers[script] for script in scripts]
 
 

@@ -7,6 +7,7 @@ only a few jobs at a time from `jobs`, so that memory does not grow with their n
 import math
 import multiprocessing
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -17,15 +18,16 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from multiprocessing.connection import Connection
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
-from model_runner.user_code import ModelError
+import cloudpickle
+
 from study.errors import UserError
 
 Job = TypeVar("Job")
@@ -58,7 +60,9 @@ class Local:
             try:
                 while True:
                     for job in islice(waiting, 2 * len(first) - len(running)):
-                        running[processes.submit(work, job)] = job
+                        packed = _packed(work, job)
+                        with _main_module_hidden():
+                            running[processes.submit(_unpack_and_do, packed)] = job
                     if not running:
                         processes.shutdown()  # so that workers tidy up before the lifeline is cut
                         return
@@ -83,6 +87,32 @@ def cores() -> int:
 def _keep_current_folder_off_the_path() -> None:
     """Otherwise a new Python process would import a user's own analysis.py or random.py."""
     os.environ["PYTHONSAFEPATH"] = "1"
+
+
+@contextmanager
+def _main_module_hidden() -> Iterator[None]:
+    """Otherwise a new worker would run the user's script again, from its first line."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
+def _packed(work: Work[Job, Result], job: Job) -> bytes:
+    """Unlike pickle, cloudpickle can carry a class that was defined in a notebook."""
+    try:
+        return bytes(cloudpickle.dumps((work, job)))
+    except (TypeError, pickle.PicklingError) as error:
+        raise UserError(
+            f"The model uses something that cannot be sent to another process ({error}). Make that"
+            " in its `prepare`, or use one worker."
+        ) from None
+
+
+def _unpack_and_do(packed: bytes) -> Any:
+    work, job = pickle.loads(packed)
+    return work(job)
 
 
 def _start_worker(lifeline: Connection) -> None:
@@ -119,8 +149,8 @@ class Slurm:
             try:
                 self._run_array(work, array, done, folder)
             finally:
-                for pickle in folder.glob("*.pkl"):  # they hold participants' trials
-                    pickle.unlink()
+                for file in folder.glob("*.pkl"):  # they hold participants' trials
+                    file.unlink()
             shutil.rmtree(folder, ignore_errors=True)
 
     def _run_array(
@@ -134,7 +164,7 @@ class Slurm:
         if self.gpu:
             executor.update_parameters(gpus_per_node=1)
         try:
-            tasks = executor.map_array(partial(_return_user_error, work), array)
+            tasks = executor.map_array(_return_user_error, [_packed(work, job) for job in array])
         except FailedJobError as error:
             raise UserError(f"SLURM refused the jobs: {error}") from None
         running: dict[Any, Job] = dict(zip(tasks, array, strict=True))
@@ -150,8 +180,6 @@ class Slurm:
                 if task.paths.result_pickle.exists():
                     with suppress(UncompletedJobError):
                         result = task.result()
-                if isinstance(result, ModelError):  # no other job's answers are worth having
-                    raise result
                 if isinstance(result, UserError):
                     failures.append(result)
                 else:
@@ -188,10 +216,10 @@ class Slurm:
         return {task for task in tasks if queue.returncode == 0 and task.job_id not in listed}
 
 
-def _return_user_error(work: Work[Job, Result], job: Job) -> Result | UserError:
+def _return_user_error(packed: bytes) -> Any:
     """submitit would bring a `UserError` back only as the text of a traceback."""
     try:
-        return work(job)
+        return _unpack_and_do(packed)
     except UserError as error:
         return error
 

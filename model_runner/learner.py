@@ -6,25 +6,24 @@ participant was not shown, so neither can reach a model.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.metadata import version
+from functools import cached_property
 from inspect import cleandoc, getmembers_static
 from itertools import groupby
 from pathlib import Path
-from platform import python_version
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from model_runner import user_code
 from model_runner.parameters import Parameter
-from model_runner.probabilities import Array, as_probabilities, check_range, sample, seeded
+from model_runner.probabilities import as_probabilities, check_range, sample, seeded
 from study.errors import UserError
 from study.progress import Progress
 from study.settings import Settings
 from study.task.grid import CELLS, Cue, Numbers, Point, Rotation, Stimuli
+from study.task.likelihood import Array
 from study.task.schedule import Phase, Trial
 
 __all__ = ["Answer", "Array", "Cue", "Learner", "OnlineLearner", "Options", "Parameter", "Script"]
@@ -62,6 +61,11 @@ class Script:
     """The participant's or episode's id, for a learner that needs a seed for each."""
     points: tuple[Point, ...] = ()
     """Where each of `locations` lies in the arena, whose unit is the grid's spacing."""
+
+    @cached_property
+    def asked(self) -> int:
+        """How many of the steps want an answer."""
+        return sum(step.asked for step in self.steps)
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,10 @@ class Options:
     """The parameters that `fit` leaves at their values."""
     label: str | None = None
     """The name that the study file gave the learner."""
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    """Values in place of the class's other attributes, such as `draws`."""
+    study_settings: Settings | None = None
+    """The study file's settings, where the learner's own table has changed `settings`."""
 
 
 class Learner(ABC):
@@ -131,13 +139,10 @@ class Learner(ABC):
     section: str | None = None
     """The table of the study file that a built-in learner reads."""
 
-    is_prepared = False
-    """Whether `prepare` has been called in this process."""
-
     def __init__(self, name: str, options: Options) -> None:
         self.name = name
         self.options = options
-        vars(self).update({**self.defaults(), **options.parameters})
+        vars(self).update({**self.defaults(), **options.attributes, **options.parameters})
 
     @abstractmethod
     def answer(self, scripts: Sequence[Script]) -> list[list[Answer]]:
@@ -181,6 +186,10 @@ class Learner(ABC):
         """The parameters that the class declares or inherits, by name."""
         return dict(getmembers_static(cls, lambda member: isinstance(member, Parameter)))
 
+    def free_parameters(self) -> dict[str, Parameter]:
+        """Those that `fit` estimates."""
+        return {k: p for k, p in self.parameters().items() if k not in self.options.fixed}
+
     def defaults(self) -> dict[str, float]:
         """The parameters' values where `[learners.NAME]` sets none."""
         return {name: parameter.default for name, parameter in self.parameters().items()}
@@ -189,10 +198,11 @@ class Learner(ABC):
         return {name: float(getattr(self, name)) for name in self.parameters()}
 
     def with_values(self, **values: Any) -> Self:
-        """A shallow copy with other values for some attributes, for use in this process."""
-        copy = object.__new__(type(self))
-        vars(copy).update(vars(self) | values)
-        return copy
+        """This learner, or a shallow copy of it if any of these attributes' values is new."""
+        if all(np.array_equal(getattr(self, k, ()), value) for k, value in values.items()):
+            return self
+        vars(other := copy(self)).update(values)
+        return other
 
     def sweep(self, script: Script, candidates: Sequence[Values]) -> Array:
         """The probabilities under each candidate's values, as [candidate, asked step, location].
@@ -229,11 +239,6 @@ class Learner(ABC):
     @property
     def _seed(self) -> int:
         return 1 if self.options.seed is None else self.options.seed
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A learner travels to another process as its name and options, never as its weights."""
-        kind = None if self.name in user_code.loaded_kinds else type(self)
-        return _rebuild, (kind, self.name, self.options)
 
 
 class OnlineLearner(Learner):
@@ -304,7 +309,7 @@ class OnlineLearner(Learner):
         order = seeded(script.key, "locations").permutation(len(CELLS))
         self.locations = np.array(script.points)[order]
         index = {script.locations[usual]: shuffled for shuffled, usual in enumerate(order)}
-        given = np.empty((sum(step.asked for step in script.steps), *shape, len(CELLS)))
+        given = np.empty((script.asked, *shape, len(CELLS)))
         rows = iter(given)
         self.start()
         for step in script.steps:
@@ -319,52 +324,6 @@ class OnlineLearner(Learner):
         return np.moveaxis(given[..., np.argsort(order)], 0, -2)
 
 
-_rebuilt: dict[str, Learner] = {}
-
-
-def _rebuild(kind: type[Learner] | None, name: str, options: Options) -> Learner:
-    """A worker keeps its learner from job to job, so that a model is loaded only once."""
-    label = options.label or name
-    if label not in _rebuilt or _rebuilt[label].options != options:
-        _rebuilt[label] = (kind or user_code.load_class(name, options.folder))(name, options)
-    return _rebuilt[label]
-
-
-def full_identity(learner: Learner) -> dict[str, Any]:
-    """Everything that decides the learner's answers. A change to it starts a new run."""
-    added = {
-        "kind": learner.name if learner.label != learner.name else None,
-        "parameters": learner.parameter_values(),
-        "source": user_code.source_hashes(type(learner), learner.name, learner.options.folder),
-    }
-    return learner.identity() | {key: value for key, value in added.items() if value}
-
-
-def require_identity(learner: Learner, identity: dict[str, Any]) -> None:
-    """A job works only with the model that was recorded where the command was started."""
-    if not identity.items() <= full_identity(learner).items():
-        raise UserError(
-            f"{learner.label} is not the same model in a job as where the command was started."
-            " Give every machine the same files and CURRICULAB_CACHE, and run it again."
-        )
-
-
-def answer_as(
-    learner: Learner, identity: dict[str, Any], scripts: Sequence[Script]
-) -> list[list[Answer]]:
-    """Answer any number of scripts, provided that this is still the model that was recorded."""
-    require_identity(learner, identity)
-    starts = range(0, len(scripts), learner.batch_size)
-    return [a for at in starts for a in learner.answer(scripts[at : at + learner.batch_size])]
-
-
-@cache
-def versions() -> dict[str, str]:
-    """The software that a model's answers are recorded with."""
-    packages = ("curriculab", "torch", "transformers", "openai")
-    return {name: version(name) for name in packages} | {"python": python_version()}
-
-
 def make_script(
     trials: Sequence[Trial],
     rotation: Rotation,
@@ -374,9 +333,9 @@ def make_script(
     ask_study_trials: bool = True,
 ) -> Script:
     steps = tuple(
-        Step(trial.cue, rotation.numbers(trial.cell), asked=ask_study_trials)
+        Step(trial.cue, rotation.numbers(trial.cell), ask_study_trials, trial.pause_s)
         if trial.phase is Phase.STUDY
-        else Step(trial.cue, None)
+        else Step(trial.cue, None, pause_s=trial.pause_s)
         for trial in trials
     )
     locations = tuple(rotation.numbers(cell) for cell in CELLS)

@@ -42,6 +42,10 @@ class Parameter:
         evenly = map(self.at, np.linspace(0, 1, GRID_POINTS))
         return sorted(set(map(float, self.grid or evenly)))
 
+    def ends_and_middle(self) -> list[float]:
+        searched = self.searched()
+        return [searched[0], searched[len(searched) // 2], searched[-1]]
+
     @overload
     def __get__(self, learner: None, owner: type) -> Self: ...
     @overload

@@ -5,14 +5,11 @@ from hashlib import sha256
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from model_runner.user_code import ModelError, place_of
+from model_runner.user_code import fault
 from study.task.grid import CELLS
+from study.task.likelihood import GUESS, Array
 
-Array = NDArray[Any]
-
-GUESS = 1 / len(CELLS)
 ROUNDING = 1e-3
 """How far from 1 a sum of probabilities may be."""
 
@@ -24,35 +21,26 @@ def as_probabilities(given: Any, shape: tuple[int, ...], method: Callable[..., A
     except ValueError:
         array = np.asarray(None)
     if array.dtype.kind not in "biuf" or array.ndim == 0:
-        raise _fault(method, f"{given!r:.60} in place of {len(CELLS)} probabilities")
+        raise fault(method, f"{given!r:.60} in place of {len(CELLS)} probabilities")
     if array.shape not in (shape, (len(CELLS),)):
-        raise _fault(method, f"probabilities of shape {array.shape}, where {shape} is needed")
+        raise fault(method, f"probabilities of shape {array.shape}, where {shape} is needed")
     return array
 
 
-def check_range(rows: Array, method: Callable[..., Any], *, may_sum_below_1: bool) -> None:
+def check_range(rows: Array, method: Callable[..., Any], may_sum_below_1: bool) -> None:
     if (outside := rows[~((rows >= 0) & (rows <= 1 + ROUNDING))]).size:
-        raise _fault(method, f"a probability of {outside[0]:g}, which is not between 0 and 1")
+        raise fault(method, f"a probability of {outside[0]:g}, which is not between 0 and 1")
     sums = rows.sum(axis=-1)
     wrong = sums[(sums > 1 + ROUNDING) | (sums < (0 if may_sum_below_1 else 1 - ROUNDING))]
     if wrong.size:
         limit = "more than 1" if may_sum_below_1 else "not 1"
-        raise _fault(method, f"probabilities that sum to {wrong[0]:g}, which is {limit}")
-
-
-def _fault(method: Callable[..., Any], what: str) -> ModelError:
-    return ModelError(f"{place_of(method)}: `{method.__name__}` gave {what}.")
+        raise fault(method, f"probabilities that sum to {wrong[0]:g}, which is {limit}")
 
 
 def completed(rows: Array) -> Array:
     """Each row made to sum to 1, with any invalid mass spread evenly."""
     spread = rows + np.maximum(1 - rows.sum(axis=-1, keepdims=True), 0) * GUESS
     return np.asarray(spread / spread.sum(axis=-1, keepdims=True))
-
-
-def with_lapse(probabilities: Array, lapse: Array | float) -> Array:
-    """Mix in a uniform guess."""
-    return np.asarray((1 - lapse) * probabilities + lapse * GUESS)
 
 
 def seeded(*parts: str | int) -> np.random.Generator:

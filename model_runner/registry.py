@@ -4,10 +4,18 @@ import inspect
 import re
 from dataclasses import replace
 from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from model_runner.learner import Learner, OnlineLearner, Options
-from model_runner.user_code import ModelError, load_class, place_of, reporting_errors
+from model_runner.user_code import load_class, place_of, reporting_errors
 from study.errors import UserError
+from study.settings import Settings
+from study.settings.reading import checked_settings
+
+Model = str | type[Learner]
+"""A name, or a class."""
 
 # A name that ends in a colon is followed by a model's name. Classes are imported only when used.
 LEARNERS = {
@@ -24,46 +32,49 @@ LEARNERS = {
 
 _USERS_CLASS = re.compile(r"(.+\.py|[^\W\d]\w*(\.\w+)*):\w+")
 _RESERVED = {*dir(OnlineLearner), "name", "options", "locations", "rng", "kind", "fixed", "lapse"}
-
-
-def learner_class(name: str) -> type[Learner]:
-    """A built-in learner's class. This never imports a user's code."""
-    if (key := _key(name)) is None:
-        raise _unknown(name, [])
-    found: type[Learner] = resolve_name(LEARNERS[key])
-    return found
+_NOT_SETTINGS = {"section", "first_draw", "__doc__", "__module__"}
+_PLAIN = (bool, int, float, str, tuple, list, dict)
+_INNER_TABLES = {"network": "yoked", "language": "hosted"}
+"""A learner's own table can set the keys of these directly, as in `steps = 1`."""
 
 
 def make_learner(name: str, options: Options) -> Learner:
-    """A built-in learner."""
-    return learner_class(name)(name, options)
+    """A built-in learner, whatever the study file's `[learners]` tables say."""
+    kind: type[Learner] = resolve_name(LEARNERS[_key(name) or name])
+    return kind(name, options)
 
 
-def load_learner(name: str, options: Options) -> Learner:
-    """Any learner: built in, named under `[learners]`, or given as FILE.py:Class."""
-    kind, name, options = resolve(name, options)
+def load_learner(model: Model, options: Options) -> Learner:
+    """Any learner: built in, named under `[learners]`, given as FILE.py:Class, or a class."""
+    kind, name, options = resolve(model, options)
     with reporting_errors(kind):
         return kind(name, options)
 
 
-def resolve(name: str, options: Options) -> tuple[type[Learner], str, Options]:
+def resolve(model: Model, options: Options) -> tuple[type[Learner], str, Options]:
     """A learner's class and arguments, checked as far as they can be without building it."""
-    label, fixed = name, options.fixed
-    tables, name = options.settings.lineage(label)
-    given: dict[str, float] = {}
-    for table in tables.values():
-        given, fixed = table.values | given, (*fixed, *table.fixed)
-    if _key(name):
-        kind = learner_class(name)
+    label = model if isinstance(model, str) else getattr(model, "__name__", repr(model))
+    tables, name = options.settings.lineage(label) if isinstance(model, str) else ({}, label)
+    if not isinstance(model, str):
+        kind = _checked_class(name, model)
+    elif key := _key(name):
+        kind = resolve_name(LEARNERS[key])
     elif _USERS_CLASS.fullmatch(name):
         kind = _checked_class(name, load_class(name, options.folder))
     else:
-        others = [other for other in options.settings.learners if other not in tables]
-        error = _unknown(name, ["FILE.py:Class", *others])
-        raise error if label == name else UserError(f"learners.{label}.kind: {error}")
+        known = [f"{key}NAME" if key.endswith(":") else key for key in LEARNERS]
+        known += ["FILE.py:Class", *(n for n in options.settings.learners if n not in tables)]
+        raise UserError(
+            ("" if label == name else f"learners.{label}.kind: ")
+            + f"{name!r} is not a model that curriculab knows. Choose from: {', '.join(known)}."
+        )
+    given: dict[str, Any] = {}
+    for table in reversed(tables.values()):
+        given = _merged(given, table.values)
+    fixed = (*options.fixed, *(name for table in tables.values() for name in table.fixed))
     given |= options.parameters
-    _check_values(label, kind, given, fixed)
-    return kind, name, replace(options, parameters=given, fixed=fixed, label=label)
+    options = replace(options, parameters={}, fixed=fixed, label=label)
+    return kind, name, _with_keys(kind, given, options)
 
 
 def _key(name: str) -> str | None:
@@ -71,32 +82,59 @@ def _key(name: str) -> str | None:
     return kind + colon if kind + colon in LEARNERS and bool(colon) == bool(model) else None
 
 
-def _unknown(name: str, others: list[str]) -> UserError:
-    known = ", ".join([*(f"{key}NAME" if key.endswith(":") else key for key in LEARNERS), *others])
-    return UserError(f"{name!r} is not a model that curriculab knows. Choose from: {known}.")
-
-
 def _checked_class(name: str, found: object) -> type[Learner]:
     if not (inspect.isclass(found) and issubclass(found, Learner)):
-        raise ModelError(f"{name} should be a subclass of model_runner.learner.OnlineLearner.")
+        raise UserError(f"{name} should be a subclass of model_runner.learner.OnlineLearner.")
     if missing := sorted(found.__abstractmethods__):
-        raise ModelError(f"{place_of(found)}: it needs to define {' and '.join(missing)}.")
+        raise UserError(f"{place_of(found)}: it needs to define {' and '.join(missing)}.")
     if taken := sorted(_RESERVED.intersection(found.parameters())):
-        raise ModelError(f"{place_of(found)}: {taken[0]} is reserved. Rename that parameter.")
+        raise UserError(f"{place_of(found)}: {taken[0]} is reserved. Rename that parameter.")
     return found
 
 
-def _check_values(
-    label: str, kind: type[Learner], given: dict[str, float], fixed: tuple[str, ...]
-) -> None:
-    declared = kind.parameters()
-    for key in [*given, *fixed]:
-        if key not in declared:
-            known = f"Its parameters are: {', '.join(declared)}." if declared else "It has none."
-            raise UserError(f"learners.{label}: {key} is not a parameter of this model. {known}")
+def _with_keys(kind: type[Learner], given: dict[str, Any], options: Options) -> Options:
+    """A table's key is a parameter, a setting of the learner's section, or a class attribute."""
+    where, declared = f"learners.{options.label}", kind.parameters()
+    known = f"Its parameters are: {', '.join(declared)}." if declared else "It has none."
+    if unknown := [name for name in options.fixed if name not in declared]:
+        raise UserError(f"{where}: {unknown[0]} is not a parameter of this model. {known}")
+    parameters: dict[str, float] = {}
+    attributes, settings = {}, options.settings
     for key, value in given.items():
-        low, high = declared[key].low, declared[key].high
-        if not low <= value <= high:
-            raise UserError(
-                f"learners.{label}.{key} = {value:g} should be from {low:g} to {high:g}."
-            )
+        if key in declared:
+            low, high = declared[key].low, declared[key].high
+            if isinstance(value, bool) or not (
+                isinstance(value, int | float) and low <= value <= high
+            ):
+                shown = f"{value:g}" if isinstance(value, float) else repr(value)
+                raise UserError(f"{where}.{key} = {shown} should be from {low:g} to {high:g}.")
+            parameters[key] = value
+        elif change := _in_section(kind.section, key, value):
+            values = _merged(settings.model_dump(exclude_unset=True), change)
+            settings = checked_settings(values, Settings, f"{where}.{key}")
+        elif isinstance(usual := getattr(kind, key, None), _PLAIN) and key not in _NOT_SETTINGS:
+            try:
+                attributes[key] = TypeAdapter(type(usual)).validate_python(value)
+            except ValidationError:
+                raise UserError(f"{where}.{key} should be a value like {usual!r}.") from None
+        else:
+            raise UserError(f"{where}: {key} is not a parameter or setting of this model. {known}")
+    options = replace(options, study_settings=options.settings)
+    return replace(options, parameters=parameters, attributes=attributes, settings=settings)
+
+
+def _in_section(section: str | None, key: str, value: Any) -> dict[str, Any] | None:
+    """The change to the study file that a key stands for, if its learner's section has the key."""
+    if section is not None:
+        usual, inner = getattr(Settings(), section), _INNER_TABLES[section]
+        if key in type(usual).model_fields:
+            return {section: {key: value}}
+        if key in type(getattr(usual, inner)).model_fields:
+            return {section: {inner: {key: value}}}
+    return None
+
+
+def _merged(base: Any, change: Any) -> Any:
+    if isinstance(base, dict) and isinstance(change, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in change.items()}
+    return change

@@ -1,26 +1,38 @@
-"""Yoked runs in the database: who is still to be done, and storing a model's answers."""
+"""Runs in the database: who is still to be done, and storing a model's answers."""
 
-import json
-import struct
 import time
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, Self
 
-from sqlalchemy import Connection, Engine, Select, delete, exists, insert, select, update
+import numpy as np
+from sqlalchemy import Connection, Engine, Select, delete, exists, func, insert, select, update
 
-from model_runner.learner import Answer, Learner, Script, full_identity, make_script, versions
+from model_runner.identity import CODE_KEYS, identity_of, versions
+from model_runner.learner import Answer, Array, Learner, Script, make_script
 from model_runner.user_code import reporting_errors
+from study.errors import UserError
 from study.fingerprint import fingerprint
-from study.settings.screening import Exclusions
+from study.folder import Study
 from study.storage.database import snapshot, transaction
 from study.storage.plans import planned_values
 from study.storage.records import StoredSchedule, load_schedule
-from study.storage.sample import usable
-from study.storage.tables import Source, Status, model_answers, participants, runs, yokings
-from study.task.grid import CELLS, is_correct
+from study.storage.sample import default_source, usable
+from study.storage.tables import (
+    Source,
+    Status,
+    model_answers,
+    participants,
+    responses,
+    runs,
+    trials,
+    yokings,
+)
+from study.task.folds import fold
+from study.task.grid import Rotation, is_correct
+from study.task.likelihood import nearest_location
 from study.task.schedule import Trial
 
 
@@ -37,54 +49,89 @@ class Run:
     @classmethod
     def of(cls, learner: Learner) -> Self:
         with reporting_errors(type(learner)):
-            json.dumps(identity := full_identity(learner), sort_keys=True, allow_nan=False)
             values = ", ".join(f"{k} = {v:g}" for k, v in learner.parameter_values().items())
             about = learner.description + (f" Its parameters were {values}." if values else "")
-            return cls(learner.label, identity, about.strip(), settings=_settings_used(learner))
+            return cls(learner.label, identity_of(learner), about.strip(), False, _used(learner))
 
     @property
     def fingerprint(self) -> str:
         return fingerprint([self.name, self.identity])
 
+    def without(self, *keys: str) -> Self:
+        return replace(self, identity={k: v for k, v in self.identity.items() if k not in keys})
 
-def _settings_used(learner: Learner) -> dict[str, Any]:
+
+def _used(learner: Learner) -> dict[str, Any]:
     """What a plan says of this learner, with the values that it has in this run."""
-    options = learner.options
-    values = planned_values(options.settings, options.folder)
-    named, _ = options.settings.lineage(learner.label)
-    tables = f"{learner.section}.", *(f"learners.{name}." for name in named)
-    used = {key: value for key, value in values.items() if key.startswith(tables)}
-    return used | learner.overrides()
+    settings = learner.options.study_settings or learner.options.settings
+    tables = f"{learner.section}.", *(f"learners.{n}." for n in settings.lineage(learner.label)[0])
+    values = planned_values(settings, learner.options.folder)
+    return {k: value for k, value in values.items() if k.startswith(tables)} | learner.overrides()
+
+
+@dataclass(frozen=True)
+class Participant:
+    """One participant's data. Of this, only `script` is ever given to a learner."""
+
+    script: Script
+    folds: Array
+    clicks: Array | None = None
+    """For a fit: the index of the location nearest each trial's click, or `NO_CLICK`."""
 
 
 @dataclass(frozen=True)
 class Yoking:
     """What a run stores for one participant."""
 
-    participant: str
     answers: list[Answer]
     details: dict[str, Any]
     parameters: dict[str, float] | None = None
 
 
-def finishers(engine: Engine, source: Source, missing_from: Run | None = None) -> list[str]:
-    """Everyone who finished, flagged or not: exclusion rules may change after the run."""
-    query = _not_yoked(missing_from) if missing_from else _finishers()
-    with snapshot(engine) as db:
-        return list(db.scalars(query.where(participants.c.source == source)))
+@dataclass(frozen=True)
+class Sample:
+    """One source's finishers, flagged or not: exclusion rules may change after the run."""
 
+    engine: Engine
+    source: Source
+    everyone: list[str]
+    """Taken from each condition in turn, with the excluded ones last."""
+    limit: int | None
+    """A limit picks the same participants for every model, and however often it is run."""
 
-def spread_over_conditions(engine: Engine, source: Source, rules: Exclusions) -> list[str]:
-    """The finishers, taken from each condition in turn, with the excluded ones last."""
-    person = participants.c
-    query = _finishers().add_columns(~usable(rules), person.rotation, person.curriculum)
-    taken: Counter[tuple[Any, ...]] = Counter()
-    turns = {}
-    with snapshot(engine) as db:
-        for participant, excluded, *condition in db.execute(query.where(person.source == source)):
-            taken[group := (excluded, *condition)] += 1
-            turns[participant] = excluded, taken[group], condition
-    return sorted(turns, key=turns.__getitem__)
+    @classmethod
+    def of(cls, study: Study, source: Source | None, limit: int | None) -> Self:
+        person, excluded = participants.c, ~usable(study.settings.exclusions)
+        query = _finishers().add_columns(excluded, person.rotation, person.curriculum)
+        taken: Counter[tuple[Any, ...]] = Counter()
+        turns = {}
+        with snapshot(study.engine) as db:
+            source = source or default_source(db)
+            for participant, is_out, *condition in db.execute(query.filter_by(source=source)):
+                taken[group := (is_out, *condition)] += 1
+                turns[participant] = is_out, taken[group], condition
+        if not turns:
+            raise UserError(
+                "No person has finished this study yet, so there are no trials to give a model."
+                " Wait for one, or pass --simulated to use simulated participants."
+                if source is Source.HUMAN
+                else "No simulated participant has finished this study, so there are no trials to"
+                " give a model. Collect data with `curriculab serve`, or try `curriculab rehearse`."
+            )
+        return cls(study.engine, source, sorted(turns, key=turns.__getitem__), limit)
+
+    def missing_from(self, run: Run) -> list[str]:
+        wanted = set(self.everyone[: self.limit])
+        with snapshot(self.engine) as db:
+            return [who for who in db.scalars(_unfinished(run)) if who in wanted]
+
+    def done_by(self, run: Run) -> int:
+        return len(self.everyone) - len(replace(self, limit=None).missing_from(run))
+
+    def stored(self, run: Run) -> Run:
+        """`run`, or the same run as release 0.2.0 identified it, if that one lacks nobody."""
+        older = run.without("class", "code")
+        return run if label(self.engine, run) or self.missing_from(older) else older
 
 
 def label(engine: Engine, run: Run) -> str | None:
@@ -94,62 +141,119 @@ def label(engine: Engine, run: Run) -> str | None:
     return found
 
 
-def load_schedules(db: Connection, ids: Sequence[str]) -> list[StoredSchedule]:
-    """The participants' schedules, leaving out anyone who has withdrawn in the meantime."""
-    present = db.scalars(_finishers().where(participants.c.id.in_(ids))).all()
-    return [load_schedule(db, participant) for participant in present]
+def with_other_code(engine: Engine, run: Run) -> list[Run]:
+    """For a new run: stored ones that differ only in code and in lacking some parameters."""
+    with snapshot(engine) as db:
+        rows = db.execute(select(runs).order_by(runs.c.id.desc())).all()
+    stored = [replace(run, identity=row.identity) for row in rows]
+    found = [each for each, row in zip(stored, rows) if each.fingerprint == row.fingerprint]  # noqa: B905
+    keys, values = (*CODE_KEYS, "parameters"), run.identity.get("parameters", {})
+    return [
+        earlier
+        for earlier in ([] if run in found else found)
+        if earlier.without(*keys) == run.without(*keys)
+        and earlier.identity.get("parameters", {}).items() <= values.items()
+    ]
+
+
+def carry_on(engine: Engine, earlier: Run, run: Run) -> None:
+    """Give an earlier run today's identity, once today's code has repeated all its answers."""
+    with transaction(engine, exclusive=True) as db:
+        if _run_id(db, run) is None:
+            db.execute(update(runs).filter_by(fingerprint=earlier.fingerprint).values(_row(run)))
+
+
+def yoked(engine: Engine, run: Run) -> list[str]:
+    with snapshot(engine) as db:
+        return list(db.scalars(_finishers().join(yokings).filter_by(run=_run_id(db, run))))
+
+
+def load(engine: Engine, ids: Sequence[str], with_clicks: bool = False) -> Iterator[Participant]:
+    """One at a time, so that memory stays small, and without anyone who has since withdrawn."""
+    for participant in ids:
+        with snapshot(engine) as db:
+            if db.scalar(_finishers().filter_by(id=participant)) is None:
+                continue
+            schedule = load_schedule(db, participant)
+            clicks = _clicks(db, schedule) if with_clicks else None
+        script = make_script(schedule.trials, schedule.rotation, schedule.stimuli, participant)
+        yield Participant(script, folds_of(schedule.trials), clicks)
 
 
 def load_scripts(engine: Engine, ids: Sequence[str]) -> list[Script]:
-    with snapshot(engine) as db:
-        return list(map(script_of, load_schedules(db, ids)))
+    return [person.script for person in load(engine, ids)]
 
 
-def store(engine: Engine, run: Run, yoking: Yoking) -> bool:
-    """Score and save one participant's answers, and say whether they were added.
+def folds_of(schedule: Sequence[Trial]) -> Array:
+    return np.array([fold(trial.trial, trial.round) for trial in schedule])
 
-    Anyone who withdrew while the model was answering, or whom another process has done in the
-    meantime, is passed over. The transaction is short, so that a live server never waits long.
+
+def _clicks(db: Connection, schedule: StoredSchedule) -> Array:
+    query = select(*responses.c["trial", "response_x", "response_y"])
+    given = {
+        n: click for n, *click in db.execute(query.filter_by(participant=schedule.participant))
+    }
+    points = [given.get(trial.trial, (None, None)) for trial in schedule.trials]
+    return nearest_location(np.array(points, float), schedule.rotation)
+
+
+def store(engine: Engine, run: Run, script: Script, yoking: Yoking) -> bool:
+    """Score and save one participant's answers, in place of any to fewer trials.
+
+    It returns False for anyone who has withdrawn meanwhile, or whom another process has done.
     """
-    wanted = _not_yoked(run).where(participants.c.id == yoking.participant)
+    wanted = _unfinished(run).where(participants.c.id == script.key)
+    given = [[*script.stimuli.words(step.cue), step.feedback] for step in script.steps]
+    record = {"trials_hash": fingerprint(given), "versions": versions(), "finished_at": time.time()}
+    record |= {"details": yoking.details or None, "parameters": yoking.parameters}
     with transaction(engine, exclusive=True) as db:
         if db.scalar(wanted.with_for_update(of=participants)) is None:
             return False
-        schedule = load_schedule(db, yoking.participant)
-        key = {"run": _run_id(db, run), "participant": yoking.participant}
-        record = {
-            "trials_hash": _trials_hash(schedule),
-            "versions": versions(),
-            "details": yoking.details or None,
-            "parameters": yoking.parameters,
-            "finished_at": time.time(),
-        }
+        key = {"run": _run_id(db, run) or _add(db, run), "participant": script.key}
+        for table in model_answers, yokings:
+            db.execute(delete(table).filter_by(**key))
         db.execute(update(runs).filter_by(id=key["run"]).values(settings=run.settings))
         db.execute(insert(yokings), key | record)
-        pairs = zip(schedule.trials, yoking.answers, strict=True)
-        db.execute(insert(model_answers), [key | _scored(schedule, *pair) for pair in pairs])
+        db.execute(insert(model_answers), [key | row for row in _rows(db, script, yoking)])
     return True
 
 
-def discard(engine: Engine, run: Run, ids: Sequence[str]) -> None:
-    """Delete a run's answers for these participants. A run left with none gives up its label."""
-    for participant in ids:
-        with transaction(engine, exclusive=True) as db:
-            run_id = _run_id(db, run)
-            for table in model_answers, yokings:
-                db.execute(delete(table).filter_by(run=run_id, participant=participant))
-            unused = ~exists().where(yokings.c.run == run_id)
-            db.execute(delete(runs).where(runs.c.id == run_id, unused))
+def is_stored(engine: Engine, run: Run, script: Script, yoking: Yoking) -> bool:
+    """Whether these are the answers that the run holds, apart from rounding."""
+    with snapshot(engine) as db:
+        key = {"run": _run_id(db, run), "participant": script.key}
+        if (kept := db.execute(select(yokings).filter_by(**key)).first()) is None:
+            return True  # they have withdrawn meanwhile
+        query = select(model_answers).filter_by(**key).order_by(model_answers.c.trial)
+        pairs = list(zip(db.execute(query).mappings(), _rows(db, script, yoking), strict=False))
+    exact = ("response_x", "response_y", "text")
+    before, now = (
+        np.frombuffer(b"".join(row["probabilities"] or b"" for row in rows), "<f4")
+        for rows in zip(*pairs, strict=True)
+    )
+    return (
+        (kept.parameters, kept.details or {}) == (yoking.parameters, yoking.details)
+        and all(old[column] == new[column] for old, new in pairs for column in exact)
+        and before.shape == now.shape
+        and np.allclose(before, now, rtol=1e-4, atol=1e-7)
+    )
 
 
-def script_of(schedule: StoredSchedule) -> Script:
-    return make_script(schedule.trials, schedule.rotation, schedule.stimuli, schedule.participant)
+def scored(answer: Answer, trial: Trial, rotation: Rotation, hit_radius: float) -> dict[str, Any]:
+    point = rotation.point(answer.numbers) if answer.numbers else None
+    x, y = point or (None, None)
+    correct = is_correct(point, rotation.location(trial.cell), hit_radius)
+    return {"trial": trial.trial, "response_x": x, "response_y": y, "correct": correct}
 
 
-def _trials_hash(schedule: StoredSchedule) -> str:
-    """A hash of what the model was given: each cue's words, and any feedback, in order."""
-    steps = script_of(schedule).steps
-    return fingerprint([[*schedule.stimuli.words(step.cue), step.feedback] for step in steps])
+def _rows(db: Connection, script: Script, yoking: Yoking) -> list[dict[str, Any]]:
+    schedule = load_schedule(db, script.key)
+    return [
+        scored(answer, trial, schedule.rotation, schedule.hit_radius)
+        | {"text": answer.text}
+        | {"probabilities": np.array(answer.probabilities or (), "<f4").tobytes() or None}
+        for trial, answer in zip(schedule.trials[: len(script.steps)], yoking.answers, strict=True)
+    ]
 
 
 def _finishers() -> Select[str]:
@@ -157,33 +261,28 @@ def _finishers() -> Select[str]:
     return finished.order_by(participants.c.enrolled_at, participants.c.id)
 
 
-def _not_yoked(run: Run) -> Select[str]:
-    this_run = select(runs.c.id).where(runs.c.fingerprint == run.fingerprint).scalar_subquery()
-    done = exists().where(yokings.c.run == this_run, yokings.c.participant == participants.c.id)
-    return _finishers().where(~done)
+def _unfinished(run: Run) -> Select[str]:
+    """The finishers whose last trial has no answer in this run."""
+    answer, person = model_answers.c, participants.c
+    this_run = select(runs.c.id).filter_by(fingerprint=run.fingerprint).scalar_subquery()
+    last = select(func.max(trials.c.trial)).filter_by(participant=person.id).correlate(participants)
+    answered = answer.participant == person.id, answer.trial == last.scalar_subquery()
+    return _finishers().where(~exists().where(answer.run == this_run, *answered))
 
 
-def _run_id(db: Connection, run: Run) -> int:
-    """The run's row, added if need be. A name that other settings have taken gets `#2`."""
-    find = select(runs.c.id).where(runs.c.fingerprint == run.fingerprint)
-    if db.scalar(find) is None:
-        taken = set(db.scalars(select(runs.c.learner)))
-        labels = (f"{run.name}#{number}" if number > 1 else run.name for number in count(1))
-        free = next(label for label in labels if label not in taken)
-        row = {"learner": free, "fingerprint": run.fingerprint, "created_at": time.time()}
-        about = {"identity": run.identity, "description": run.description, "fitted": run.fitted}
-        db.execute(insert(runs), row | about)
-    return int(db.execute(find).scalar_one())
+def _run_id(db: Connection, run: Run) -> int | None:
+    found: int | None = db.scalar(select(runs.c.id).filter_by(fingerprint=run.fingerprint))
+    return found
 
 
-def _scored(schedule: StoredSchedule, trial: Trial, answer: Answer) -> dict[str, Any]:
-    point = schedule.rotation.point(answer.numbers) if answer.numbers else None
-    chances = answer.probabilities
-    return {
-        "trial": trial.trial,
-        "response_x": point.x if point else None,
-        "response_y": point.y if point else None,
-        "correct": is_correct(point, schedule.rotation.location(trial.cell), schedule.hit_radius),
-        "text": answer.text,
-        "probabilities": struct.pack(f"<{len(CELLS)}f", *chances) if chances else None,
-    }
+def _add(db: Connection, run: Run) -> int:
+    """Add the run's row. A name that other settings have taken gets `#2`."""
+    taken = set(db.scalars(select(runs.c.learner)))
+    labels = (f"{run.name}#{number}" if number > 1 else run.name for number in count(1))
+    new = {"learner": next(name for name in labels if name not in taken), "created_at": time.time()}
+    return int(db.execute(insert(runs).returning(runs.c.id), _row(run) | new).scalar_one())
+
+
+def _row(run: Run) -> dict[str, Any]:
+    about = {"identity": run.identity, "description": run.description, "fitted": run.fitted}
+    return about | {"fingerprint": run.fingerprint}

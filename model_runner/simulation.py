@@ -7,27 +7,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, islice
 from random import Random
-from typing import Any
 
 import pandas as pd
 
-from model_runner.checks import (
-    check_before_running,
-    check_identity,
-    checked_answers,
-    checked_details,
-    prepare,
-)
-from model_runner.jobs import Local, Pool, Slurm
+from model_runner.checks import check
+from model_runner.engine import Jobs, Runner
+from model_runner.jobs import Local, Pool
 from model_runner.learner import Learner, Script, make_script
-from model_runner.runs import Run
+from model_runner.runs import scored
 from model_runner.yoking import CLUSTER_JOB
 from study.fingerprint import fingerprint
 from study.progress import Progress, silent
 from study.settings.design import Design
 from study.storage.records import trial_rows
 from study.storage.tables import Source
-from study.task.grid import CELLS, is_correct
+from study.task.grid import CELLS
 from study.task.schedule import Condition, Schedule
 
 KEYS_TRIED = 100
@@ -43,15 +37,18 @@ class DrawnParticipant:
     script: Script
 
 
+def draw_participant(design: Design, number: int, seed: int = 0) -> DrawnParticipant:
+    """Numbers from 0 take each condition in turn."""
+    turn, place = divmod(number, len(design.conditions))
+    curriculum, rotation = condition = design.conditions[place]
+    name = f"drawn-{seed}-{curriculum}-{rotation}-{turn + 1}"
+    schedule = design.schedule(curriculum, Random(name), rotation)
+    script = make_script(schedule, rotation, design.stimuli, _key(name))
+    return DrawnParticipant(name, condition, schedule, script)
+
+
 def draw_participants(design: Design, seed: int = 0) -> Iterator[DrawnParticipant]:
-    """From each condition in turn, without end. Asking for more changes none of the first."""
-    for number in count(1):
-        for condition in design.conditions:
-            curriculum, rotation = condition
-            name = f"drawn-{seed}-{curriculum}-{rotation}-{number}"
-            schedule = design.schedule(curriculum, Random(name), rotation)
-            script = make_script(schedule, rotation, design.stimuli, _key(name))
-            yield DrawnParticipant(name, condition, schedule, script)
+    return (draw_participant(design, number, seed) for number in count())
 
 
 def _key(name: str, attempt: int = 0) -> str:
@@ -59,13 +56,13 @@ def _key(name: str, attempt: int = 0) -> str:
     return fingerprint(["script", name, attempt])
 
 
-def _balanced(learner: Learner, people: Iterable[DrawnParticipant]) -> Iterator[DrawnParticipant]:
+def _balanced(runner: Runner, people: Iterable[DrawnParticipant]) -> Iterator[DrawnParticipant]:
     """Change the scripts' keys, so that each condition meets each network about equally often."""
     met: Counter[tuple[Condition, str]] = Counter()
     for person in people:
-        if checked_details(learner, person.script):
+        if runner.details(person.script):
             scripts = [replace(person.script, key=_key(person.id, n)) for n in range(KEYS_TRIED)]
-            kinds = {(person.condition, str(checked_details(learner, s))): s for s in scripts}
+            kinds = {(person.condition, str(runner.details(s))): s for s in scripts}
             rarest = min(kinds, key=met.__getitem__)
             met[rarest] += 1
             person = replace(person, script=kinds[rarest])
@@ -86,40 +83,29 @@ def simulate(
     One seed gives every learner the same schedules. A learner that learns by chance makes one
     draw for each, as a person would.
     """
-    total = per_condition * len(design.conditions)
-    prepare(learner, progress)
-    scripts = (person.script for person in draw_participants(design, seed))
-    check_before_running(learner, islice(scripts, total))
-    people = _balanced(learner, islice(draw_participants(design, seed), total))
-    size = CLUSTER_JOB if isinstance(pool, Slurm) else learner.batch_size
+    total, runner = per_condition * len(design.conditions), Runner(learner, progress)
+    check(runner, (person.script for person in islice(draw_participants(design, seed), total)))
+    people = _balanced(runner, islice(draw_participants(design, seed), total))
     tables: dict[int, pd.DataFrame] = {}
-
-    def keep(job: tuple[int, list[DrawnParticipant]], table: pd.DataFrame) -> None:
-        tables[job[0]] = table
-        progress(learner.label, min(len(tables) * size, total), total)
-
-    progress(learner.label, 0, total)
-    work = partial(_answer, learner, Run.of(learner).identity, design)
-    jobs = enumerate(iter(lambda: list(islice(people, size)), []))
-    (pool or Local(learner.workers)).run(work, jobs, keep)
-    return pd.concat([tables[number] for number in sorted(tables)], ignore_index=True)
+    Jobs(pool or Local(learner.workers), progress, learner.batch_size, CLUSTER_JOB).run(
+        learner.label,
+        partial(_answer, runner, design),
+        enumerate(people),
+        total,
+        keep=lambda numbered, table: tables.update({numbered[0]: table}),
+    )
+    return pd.concat([tables[number] for number in range(total)], ignore_index=True)
 
 
 def _answer(
-    learner: Learner,
-    identity: dict[str, Any],
-    design: Design,
-    job: tuple[int, list[DrawnParticipant]],
-) -> pd.DataFrame:
-    check_identity(learner, identity)
-    _, people = job
-    scripts = [person.script for person in people]
-    given = checked_answers(learner.with_values(draws=1), scripts)
-    rows = []
-    for person, answers in zip(people, given, strict=True):
+    runner: Runner, design: Design, people: list[tuple[int, DrawnParticipant]]
+) -> list[pd.DataFrame]:
+    given = runner.answers(runner.cases(person.script for _, person in people), draws=1)
+    tables = []
+    for (_, person), answers in zip(people, given, strict=True):
         (curriculum, rotation), schedule = person.condition, person.schedule
-        constant = checked_details(learner, person.script) | {
-            "learner": learner.label,
+        constant = runner.details(person.script) | {
+            "learner": runner.learner.label,
             "participant": person.id,
             "source": Source.SIMULATED.value,
             "curriculum": curriculum,
@@ -129,16 +115,12 @@ def _answer(
             "arena_radius": design.arena_radius,
             "colour_sets_x": schedule.mapping.colour_sets_x,
         }
-        asked = trial_rows(schedule, rotation, design.stimuli)
+        asked, rows = trial_rows(schedule, rotation, design.stimuli), []
         for trial, row, answer in zip(schedule, asked, answers, strict=True):
-            point = rotation.point(answer.numbers) if answer.numbers else None
             chances = answer.probabilities
-            scored = {
-                "response_x": point.x if point else math.nan,
-                "response_y": point.y if point else math.nan,
-                "correct": is_correct(point, rotation.location(trial.cell), design.hit_radius),
-                "p_target": chances[CELLS.index(trial.cell)] if chances else math.nan,
-                "p_invalid": max(0, 1 - sum(chances)) if chances else math.nan,
-            }
-            rows.append(constant | row | scored)
-    return pd.DataFrame(rows)
+            row |= scored(answer, trial, rotation, design.hit_radius)
+            row["p_target"] = chances[CELLS.index(trial.cell)] if chances else math.nan
+            row["p_invalid"] = max(0, 1 - sum(chances)) if chances else math.nan
+            rows.append(constant | row)
+        tables.append(pd.DataFrame(rows).astype({"response_x": float, "response_y": float}))
+    return tables

@@ -1,8 +1,9 @@
 """Find the files of a user's models, without running any of them."""
 
 import ast
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -37,10 +38,16 @@ def source_hash(kind: str, folder: Path) -> str | None:
     return fingerprint(sorted(map(code_hash, files))) if files else None
 
 
-def code_hash(file: Path) -> str:
-    """Comments, layout and line endings change nothing that a model does, and so are left out."""
+def code_hash(file: Path, other_models: Collection[str] = ()) -> str:
+    """A hash without comments or layout, or those classes in `other_models` that nothing uses."""
     with suppress(SyntaxError, ValueError):
-        return fingerprint(ast.unparse(ast.parse(file.read_bytes())))
+        tree = ast.parse(file.read_bytes())
+        for node in tree.body[::-1]:
+            if isinstance(node, ast.ClassDef) and node.name in other_models:
+                rest = [other for other in tree.body if other is not node]
+                if not re.search(rf"\b{node.name}\b", "\n".join(map(ast.unparse, rest))):
+                    tree.body = rest
+        return fingerprint(ast.unparse(tree))
     return fingerprint(file.read_bytes().hex())
 
 

@@ -3,36 +3,32 @@
 Nothing here touches a study's database, so these participants can never be taken for people.
 """
 
-import json
 import math
 from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from model_runner.checks import check_before_running, check_identity, checked_sweep, prepare
-from model_runner.fitting import default_pool, fitted_run, folds_of
-from model_runner.fitting.search import Passes, fit_clicks, free_parameters
+from model_runner.checks import check, check_can_be_fitted
+from model_runner.engine import Jobs, Part, Runner, Tables
+from model_runner.fitting import default_pool, fitted_run
+from model_runner.fitting.search import fit_clicks
 from model_runner.jobs import Pool
-from model_runner.learner import Learner, Script, versions
-from model_runner.probabilities import GUESS, Array, completed, sample, seeded, with_lapse
-from model_runner.runs import Run
-from model_runner.simulation import DrawnParticipant, draw_participants
-from study.files import replacing
+from model_runner.learner import Case, Learner, Script
+from model_runner.probabilities import completed, sample, seeded
+from model_runner.runs import Participant, folds_of
+from model_runner.simulation import draw_participant, draw_participants
 from study.fingerprint import fingerprint
 from study.progress import Progress, silent
 from study.settings.design import Design
+from study.task.likelihood import GUESS, Array, with_lapse
 
 LARGEST_PLANTED_LAPSE = 0.2
 
 UNSEEN_DRAW = 1_000_000
 """Far beyond the draws that any fit averages."""
-
-Tables = dict[str, list[dict[str, Any]]]
-"""One schedule's rows of `parameters` and of `fits`."""
 
 
 def simulate_and_fit(
@@ -47,70 +43,54 @@ def simulate_and_fit(
 
     Each schedule's results are kept in `cache`, so that running again does only what is missing.
     """
-    for learner in learners:
-        prepare(learner, progress)
-        scripts = (person.script for person in draw_participants(design))
-        check_before_running(learner, islice(scripts, participants), fitting=True)
+    runners = [Runner(learner, progress) for learner in learners]
     models = [fitted_run(learner).fingerprint for learner in learners]
-    folder = cache / fingerprint([design.hashable(), models, versions()["curriculab"]])
-    keys = [person.id for person in islice(draw_participants(design), participants)]
-    missing = {key for key in keys if not (folder / f"{key}.json").exists()}
-
-    def keep(person: DrawnParticipant, tables: Tables) -> None:
-        with replacing(folder / f"{person.id}.json") as scratch:
-            scratch.write_text(json.dumps(tables))
-        missing.remove(person.id)
-        progress("Simulating and fitting", participants - len(missing), participants)
-
-    progress("Simulating and fitting", participants - len(missing), participants)
-    work = partial(_recover, learners, [Run.of(learner).identity for learner in learners])
-    jobs = (p for p in islice(draw_participants(design), participants) if p.id in missing)
-    (pool or default_pool(learners)).run(work, jobs, keep)
-    kept = [json.loads((folder / f"{key}.json").read_text()) for key in keys]
-    parameters, fits = ([row for own in kept for row in own[t]] for t in ("parameters", "fits"))
-    return pd.DataFrame(parameters), pd.DataFrame(fits)
+    for runner in runners:
+        check(runner, (each.script for each in islice(draw_participants(design), participants)))
+        check_can_be_fitted(runner, (each.script for each in draw_participants(design)))
+    inputs = fingerprint([design.hashable(), models])
+    parts = [
+        Part(cache, f"schedule-{number}", inputs, partial(_recover, runners, design, number))
+        for number in range(participants)
+    ]
+    tables = Jobs(pool or default_pool(learners), progress).resume("Simulating and fitting", parts)
+    return pd.DataFrame(tables["parameters"]), pd.DataFrame(tables["fits"])
 
 
-def simulate_clicks(learner: Learner, script: Script) -> tuple[dict[str, float], Array]:
+def simulate_clicks(runner: Runner, script: Script) -> tuple[dict[str, float], Array]:
     """Parameters from anywhere in their ranges, and the locations that such a person would click.
 
     A learner that learns by chance makes one draw, which is none of those that a fit averages.
     """
+    learner = runner.learner
     rng = seeded(script.key, learner.label, "planted")
-    planted = {name: p.at(rng.random()) for name, p in free_parameters(learner).items()}
+    planted = {name: p.at(rng.random()) for name, p in learner.free_parameters().items()}
     lapse = rng.uniform(0, LARGEST_PLANTED_LAPSE)
-    person = learner.with_values(draws=1, first_draw=UNSEEN_DRAW)
-    [probabilities] = checked_sweep(person, script, [learner.parameter_values() | planted])
+    case = Case(script, learner.parameter_values() | planted)
+    [probabilities] = runner.probabilities([case], draws=1, first_draw=UNSEEN_DRAW)
     return planted | {"lapse": lapse}, sample(with_lapse(completed(probabilities), lapse), rng)
 
 
-def _recover(
-    learners: Sequence[Learner], identities: list[dict[str, Any]], person: DrawnParticipant
-) -> Tables:
+def _recover(runners: Sequence[Runner], design: Design, number: int) -> Tables:
     """Every model plays this one schedule, so one model's passes serve all its fits to them."""
-    for learner, identity in zip(learners, identities, strict=True):
-        check_identity(learner, identity)
-    script, folds = person.script, folds_of(person.schedule)
-    simulated = {learner.label: simulate_clicks(learner, script) for learner in learners}
-    who = {"participant": person.id, **person.condition._asdict()}
+    drawn = draw_participant(design, number)
+    planted, clicks = zip(*(simulate_clicks(each, drawn.script) for each in runners), strict=True)
+    people = [Participant(drawn.script, folds_of(drawn.schedule), own) for own in clicks]
+    who = {"participant": drawn.id, **drawn.condition._asdict()}
     tables: Tables = {"parameters": [], "fits": []}
-    for learner in learners:
-        passes = Passes(learner, script)
-        for generating, (planted, clicks) in simulated.items():
-            found = fit_clicks(passes, clicks, folds)
-            scores = {
-                "log_likelihood": found.log_likelihood,
-                "pseudo_r2": 1 - found.log_likelihood / (len(clicks) * math.log(GUESS)),
-            }
+    for runner, truth in zip(runners, planted, strict=True):
+        label, declared = runner.learner.label, runner.learner.parameters()
+        for generating, found in zip(runners, fit_clicks(runner, people), strict=True):
             tables["fits"].append(
-                {"generating": generating, "fitted": learner.label} | who | scores
+                {"generating": generating.learner.label, "fitted": label, **who}
+                | {"log_likelihood": found.log_likelihood}
+                | {"pseudo_r2": 1 - found.log_likelihood / (len(clicks[0]) * math.log(GUESS))}
             )
-            if generating == learner.label:
-                ranges = learner.parameters()
+            if generating is runner:
                 tables["parameters"] += [
-                    {"learner": generating, **who, "parameter": name}
+                    {"learner": label, **who, "parameter": name}
                     | {"planted": value, "fitted": found.parameters[name]}
-                    | {"scale": "log" if name in ranges and ranges[name].log else "linear"}
-                    for name, value in planted.items()
+                    | {"scale": "log" if name in declared and declared[name].log else "linear"}
+                    for name, value in truth.items()
                 ]
     return tables

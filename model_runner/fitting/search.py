@@ -6,18 +6,19 @@ fold tries, and so what it finds, still depends on its own training clicks alone
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
 
 import numpy as np
 
-from model_runner.checks import checked_sweep
-from model_runner.learner import Learner, Script
-from model_runner.parameters import Parameter
-from model_runner.probabilities import Array, completed, seeded, with_lapse
+from model_runner.engine import Runner
+from model_runner.learner import Case
+from model_runner.probabilities import completed, seeded
+from model_runner.runs import Participant
 from study.task.folds import FOLDS, LAPSES
+from study.task.likelihood import NO_CLICK, Array, with_lapse
 
 GridPoint = tuple[int, ...]
 """For each free parameter, an index into the values that are searched."""
@@ -26,7 +27,6 @@ STARTING_POINTS = 128
 FIRST_STRIDE = 8
 """In grid steps. The stride halves whenever no neighbour is better."""
 
-NO_CLICK = -1
 _LAPSES = np.array(LAPSES[::-1])  # largest first, so that it wins a tie
 
 
@@ -40,74 +40,71 @@ class Fit:
     """Of the clicks under `held_out`, in nats."""
 
 
-def free_parameters(learner: Learner) -> dict[str, Parameter]:
-    return {k: p for k, p in learner.parameters().items() if k not in learner.options.fixed}
+def fit_clicks(runner: Runner, people: Sequence[Participant]) -> list[Fit]:
+    """Everybody's searches advance together, and those with one script share their passes."""
+    held, free = runner.learner.parameter_values(), runner.learner.free_parameters()
+    grid = {name: parameter.searched() for name, parameter in free.items()}
+    default = tuple(int(np.abs(np.subtract(grid[k], p.default)).argmin()) for k, p in free.items())
+    start = _starting_points(sizes := tuple(map(len, grid.values())), default)
+    known: dict[str, dict[GridPoint, Array]] = {person.script.key: {} for person in people}
+    searches = [_Search(person, known[person.script.key], sizes) for person in people]
+    climbs = [(search.script, search.climb(start)) for search in searches]
+
+    def values(point: GridPoint) -> dict[str, float]:
+        return {name: grid[name][at] for name, at in zip(grid, point, strict=True)}
+
+    while asked := [(script, point) for script, climb in climbs for point in next(climb, [])]:
+        new = {(s.key, p): Case(s, held | values(p)) for s, p in asked if p not in known[s.key]}
+        for (key, point), rows in zip(new, runner.probabilities([*new.values()]), strict=True):
+            known[key][point] = completed(np.asarray(rows, np.float32))
+    return [search.result(values(search.best[FOLDS])) for search in searches]
 
 
-class Passes:
-    """A learner's probabilities on one script, computed once at each grid point asked for."""
+class _Search:
+    """One participant's fits: one for each fold, and a last one that holds nothing out."""
 
-    def __init__(self, learner: Learner, script: Script) -> None:
-        self.learner, self.script = learner, script
-        free = free_parameters(learner)
-        self.grid = {name: parameter.searched() for name, parameter in free.items()}
-        self.sizes = tuple(map(len, self.grid.values()))
-        self.default = tuple(
-            int(np.abs(np.subtract(self.grid[name], free[name].default)).argmin()) for name in free
-        )
-        self.probabilities: dict[GridPoint, Array] = {}
+    def __init__(
+        self, person: Participant, known: dict[GridPoint, Array], sizes: tuple[int, ...]
+    ) -> None:
+        assert person.clicks is not None
+        self.script, self.folds, self.known, self.sizes = person.script, person.folds, known, sizes
+        clicked = np.flatnonzero(person.clicks != NO_CLICK)
+        self.clicks = clicked, person.clicks[clicked]
+        self.training = person.folds[clicked, None] != np.arange(FOLDS + 1)
+        self.scores: dict[GridPoint, Array] = {}  # log-likelihoods, as [lapse, fit]
+        self.peaks: dict[GridPoint, list[float]] = {}  # each fit's, at its best lapse
 
-    def values(self, point: GridPoint) -> dict[str, float]:
-        return {name: self.grid[name][at] for name, at in zip(self.grid, point, strict=True)}
+    def climb(self, start: list[GridPoint]) -> Iterator[list[GridPoint]]:
+        """Find each fit's `best` point. Points are yielded when they need to be `known`."""
+        yield start
+        self.best = [self._likeliest(start, fit) for fit in range(FOLDS + 1)]
+        strides = dict.fromkeys(range(FOLDS + 1), FIRST_STRIDE)
+        while strides:
+            near = {f: list(_neighbours(self.best[f], by, self.sizes)) for f, by in strides.items()}
+            yield [point for points in near.values() for point in points]
+            for fit, points in near.items():
+                found = self._likeliest([self.best[fit], *points], fit)
+                if found == self.best[fit]:
+                    strides[fit] //= 2
+                self.best[fit] = found
+            strides = {fit: stride for fit, stride in strides.items() if stride}
 
-    def compute(self, points: Iterable[GridPoint]) -> None:
-        if new := [point for point in points if point not in self.probabilities]:
-            held = self.learner.parameter_values()
-            swept = checked_sweep(self.learner, self.script, [held | self.values(p) for p in new])
-            self.probabilities.update(zip(new, completed(swept.astype(np.float32)), strict=True))
-
-
-def fit_clicks(passes: Passes, clicks: Array, folds: Array) -> Fit:
-    """`clicks` holds each trial's nearest location or `NO_CLICK`, and `folds` each trial's fold."""
-    clicked = np.flatnonzero(clicks != NO_CLICK)
-    # The last fit holds nothing out.
-    training = folds[clicked, None] != np.arange(FOLDS + 1)
-    scores: dict[GridPoint, Array] = {}  # log-likelihoods, as [lapse, fit]
-    peaks: dict[GridPoint, list[float]] = {}  # each fit's, at its best lapse
-
-    def score(points: Iterable[GridPoint]) -> None:
-        new = [point for point in dict.fromkeys(points) if point not in scores]
-        passes.compute(new)
-        for point in new:
-            p_click = passes.probabilities[point][clicked, clicks[clicked]]
+    def _likeliest(self, points: list[GridPoint], fit: int) -> GridPoint:
+        for point in set(points) - self.scores.keys():
+            chances = with_lapse(self.known[point][self.clicks], _LAPSES[:, None])
             # Rounded, so that a tie is not broken by the order in which a sum was added up.
-            scores[point] = (np.log(with_lapse(p_click, _LAPSES[:, None])) @ training).round(6)
-            peaks[point] = scores[point].max(axis=0).tolist()
+            self.scores[point] = (np.log(chances) @ self.training).round(6)
+            self.peaks[point] = self.scores[point].max(axis=0).tolist()
+        return max(points, key=lambda point: self.peaks[point][fit])
 
-    def likeliest(points: Sequence[GridPoint], fit: int) -> GridPoint:
-        return max(points, key=lambda point: peaks[point][fit])
-
-    score(start := _starting_points(passes.sizes, passes.default))
-    best = [likeliest(start, fit) for fit in range(FOLDS + 1)]
-    strides = dict.fromkeys(range(FOLDS + 1), FIRST_STRIDE)
-    while strides:
-        near = {fit: list(_neighbours(best[fit], by, passes.sizes)) for fit, by in strides.items()}
-        score(point for points in near.values() for point in points)
-        for fit, points in near.items():
-            found = likeliest([best[fit], *points], fit)
-            if found == best[fit]:
-                strides[fit] //= 2
-            best[fit] = found
-        strides = {fit: stride for fit, stride in strides.items() if stride}
-
-    lapses = [float(_LAPSES[scores[point][:, fit].argmax()]) for fit, point in enumerate(best)]
-    by_fit = [with_lapse(passes.probabilities[p], w) for p, w in zip(best, lapses, strict=True)]
-    held_out = np.array(by_fit)[folds, np.arange(len(folds))]
-    return Fit(
-        passes.values(best[FOLDS]) | {"lapse": lapses[FOLDS]},
-        held_out,
-        float(np.log(held_out[clicked, clicks[clicked]], dtype=float).sum()),
-    )
+    def result(self, values: dict[str, float]) -> Fit:
+        lapses = _LAPSES[
+            [self.scores[at][:, n].argmax() for n, at in enumerate(self.best)]
+        ].tolist()
+        by_fit = [with_lapse(self.known[at], w) for at, w in zip(self.best, lapses, strict=True)]
+        held_out = np.array(by_fit)[self.folds, np.arange(len(self.folds))]
+        log_likelihood = float(np.log(held_out[self.clicks], dtype=float).sum())
+        return Fit(values | {"lapse": lapses[FOLDS]}, held_out, log_likelihood)
 
 
 @cache

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, Protocol, runtime_checkable
 
-from model_runner.learner import Learner, Script, require_identity
+from model_runner.engine import Runner
+from model_runner.learner import Script
 from model_runner.network.finetuning import Plan, blocked_plan, interleaved_plan
 from model_runner.replication.episodes import Episode, Tables
 from study.settings.network import FineTuning
@@ -42,10 +43,10 @@ def watched_steps(rule: FineTuning) -> list[int]:
     return sorted({watch * rule.steps_per_block // WATCHES_IN_A_BLOCK for watch in watches})
 
 
-def finetune_learner(learner: Learner, identity: dict[str, Any], episode: Episode) -> Tables:
+def finetune_learner(runner: Runner, episode: Episode) -> Tables:
     """Rows for `results.csv` and `curves.csv`."""
+    learner = runner.learner
     assert isinstance(learner, CanFineTune)
-    require_identity(learner, identity)
     its = learner.finetuning_rule()
     rule = FineTuning(blocks=its["blocks"], steps_per_block=its["steps_per_block"])
     script, steps = episode.script(learner.options.settings.design.stimuli), watched_steps(rule)
@@ -56,6 +57,6 @@ def finetune_learner(learner: Learner, identity: dict[str, Any], episode: Episod
         for step, own in zip(steps, watched, strict=True)
     }
     return {
-        "results": episode.results(learner.name, "finetuned", episode.by_trial(final)),
-        "curves": episode.curves(learner.name, by_step),
+        "results": episode.results(learner.label, "finetuned", episode.by_trial(final)),
+        "curves": episode.curves(learner.label, by_step),
     }

@@ -8,11 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from model_runner.checks import check
 from model_runner.devices import pick_device, worker_count
+from model_runner.engine import Jobs, Part, Runner
+from model_runner.identity import identity_of, our_code, versions
 from model_runner.jobs import Local, Pool
-from model_runner.learner import Learner, Options, Script, full_identity, versions
+from model_runner.learner import Learner, Options, Script
 from model_runner.network.cache import recipe
-from model_runner.registry import make_learner
+from model_runner.registry import Model, load_learner
 from model_runner.replication.episodes import (
     FINETUNED_CURRICULA,
     FINETUNED_TASKS,
@@ -24,7 +27,7 @@ from model_runner.replication.episodes import (
 from model_runner.replication.few_shot import few_shot
 from model_runner.replication.finetuning import CanFineTune, finetune_learner
 from model_runner.replication.network import NETWORK, SCRATCH, Seed
-from model_runner.replication.parts import Part, complete
+from model_runner.user_code import is_built_in
 from study.errors import UserError
 from study.files import replacing
 from study.progress import Progress, silent
@@ -32,7 +35,7 @@ from study.sheets import csv_text
 from study.task.mappings import Split
 
 FORMAT = 1
-"""Of the output folder. Raise it when a change to the code would give other rows."""
+"""Of the output folder's layout."""
 
 ABOUT_FILE = "replication.json"
 TABLES = (
@@ -44,7 +47,7 @@ SWEEP_SETTINGS = ("sweep_rates", "sweep_episodes")
 
 @dataclass(frozen=True)
 class Replication:
-    model: str
+    model: Model
     """`network` gets the whole protocol, and any other learner the few-shot stage."""
     options: Options
     seeds: Sequence[int]
@@ -57,18 +60,22 @@ class Replication:
 
     def __post_init__(self) -> None:
         if self.controls and self.model != NETWORK:
-            raise UserError(f"--controls is for the network. Run {self.model} without it.")
+            raise UserError(f"--controls is for the network. Run {self.name} without it.")
+
+    @property
+    def name(self) -> str:
+        return self.model if isinstance(self.model, str) else self.model.__name__
 
     def run(self, out: Path, pool: Pool | None = None, progress: Progress = silent) -> Tables:
         """Write the tables into `out`, doing only the parts that are not there already."""
         folder = out.resolve() / "jobs"
-        about: dict[str, Any] = {"format": FORMAT, "model": self.model, "seeds": list(self.seeds)}
+        about: dict[str, Any] = {"format": FORMAT, "model": self.name, "seeds": list(self.seeds)}
         about |= {"episodes": self.episodes, "split": self.split}
         learners = [] if self.model == NETWORK else [self._learner(seed) for seed in self.seeds]
         _refuse_other_files(out)
         if learners:
             parts = [p for one in learners for p in self._learner_parts(one, folder, progress)]
-            about["settings"], workers = full_identity(learners[0]), learners[0].workers
+            about["settings"], workers = identity_of(learners[0]), learners[0].workers
             if self.finetune:
                 about["finetuning"] = _finetuning_rule(learners[0])
         else:
@@ -76,7 +83,7 @@ class Replication:
             parts += self._network_parts(folder, controls=True) if self.controls else []
             about["settings"] = self.options.settings.network.model_dump(mode="json")
             workers = worker_count(pick_device(self.options.device))
-        tables = complete(parts, pool or Local(workers), progress)
+        tables = Jobs(pool or Local(workers), progress).resume("Replication jobs", parts)
 
         for name in TABLES:
             _write(out / f"{name}.csv", tables.get(name, []))
@@ -94,12 +101,14 @@ class Replication:
         """What decides the episodes and their scores, whatever the model."""
         design = self.options.settings.design
         curricula = {name: asdict(one) for name, one in episode_curricula(design).items()}
-        return {"curricula": curricula, "hit_radius": design.hit_radius}
+        code = our_code("model_runner/replication/*.py")
+        return {"curricula": curricula, "hit_radius": design.hit_radius, "code": code}
 
     def _network_parts(self, folder: Path, controls: bool) -> list[Part]:
         """Metalearning comes first. A later part that needs its network waits for it."""
         settings = self.options.settings.network
-        swept = {"rule": settings.finetuning.hashable(), **self._task}
+        code = our_code("model_runner/network/*.py")
+        swept = {"rule": settings.finetuning.hashable(), "network code": code, **self._task}
         rule = {key: value for key, value in swept["rule"].items() if key not in SWEEP_SETTINGS}
         tested = swept | {"rule": rule, "episodes": self.episodes, "split": self.split}
         test = partial(Seed.test, count=self.episodes, split=self.split)
@@ -123,21 +132,20 @@ class Replication:
 
     def _learner_parts(self, learner: Learner, folder: Path, progress: Progress) -> list[Part]:
         """Parts never span episodes, so that more episodes can be added later."""
-        learner.prepare(progress)
-        seed, identity = learner.options.seed, full_identity(learner)
+        runner, seed = Runner(learner, progress), learner.options.seed
         assert seed is not None
-        learner.check(self._scripts(seed))
+        check(runner, self._scripts(seed, list_locations=not is_built_in(type(learner))))
         design = self.options.settings.design
-        inputs = {"format": FORMAT, "model": self.model, "identity": identity, "split": self.split}
+        inputs = {"model": self.name, "identity": runner.identity, "split": self.split}
         inputs |= {"stimuli": asdict(design.stimuli), **self._task}
         parts = []
         for number in range(1, self.episodes + 1):
             draw = partial(draw_episodes, design, seed, [number], self.split)
-            work = partial(few_shot, learner, identity, draw())
+            work = partial(few_shot, runner, draw())
             parts.append(Part(folder, f"few-shot-{seed}-{number}", inputs, work))
             for one in draw(FINETUNED_CURRICULA, FINETUNED_TASKS) if self.finetune else []:
                 name = f"finetuned-{seed}-{number}-{one.task.name}-{one.curriculum}"
-                work = partial(finetune_learner, learner, identity, one)
+                work = partial(finetune_learner, runner, one)
                 rule = _finetuning_rule(learner) | {"description": None}
                 parts.append(Part(folder, name, inputs | {"rule": rule}, work))
         return parts
@@ -148,15 +156,15 @@ class Replication:
         yoked = settings.network.yoked.model_copy(update={"numbers": "paper", "storing": 1})
         network = settings.network.model_copy(update={"yoked": yoked})
         settings = settings.model_copy(update={"network": network})
-        learner = make_learner(self.model, replace(self.options, settings=settings, seed=seed))
+        learner = load_learner(self.model, replace(self.options, settings=settings, seed=seed))
         if self.finetune and self.model != NETWORK and not isinstance(learner, CanFineTune):
-            raise UserError(f"{self.model} cannot be fine-tuned. --finetune needs --model hf:NAME.")
+            raise UserError(f"{self.name} cannot be fine-tuned. --finetune needs --model hf:NAME.")
         return learner
 
-    def _scripts(self, seed: int) -> list[Script]:
+    def _scripts(self, seed: int, list_locations: bool = False) -> list[Script]:
         design = self.options.settings.design
         episodes = draw_episodes(design, seed, range(1, self.episodes + 1), self.split)
-        return [episode.script(design.stimuli) for episode in episodes]
+        return [episode.script(design.stimuli, list_locations) for episode in episodes]
 
 
 def _finetuning_rule(learner: Learner) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def test_each_fold_is_scored_with_the_lapse_of_the_other_folds(study):
 
     lapses = [max(LAPSES, key=lambda lapse, k=k: score(lapse, folds != k)) for k in range(5)]
     expected = sum(score(lapse, folds == k) for k, lapse in enumerate(lapses))
-    found = held_out(trials, ["plain-fitted"]).set_index("learner").log_likelihood
+    found = held_out(trials).set_index("learner").log_likelihood
     assert found["plain"] == pytest.approx(expected)
     assert found["plain-fitted"] == pytest.approx(np.log(p).sum())
 

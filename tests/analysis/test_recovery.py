@@ -10,14 +10,19 @@ from model_runner.learner import Options
 from tests.studies import new_study
 
 UNUSED = """
+import numpy as np
+
 from model_runner.cognitive.additive import Additive
 from model_runner.learner import Parameter
 
 
 class Idle(Additive):
-    '''<b>The additive learner</b>, with a parameter that does nothing.'''
+    '''<b>The additive learner</b>, with a parameter that matters only at 0.'''
 
     idle = Parameter(0.5, low=0, high=1)
+
+    def predict(self, cue):
+        return np.where(self.idle == 0, np.arange(25) == 0, super().predict(cue))
 """
 
 

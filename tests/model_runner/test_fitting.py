@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from pathlib import Path
 from random import Random
 
@@ -13,13 +13,16 @@ from hypothesis import strategies as st
 from sqlalchemy import select, update
 
 from curriculab import Study
-from model_runner.fitting import fit, folds_of
+from model_runner.cognitive.additive import Additive
+from model_runner.engine import Runner
+from model_runner.fitting import fit
 from model_runner.fitting.recovery import simulate_clicks
-from model_runner.fitting.search import NO_CLICK, Passes, fit_clicks
+from model_runner.fitting.search import fit_clicks
 from model_runner.jobs import Local, Slurm
 from model_runner.learner import Options
-from model_runner.probabilities import GUESS, sample, seeded, with_lapse
+from model_runner.probabilities import sample, seeded
 from model_runner.registry import make_learner
+from model_runner.runs import Participant, folds_of
 from model_runner.simulation import draw_participants
 from server.participants.withdrawal import withdraw
 from study.errors import UserError
@@ -27,6 +30,7 @@ from study.settings.design import Design
 from study.storage import tables
 from study.storage.database import snapshot, transaction
 from study.task.folds import FOLDS, LAPSES
+from study.task.likelihood import GUESS, NO_CLICK, with_lapse
 from tests.studies import add_participant, new_study
 
 RIVALS = ("exemplar", "additive", "rule")
@@ -34,9 +38,12 @@ PERSON = next(draw_participants(Design(curricula=("blocked",), rounds=6)))
 PERSON_FOLDS = folds_of(PERSON.schedule)
 
 
-@pytest.fixture(scope="module")
-def passes():
-    return {name: Passes(make_learner(name, Options()), PERSON.script) for name in RIVALS}
+def runner(name):
+    return Runner(make_learner(name, Options()))
+
+
+def fitted(name, *clicks):
+    return fit_clicks(runner(name), [Participant(PERSON.script, PERSON_FOLDS, c) for c in clicks])
 
 
 def rows(study, table):
@@ -44,46 +51,58 @@ def rows(study, table):
         return db.execute(select(table).order_by(*table.primary_key)).all()
 
 
-def test_planted_values_come_back(passes):
-    additive = passes["additive"]
-    [truth] = additive.learner.sweep(PERSON.script, [{"rate": 0.2, "spread": 0.5}])
-    found = fit_clicks(additive, sample(with_lapse(truth, 0.1), seeded(0)), PERSON_FOLDS).parameters
+def test_planted_values_come_back():
+    [truth] = runner("additive").learner.sweep(PERSON.script, [{"rate": 0.2, "spread": 0.5}])
+    found = fitted("additive", sample(with_lapse(truth, 0.1), seeded(0)))[0].parameters
     assert found == pytest.approx({"rate": 0.2, "spread": 0.5, "lapse": 0.1}, rel=0.3, abs=0.06)
 
 
-def test_the_search_finds_what_trying_every_value_finds():
-    additive = Passes(make_learner("additive", Options()), PERSON.script)
-    _, clicks = simulate_clicks(additive.learner, PERSON.script)
-    found = fit_clicks(additive, clicks, PERSON_FOLDS).parameters
-    assert len(additive.probabilities) < 65 * 65 / 8
-    additive.compute(points := list(product(range(65), repeat=2)))
-    p_click = np.array([additive.probabilities[at][np.arange(150), clicks] for at in points])
+def test_the_search_finds_what_trying_every_value_finds(monkeypatch):
+    additive, tried, sweep = runner("additive"), [], Additive.sweep
+    _, clicks = simulate_clicks(additive, PERSON.script)
+    grids = {name: p.searched() for name, p in Additive.parameters().items()}
+    points = [dict(zip(grids, values, strict=True)) for values in product(*grids.values())]
+    p_click = additive.learner.sweep(PERSON.script, points)[:, np.arange(150), clicks]
+    monkeypatch.setattr(Additive, "sweep", lambda *given: tried.extend(given[2]) or sweep(*given))
+    found = fitted("additive", clicks)[0].parameters
+    assert len(tried) < len(points) / 8
     every = np.array([np.log(with_lapse(p_click, lapse)).sum(axis=1) for lapse in LAPSES])
     lapse = LAPSES.index(found.pop("lapse"))
-    ours = every[lapse, [additive.values(at) for at in points].index(found)]
+    ours = every[lapse, points.index(found)]
     assert ours > every.max() - 0.1
 
 
 @settings(max_examples=6)
 @given(st.sampled_from(RIVALS), st.integers(0, FOLDS - 1), st.integers(0, 99))
-def test_a_folds_clicks_have_no_effect_on_its_predictions(passes, name, fold, seed):
-    _, clicks = simulate_clicks(passes[name].learner, PERSON.script)
+def test_a_folds_clicks_have_no_effect_on_its_predictions(name, fold, seed):
+    _, clicks = simulate_clicks(runner(name), PERSON.script)
     inside = np.equal(PERSON_FOLDS, fold)
     changed = np.where(inside, seeded(seed).integers(NO_CLICK, 25, len(clicks)), clicks)
-    before, after = (fit_clicks(passes[name], c, PERSON_FOLDS).held_out for c in (clicks, changed))
+    before, after = (fitted(name, own)[0].held_out for own in (clicks, changed))
     np.testing.assert_allclose(before[inside], after[inside], rtol=1e-5)
     assert not np.allclose(before[~inside], after[~inside])
 
 
 @pytest.mark.parametrize("name", RIVALS)
-def test_no_model_beats_a_uniform_guess_on_random_clicks(passes, name):
+def test_no_model_beats_a_uniform_guess_on_random_clicks(name):
     clicks = seeded("random").integers(25, size=(12, 150))
-    fits = [fit_clicks(passes[name], own, PERSON_FOLDS) for own in clicks]
+    fits = fitted(name, *clicks)
     assert np.mean([found.log_likelihood for found in fits]) <= 150 * math.log(GUESS)
 
 
-def test_with_no_clicks_the_prediction_is_a_guess(passes):
-    found = fit_clicks(passes["rule"], np.full(150, NO_CLICK), PERSON_FOLDS)
+def test_people_who_are_fitted_together_get_the_fits_that_they_get_alone():
+    people = [
+        Participant(
+            each.script, folds_of(each.schedule), simulate_clicks(runner("rule"), each.script)[1]
+        )
+        for each in islice(draw_participants(Design(rounds=2)), 3)
+    ]
+    for person, together in zip(people, fit_clicks(runner("rule"), people), strict=True):
+        assert fit_clicks(runner("rule"), [person])[0].parameters == together.parameters
+
+
+def test_with_no_clicks_the_prediction_is_a_guess():
+    [found] = fitted("rule", np.full(150, NO_CLICK))
     assert (found.parameters["lapse"], found.log_likelihood) == (1, 0)
     np.testing.assert_allclose(found.held_out, GUESS)
 

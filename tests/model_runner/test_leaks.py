@@ -12,12 +12,11 @@ from zlib import crc32
 import pytest
 from sqlalchemy import update
 
-from model_runner.checks import checked_answers, prepare
+from model_runner.engine import Runner
 from model_runner.learner import Options
 from model_runner.registry import LEARNERS, make_learner
 from model_runner.runs import load_scripts
 from model_runner.simulation import draw_participants
-from study.progress import silent
 from study.settings.design import Design
 from study.storage.database import transaction
 from study.storage.tables import trials
@@ -98,8 +97,8 @@ def same(first, second):
 
 @pytest.mark.parametrize("kind", [*LEARNERS, "forgetful"])
 def test_no_answer_rests_on_what_was_not_yet_shown(kind, learners, scripts):
-    prepare(learners[kind], silent)
-    answers = dict(zip(EDITS, checked_answers(learners[kind], scripts), strict=True))
+    runner = Runner(learners[kind])
+    answers = dict(zip(EDITS, runner.answers(runner.cases(scripts)), strict=True))
     usual = answers["nothing"]
     assert len(usual) == len(answers["novel locations"]) == 28
     assert same(usual, answers["novel locations"])

@@ -1,23 +1,29 @@
 """A user's model, from its file to stored answers."""
 
+import os
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from model_runner.fitting import fit
+from model_runner import identity
+from model_runner.fitting import fit, fitted_run
 from model_runner.jobs import Local, Slurm
 from model_runner.learner import OnlineLearner, Options
-from model_runner.registry import load_learner, make_learner
+from model_runner.registry import load_learner, make_learner, resolve
+from model_runner.replication.protocol import Replication
+from model_runner.runs import Run
 from model_runner.simulation import draw_participants
 from model_runner.yoking import yoke
 from study.errors import UserError
 from study.folder import open_study
 from study.model_files import model_files
+from study.settings.design import Design
 from study.storage import tables
-from study.storage.database import snapshot
+from study.storage.database import snapshot, transaction
 from tests.model_runner.own_model import LOOKUP, MEMORISER, TABLE
 from tests.studies import add_participant
 
@@ -54,8 +60,8 @@ def test_the_study_file_names_a_model_and_sets_its_parameters(study):
 
 
 def test_an_edit_starts_a_new_run_and_a_comment_does_not(study):
-    (study.folder / "my_constants.py").write_text("CELLS = 25")
-    source = f"import my_constants\n{LOOKUP}"
+    (study.folder / "my_constants.py").write_text("SURE = 1")
+    source = "import my_constants\n" + edited("self.recall", "my_constants.SURE * self.recall")
     labels = [
         yoke(study, load(study, text, "mine", table)).label
         for text, table in [
@@ -65,7 +71,7 @@ def test_an_edit_starts_a_new_run_and_a_comment_does_not(study):
             (edited("in self.seen:", "in self.seen and cue.colour:", source), TABLE),
         ]
     ]
-    (study.folder / "my_constants.py").write_text("CELLS = 5 * 5")
+    (study.folder / "my_constants.py").write_text("SURE = 0.5")
     labels.append(yoke(study, load(study, source, "mine", TABLE)).label)
     assert labels == ["mine", "mine", "mine#2", "mine#3", "mine#4"]
 
@@ -98,8 +104,6 @@ def test_a_model_can_live_in_a_package(study):
     (package / "__init__.py").write_text("from .memory import Lookup")
     yoke(study, load(study, name="my_lab:Lookup", file="my_lab/memory.py"))
     assert set(model_files(study)) == {"my_lab/__init__.py", "my_lab/memory.py"}
-    with pytest.raises(UserError, match="not a model that curriculab knows"):
-        make_learner("my_lab:Lookup", Options())  # as `replicate` asks for its model
 
 
 def test_backups_are_told_of_the_files_without_running_them(study):
@@ -167,7 +171,7 @@ def test_a_mistake_is_named_and_stores_nothing(study, old, new, message):
         ("Answer(step.feedback or random.choice(script.locations))", "fails the leak check"),
         ("Answer(step.feedback if random.random() < 0.9 else None)", "fails the leak check"),
         (
-            "Answer(random.choice(script.locations),"
+            "Answer((2, 2),"
             " [0.039 + 0.001 * (place == step.feedback) for place in script.locations])",
             "fails the leak check, because its answer to trial 1",
         ),
@@ -184,7 +188,7 @@ def test_a_learner_of_whole_scripts_is_checked_too(study, new, message):
     "new",
     [
         "Answer(known.get(step.cue))",
-        "Answer(known.get(step.cue) or random.choice(script.locations))",
+        "Answer(known.get(step.cue) or random.Random(script.key).choice(script.locations))",
         "Answer(np.array([2, 2]), np.full(25, 0.04, 'float32'))",
     ],
 )
@@ -195,15 +199,124 @@ def test_an_honest_learner_passes(study, new):
 
 def test_a_faint_memory_of_earlier_participants_is_a_leak(study):
     source = edited("def start(self):\n        self.seen", "seen", edited("0.9, low", "0.1, low"))
-    with pytest.raises(UserError, match="knew random locations"):
+    with pytest.raises(UserError, match="afresh for each participant"):
         yoke(study, load(study, source))
 
 
-def test_an_error_at_a_later_participant_takes_back_the_earlier_answers(study, people):
+def test_an_error_at_a_later_participant_keeps_the_earlier_answers(study, people):
     source = edited("known = {}", f"known = {{}}; assert script.key != {people[1]!r}", MEMORISER)
     with pytest.raises(UserError, match=r"line 11.*AssertionError"):
         yoke(study, load(study, source, "models.py:Memoriser"))
-    assert rows(study, tables.runs) == rows(study, tables.model_answers) == []
+    assert len(rows(study, tables.yokings)) == 1
+    mended = yoke(study, load(study, MEMORISER, "models.py:Memoriser"))
+    assert (mended.label, mended.added, mended.done_before) == ("models.py:Memoriser", 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("member", "weight"),
+    [
+        ("def prepare(self, progress): self.weight = np.random.random()", "self.weight"),
+        ("weight = np.random.random()", "self.weight"),
+        ("met = []", "(self.met.append(1) or 1 / len(self.met) ** 0.5)"),
+    ],
+)
+def test_a_model_that_another_run_would_not_repeat_is_refused(study, member, weight):
+    source = edited("    recall = ", f"    {member}\n    recall = ")
+    source = edited("return chances", f"return 0.04 + {weight} * (chances - 0.04)", source)
+    with pytest.raises(UserError, match="needs the same answers"):
+        yoke(study, load(study, source))
+
+
+def test_only_what_changes_a_models_answers_starts_a_new_run(study):
+    neutral = edited("    recall = ", "    doubt = Parameter(0, low=0, high=1)\n    recall = ")
+    neutral = edited("self.recall", "(self.recall * (1 - self.doubt))", neutral)
+    first = Run.of(load(study, LOOKUP + MEMORISER))
+    assert Run.of(load(study, LOOKUP + edited("known", "met", MEMORISER))) == first
+    for source, label, added in (
+        (LOOKUP, "", 2),
+        (neutral, "", 0),
+        (edited("(0,", "(0.5,", neutral), "#2", 2),
+    ):
+        done = yoke(study, load(study, source))
+        assert (done.label, done.added) == (f"models.py:Lookup{label}", added)
+
+
+def test_an_edit_that_changes_only_a_later_participants_answers_starts_a_new_run(study, people):
+    rare = edited(
+        "if step.feedback", f"if script.key != {people[1]!r} and step.feedback", MEMORISER
+    )
+    labels = [yoke(study, load(study, s, "models.py:Memoriser")).label for s in (MEMORISER, rare)]
+    assert labels[1] == f"{labels[0]}#2"
+
+
+@pytest.mark.parametrize("file", ["network/model.py", "language/prompts.py", "fitting/search.py"])
+def test_our_own_code_is_part_of_a_runs_identity(file, monkeypatch):
+    def identities():
+        identity.our_code.cache_clear()
+        return [fitted_run(make_learner(name, Options())).identity for name in names]
+
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9")
+    names, real = ["network-frozen", "openai:any"], identity.code_hash
+    before = identities()
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            identity, "code_hash", lambda f, *more: "" if f.match(file) else real(f, *more)
+        )
+        changed = [old != new for old, new in zip(before, identities(), strict=True)]
+    identity.our_code.cache_clear()
+    assert changed == [not file.startswith("language"), not file.startswith("network")]
+
+
+@pytest.mark.parametrize("command", [yoke, fit])
+def test_a_run_from_the_last_release_stands_and_is_added_to_only_if_it_repeats(study, command):
+    def as_released():
+        [run] = rows(study, tables.runs)
+        old = Run(run.learner, run.identity).without("code")
+        with transaction(study.engine) as db:
+            db.execute(
+                update(tables.runs).values(identity=old.identity, fingerprint=old.fingerprint)
+            )
+
+    def again():
+        done = command(study, load(study), pool=Local(1))
+        return done.label.partition("#")[2], done.added
+
+    again()
+    as_released()
+    add_participant(study, seed=2)
+    assert again() == ("", 1)
+    as_released()
+    with transaction(study.engine) as db:
+        db.execute(update(tables.model_answers).values(response_x=9))
+    assert again() == ("", 0)
+    add_participant(study, seed=3)
+    assert again() == ("2", 4)
+
+
+SCRIPT = """
+from model_runner.fitting import fit
+from model_runner.jobs import Local
+from model_runner.learner import Options
+from model_runner.registry import load_learner
+from study.folder import open_study
+
+for cell, workers in {cells!r}:
+    exec(cell)
+    done = fit(open_study({folder!r}), load_learner(Lookup, Options()), pool=Local(workers))
+    print(done.label, done.added)
+"""
+
+
+def test_a_class_from_a_notebook_works_in_workers_and_is_known_by_its_code(study, tmp_path):
+    cell = "def sure(x): return x * SURE\n" + edited("self.recall", "sure(self.recall)")
+    cells = [(f"SURE = 1\n{cell}", 2), (f"\n\nSURE = 1 # again\n{cell}", 1), ("SURE = 0.5", 1)]
+    (script := tmp_path / "unguarded.py").write_text(
+        SCRIPT.format(cells=cells, folder=str(study.folder))
+    )
+    here = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    said = subprocess.check_output([sys.executable, script], text=True, env=here)
+    assert said.splitlines() == ["Lookup-fitted 2", "Lookup-fitted 0", "Lookup-fitted#2 2"]
 
 
 @pytest.mark.parametrize(
@@ -211,11 +324,23 @@ def test_an_error_at_a_later_participant_takes_back_the_earlier_answers(study, p
     [
         ("if cue in self.seen", "if cue in self.seen and np.random.random() < 0.5", "self.rng"),
         ("    recall = ", "    broadcasts = True\n    recall = ", "line 18.*ValueError"),
+        ("self.recall", "0.9", "parameter recall changes nothing"),
+        (
+            "    def start(self):",
+            "    def prepare(self, progress):\n        self.keeps = self.recall\n\n"
+            "    def start(self):\n        self.recall = self.recall * self.keeps",
+            "Read no parameter in __init__ or prepare",
+        ),
+        (
+            "return chances",
+            "return chances * (np.nan if self.recall == 0.25 else 1)",
+            "nan.*parameters were recall = 0.25",
+        ),
     ],
 )
 def test_what_cannot_give_a_likelihood_is_not_fitted(study, old, new, message):
     with pytest.raises(UserError, match=message):
-        fit(study, load(study, edited(old, new)))
+        fit(study, load(study, edited(old, new)), pool=Local(1))
 
 
 @pytest.mark.parametrize(
@@ -225,6 +350,10 @@ def test_what_cannot_give_a_likelihood_is_not_fitted(study, old, new, message):
         (edited("0.8", "8", TABLE), r"learners.mine.recall = 8 should be from 0 to 1"),
         (edited("0.8", "true", TABLE), "learners.mine.recall"),
         (edited("0.8", "nan", TABLE), "learners.mine.recall"),
+        (TABLE + "draws = 100000000", "draws = 100000000 should be a whole number from 1"),
+        (TABLE + "batch_size = 0", "batch_size = 0 should be a whole number from 1"),
+        (TABLE + 'draws = "many"', "learners.mine.draws should be a value like 16"),
+        ('[learners.mine]\nkind = "hf:x"\ncontext = 3', "learners.mine.context"),
         (TABLE + 'fixed = ["rate"]', "rate is not a parameter"),
         (edited("models.py", "model.py", TABLE), "There is no file at"),
         (edited("models.py:Lookup", "mine", TABLE), "'mine' is not a model"),
@@ -234,7 +363,7 @@ def test_what_cannot_give_a_likelihood_is_not_fitted(study, old, new, message):
 )
 def test_a_bad_table_is_named_by_its_key(study, table, message):
     with pytest.raises(UserError, match=message):
-        load(study, name="mine", table=table)
+        yoke(study, load(study, name="mine", table=table))
 
 
 def test_a_table_can_build_on_another_or_on_the_model_of_its_own_name(study):
@@ -243,6 +372,48 @@ def test_a_table_can_build_on_another_or_on_the_model_of_its_own_name(study):
     )
     learner = load(study, name="slow", table=table)
     assert (learner.label, learner.recall, learner.evidence) == ("slow", 1, 30)
+
+
+def test_a_table_can_set_a_models_other_settings(study):
+    source = edited("    recall = ", '    mood = "calm"\n    recall = ')
+    learner = load(study, source, "mine", TABLE + 'mood = "rash"\ndraws = 4')
+    assert Run.of(learner).identity["attributes"] == {"mood": "rash", "draws": 4}
+    assert (learner.mood, learner.draws) == ("rash", 4)
+    table = '[language]\nreply_tokens = 9\n[learners.a]\nkind = "openai:x"\n'
+    table += 'format = "instructed"\ntemperature = 1'
+    (study.folder / "study.toml").write_text(table)
+    language = resolve("a", Options(open_study(study.folder).settings))[2].settings.language
+    assert (language.format, language.hosted.temperature, language.reply_tokens) == (
+        "instructed",
+        1,
+        9,
+    )
+
+
+def test_replicate_takes_a_users_model(study, tmp_path):
+    (study.folder / "models.py").write_text(MEMORISER)
+    replication = Replication("models.py:Memoriser", Options(folder=study.folder), [1], 1)
+    assert len(replication.run(tmp_path / "out")["answers"]) == 8 * 16
+
+
+def test_a_pause_is_heard_before_its_trial():
+    class Waits(OnlineLearner):
+        def start(self):
+            self.waited = 0
+
+        def wait(self, seconds):
+            self.waited += seconds
+
+        def predict(self, cue):
+            return np.arange(25) == self.waited
+
+        def observe(self, cue, location):
+            pass
+
+    stages = [{"name": "a"}, {"name": "b", "pause_s": 20}]
+    script = next(draw_participants(Design(stages=stages))).script
+    [answers] = Waits("waits", Options()).answer([script])
+    assert [a.numbers != answers[0].numbers for a in answers] == [False] * 25 + [True] * 25
 
 
 def test_the_order_of_locations_differs_between_participants(study):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, func, insert, select, update
 
 from model_runner.learner import Answer, Learner, Options
 from model_runner.yoking import dry_run, yoke
@@ -106,6 +106,22 @@ def test_running_again_does_only_what_is_missing(study):
     done = yoke(study, again)
     assert (again.met, done.added, done.done_before) == ([newcomer], 1, 1)
     assert "already" in dry_run(study, again)
+
+
+def test_a_run_is_extended_when_somebody_has_more_trials(study):
+    returner, _ = add_participant(study), add_participant(study, seed=1)
+    later = [row._asdict() for row in rows(study, tables.trials, participant=returner)[25:]]
+    answered = [row._asdict() for row in rows(study, tables.responses, participant=returner)[25:]]
+    with transaction(study.engine) as db:
+        for table in tables.responses, tables.trials:
+            db.execute(delete(table).filter_by(participant=returner).where(table.c.trial > 25))
+    yoke(study, Memoriser())
+    with transaction(study.engine) as db:
+        db.execute(insert(tables.trials), later)
+        db.execute(insert(tables.responses), answered)
+    done = yoke(study, Memoriser())
+    assert (done.label, done.added, done.done_before) == ("memoriser", 1, 1)
+    assert len(rows(study, tables.model_answers, participant=returner)) == 50
 
 
 def test_other_settings_get_their_own_label_and_keep_it(study):

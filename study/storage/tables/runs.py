@@ -1,5 +1,6 @@
 """Models' runs, and their answers."""
 
+import re
 from typing import Any
 
 from sqlalchemy import JSON, Double, Table
@@ -25,6 +26,11 @@ class RunRecord(Record, table=True):
     created_at: float = Field(sa_type=Double)
     settings: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     """The values that it was run with, under a plan's keys. None for a run from 0.1.0."""
+
+
+def is_fit(label: str) -> bool:
+    """Whether a label is a fit's. Only a language model's own name can end as a fit's does."""
+    return bool(re.fullmatch(r"(?!hf:|openai:).*-fitted(#\d+)?", label))
 
 
 class YokingRecord(Record, table=True):

@@ -6,7 +6,8 @@ from statistics import mean
 import numpy as np
 import pytest
 
-from model_runner.learner import Options, Step, full_identity, make_script
+from model_runner.identity import identity_of
+from model_runner.learner import Options, Step, make_script
 from model_runner.registry import load_learner, make_learner
 from study.errors import UserError
 from study.settings import Settings
@@ -163,7 +164,7 @@ def test_a_learners_table_overrides_the_networks_settings():
 
 def test_each_learner_records_its_weights_and_its_rule():
     network, frozen, scratch = (
-        full_identity(learner(name)) for name in ("network", "network-frozen", "network-scratch")
+        identity_of(learner(name)) for name in ("network", "network-frozen", "network-scratch")
     )
     assert network["weights"] == frozen["weights"] != scratch["weights"]
     assert len(set(network["weights"].values())) == 10
