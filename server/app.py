@@ -19,6 +19,7 @@ from server.api import routes
 from server.dashboard import views as dashboard
 from server.participants.group_commit import GroupCommit
 from server.participants.wording import store_wording
+from server.payments.home import settle_if_new
 from server.recruiters import terms
 from server.refusal import Refusal
 from server.site import load_site
@@ -42,6 +43,8 @@ def create_app(study: Study) -> Flask:
             raise UserError("\n".join(faults))
         store_design_and_consent(db, site)
         store_wording(db, site)
+        if is_frozen(db):  # people who enrolled under an earlier release
+            settle_if_new(db)
 
     app = Flask(__name__, static_folder=None)
     app.config.update(SITE=site, MAX_CONTENT_LENGTH=headers.MAX_BODY_BYTES)

@@ -16,10 +16,11 @@ from sqlalchemy import MetaData, create_engine, text
 
 from analysis.export import export_trials
 from curriculab import Study
-from server.payments.ledger import record_batch, write_batch
+from server.payments.lists import write_batch
 from study.folder import open_study
 from study.storage import database, tables
 from tests.server.actors import Lab
+from tests.server.test_payments import record_batch
 
 RELEASED = Path(__file__).with_name("released")
 FIRST, SECOND = RELEASED / "0.1.0" / "under-way", RELEASED / "0.2.0-under-way"

@@ -1,21 +1,28 @@
-"""`payments`: bonus lists, and the comparison with Prolific's export."""
+"""`payments`: lists to pay by hand, and the comparison with Prolific's export."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from curriculab.terminal import StudyOption, load
+from curriculab.commands import pay_reports as reports
+from curriculab.progress import progress_bars
+from curriculab.terminal import StudyOption, load, suggest
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from server.payments.ledger import Bonus
-    from server.payments.reconciliation import Case
+    from server.payments.payer import Payer
+    from server.payments.review import Review
     from study.folder import Study
 
 RestoredOption = Annotated[
-    bool, typer.Option("--restored", help="This backup is the live study from now on.")
+    bool,
+    typer.Option(
+        "--restored", "--moved", help="This backup or copy is the one that pays from now on."
+    ),
+]
+NotPaidOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="BATCH|ID", help="You have seen that this was never paid, so it is owed."),
 ]
 
 
@@ -34,54 +41,44 @@ def payments(
     reprint: Annotated[
         str | None, typer.Option(metavar="BATCH", help="Write an earlier batch's lists again.")
     ] = None,
+    paid: Annotated[
+        list[str] | None,
+        typer.Option(metavar="BATCH|ID", help="You have paid this batch, or this person."),
+    ] = None,
+    not_paid: NotPaidOption = None,
     restored: RestoredOption = False,
+    checked: Annotated[
+        bool,
+        typer.Option("--checked", help="You have recorded whoever another copy of the study paid."),
+    ] = False,
     folder: StudyOption = Path(),
 ) -> None:
-    """List the bonuses that are owed, in Prolific's bulk format. Nobody is listed twice."""
+    """List what is owed, in Prolific's bulk format. Nobody is listed twice."""
+    from server.payments import lists
+    from server.payments.payer import open_payer
+
     study = load(folder)
     if prolific_export:
-        _compare(study, prolific_export, dry_run)
-    elif dry_run:
-        _say_what_is_owed(study)
-    elif reprint:
-        warning = "was listed before. If it was paid then, paying it now pays twice."
-        _write(study, reprint, f"Batch {reprint} {warning}")
-    else:
-        _list_what_is_owed(study, restored)
-
-
-def total(study: "Study", due: "Sequence[Bonus]") -> str:
-    amount = sum(bonus.cents for bonus in due) / 100
-    return f"{amount:.2f} {study.settings.payment.currency.upper()} to {people(len(due))}"
-
-
-def people(count: int) -> str:
-    return "1 person" if count == 1 else f"{count} people"
-
-
-def print_findings(cases: "Sequence[Case]", *, only_problems: bool = False) -> None:
-    """Count each finding, and name the people who need the researcher."""
-    from server.payments.reconciliation import Finding, by_finding
-
-    advice = {
-        Finding.PAID_WITHOUT_DATA: "Ask them for the answer file that the task offers.",
-        Finding.WAITING_WITHOUT_DATA: "Ask them to return it, or Prolific pays them in full after"
-        " 21 days.",
-        Finding.DATA_WITHOUT_PAY: "If they are still active, wait. Otherwise approve them on"
-        " Prolific, if it knows them.",
-        Finding.RETURNED_WITH_DATA: "A return can be a withdrawal of consent. Ask them, and run"
-        " `curriculab withdraw ID` if it is. Until then a finisher stays in the analysis.",
-        Finding.UNKNOWN_STATUS: "Look at these on Prolific.",
-        Finding.HIDDEN: "They may have revoked their consent: ask Prolific.",
-    }
-    for finding, found in by_finding(cases).items():
-        if only_problems and not (found and finding in advice):
-            continue
-        print(f"{finding}: {len(found)}")
-        if found and finding in advice:
-            for case in found:
-                print(f"  {case.submission.prolific_id or case.submission.id}  {case.description}")
-            print(f"  {advice[finding]}")
+        return _compare(study, prolific_export, dry_run)
+    if dry_run:
+        return _say_what_is_owed(study)
+    with open_payer(study) as payer:
+        if restored:
+            print(reports.OLD_LISTS)
+            reports.print_takeover(payer.take_over())
+        payer.require_right()
+        if paid:
+            print(f"Recorded as paid: {reports.total(study, lists.declare_paid(payer, paid))}.")
+        if not_paid:
+            print(f"Owed again: {reports.total(study, lists.declare_unpaid(payer, not_paid))}.")
+        if checked:
+            payer.declare_checked()
+        if reprint:
+            warning = "was listed before. If it was paid then, paying it now pays twice."
+            _write(study, reprint, f"Batch {reprint} {warning}")
+        elif checked or not (paid or not_paid):
+            _list_what_is_due(payer)
+    return None
 
 
 def _compare(study: "Study", export: Path, dry_run: bool) -> None:
@@ -89,19 +86,12 @@ def _compare(study: "Study", export: Path, dry_run: bool) -> None:
         Finding,
         anybody_matches,
         by_finding,
-        read_export,
-        reconcile,
-        remember,
+        reconcile_export,
     )
-    from study.storage.database import transaction
 
-    shown = read_export(export)
-    with transaction(study.engine, exclusive=True) as db:
-        cases = reconcile(db, shown)
-        if (matches := anybody_matches(cases)) and not dry_run:
-            remember(db, cases, as_of=export.stat().st_mtime)
-    print_findings(cases)
-    if not matches:
+    cases = reconcile_export(study, export, dry_run=dry_run)
+    reports.print_findings(cases)
+    if not anybody_matches(cases):
         print(f"{export} holds no submission that was made here. Is it this study's export?")
         return
     if ready := [case.submission.prolific_id for case in by_finding(cases)[Finding.READY]]:
@@ -110,62 +100,55 @@ def _compare(study: "Study", export: Path, dry_run: bool) -> None:
 
 
 def _say_what_is_owed(study: "Study") -> None:
-    from server.payments.ledger import batches
-    from study.storage.database import snapshot
+    from server.payments.lists import unwritten_batches
+    from server.payments.review import preview
 
-    print(f"Owed: {total(study, _explain_omissions(study))}. Nothing was recorded.")
-    with snapshot(study.engine) as db:
-        for batch in batches(db, unwritten=True):
-            print(f"Batch {batch} is owed too: it was cut short, and the next run writes it.")
+    found = preview(study)
+    _explain_omissions(study, found)
+    reports.print_unconfirmed(study)
+    print(f"Owed: {reports.total(study, found.due)}. Nothing was recorded.")
+    for batch in unwritten_batches(study):
+        print(f"Batch {batch} is owed too: it was cut short, and the next run writes it.")
 
 
-def _list_what_is_owed(study: "Study", restored: bool) -> None:
-    from server.payments.ledger import batches, record_batch
-    from study.storage.database import snapshot
+def _list_what_is_due(payer: "Payer") -> None:
+    from server.payments.lists import record_batch, unwritten_batches
+    from server.payments.review import review
 
-    _explain_omissions(study)
-    new = record_batch(study, restored=restored)
-    with snapshot(study.engine) as db:
-        unwritten, earlier = batches(db, unwritten=True), batches(db)
+    study = payer.study
+    with progress_bars() as progress:
+        found = review(study, payer.api, progress=progress)
+    _explain_omissions(study, found)
+    reports.print_unconfirmed(study)
+    new, unwritten = record_batch(payer, found), unwritten_batches(study)
     for batch in unwritten:
-        which = f"batch {batch}" + (
-            "" if batch == new else ", which an earlier run left unfinished"
-        )
+        late = "" if batch == new else ", which an earlier run left unfinished"
+        confirm = suggest(f"payments --paid {batch}", study.folder)
         _write(
-            study, batch, f"That is {which}. Next: paste each list into its bulk bonus form, once."
+            study,
+            batch,
+            f"That is batch {batch}{late}. Next: pay each list once, then `{confirm}`.",
         )
-    if unwritten:
-        return
-    if not study.settings.payment.max_bonus:
-        print("No bonus is owed, as payment.max_bonus in study.toml is 0.")
-    else:
-        print(f"No new bonus is owed. Earlier batches: {', '.join(earlier) or 'none'}.")
+    if not unwritten:
+        print("Nobody new is listed.")
 
 
-def _explain_omissions(study: "Study") -> "list[Bonus]":
-    """Say who is not to be listed, and return the rest."""
-    from server.payments.ledger import unclaimed
-    from study.storage.database import snapshot
+def _explain_omissions(study: "Study", found: "Review") -> None:
+    from server.payments.lists import count_without_bonus
 
-    with snapshot(study.engine) as db:
-        found = unclaimed(db, study.settings.payment)
-    if study.settings.payment.max_bonus and (zeros := sum(not bonus.cents for bonus in found)):
-        print(f"Finishers whose bonus comes to 0.00, and who are not listed: {zeros}")
-    if held := [bonus for bonus in found if bonus.cents and bonus.held_back]:
-        print(f"Left out, until a newer --prolific-export shows otherwise: {total(study, held)}")
-        for bonus in held:
-            print(f"  {bonus.payee}  {bonus.held_back}")
-    return [bonus for bonus in found if bonus.cents and not bonus.held_back]
+    if zeros := count_without_bonus(study):
+        print(f"Finishers whose bonus comes to 0.00, and is not listed: {zeros}")
+    reports.print_held_back(study, found.held_back)
 
 
 def _write(study: "Study", batch: str, closing: str) -> None:
-    from server.payments.ledger import mark_listed, write_batch
+    from server.payments.lists import mark_listed, write_batch
 
     lists = write_batch(study, batch)
     for path, due in lists.items():
-        print(f"Wrote {path}: {total(study, due)}.")
+        print(f"Wrote {path}: {reports.total(study, due)}.")
     print(closing, flush=True)
-    mark_listed(study, lists)
+    mark_listed(study, batch, lists)
 
 
 COMMANDS = (payments,)

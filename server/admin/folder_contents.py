@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from server.payments.home import NOTE_PREFIX
 from study.folder import DATABASE_FILE, SETTINGS_FILE
 
 _DATABASE_FILES = {DATABASE_FILE + ending for ending in ("", "-wal", "-shm")}
@@ -13,7 +14,7 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
 def users_files(folder: Path, *, other_studies: bool) -> Iterator[Path]:
-    """All but the study's own database, version control and Python environments.
+    """All but the study's own database and its note, version control and Python environments.
 
     The database is left out because closing any handle on it would drop this process's locks.
     `other_studies` says whether to enter a folder that is a study itself, as a backup is.
@@ -21,6 +22,8 @@ def users_files(folder: Path, *, other_studies: bool) -> Iterator[Path]:
     marks = _ENVIRONMENT_MARKS if other_studies else (*_ENVIRONMENT_MARKS, SETTINGS_FILE)
     own = [folder / name for name in _DATABASE_FILES]
     for path in _walk(folder, marks, is_top=True):
+        if path.name.startswith(NOTE_PREFIX):
+            continue
         if path not in own and not any(_same_file(path, other) for other in own):
             yield path
 

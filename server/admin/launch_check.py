@@ -12,6 +12,7 @@ from sqlalchemy.exc import DatabaseError
 from server.admin.freezing import claim_database, require_frozen_design
 from server.documents import load_document
 from server.language_check import language_cautions, language_problems
+from server.payments.budget import budget_problems
 from server.payments.checks import advice, code_problems, pay_problems
 from server.site import TASK_PAGES, Site, load_site
 from server.state import PAUSED, get_state
@@ -166,6 +167,7 @@ CHECKS: dict[str, Callable[[Study], Iterable[str]]] = {
     "Language": language_problems,
     "Completion codes": code_problems,
     "Pay": _pay,
+    "Budget": budget_problems,
     "Secrets": _secrets,
     "Task and pictures": _task,
     "Disk": _disk,

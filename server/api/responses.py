@@ -13,11 +13,12 @@ from server.api.messages import (
 from server.keys import Ticket
 from server.participants.people import Person, load_person
 from server.payments.earnings import pays_part
+from server.payments.promises import offer_version, promised_to
 from server.recruiters.endings import participant_ending, visitor_ending
 from server.site import Site
 from server.words import Words
 from study.settings.questionnaire import Item
-from study.settings.recruitment import Outcome
+from study.settings.recruitment import Outcome, Payment
 from study.storage.tables import Source, Status, identities, responses, trials
 from study.task.schedule import Phase
 
@@ -28,13 +29,13 @@ STAGES: dict[str, Stage] = {
 }
 
 
-def study_info(site: Site, recruiter: str) -> StudyInfo:
+def study_info(site: Site, recruiter: str, promised: Payment) -> StudyInfo:
     settings, design = site.study.settings, site.study.settings.design
     shown = site.words.translate
     return StudyInfo(
         words=site.words.texts,
         consent_html=site.consent_html,
-        consent_version=site.consent_version,
+        consent_version=offer_version(site),
         min_width=settings.device.min_width,
         min_height=settings.device.min_height,
         check=[
@@ -45,7 +46,7 @@ def study_info(site: Site, recruiter: str) -> StudyInfo:
         questionnaire=[_shown_item(item, site.words) for item in settings.questionnaire.questions],
         questionnaire_version=settings.questionnaire.version,
         currency=settings.payment.currency,
-        max_bonus_cents=settings.payment.max_bonus_cents,
+        max_bonus_cents=promised.max_bonus_cents,
         animals=site.picture_addresses,
         colours=dict(zip(design.colours, design.inks, strict=True)),
         names={name: shown(name) for name in design.colours + design.animals},
@@ -81,7 +82,9 @@ def participation_of(db: Connection, site: Site, participant: str) -> Participat
         trials=_shown_trials(db, site, participant) if stage == "task" else [],
         next_trial=min(set(range(1, len(answered) + 2)) - {row.trial for row in answered}),
         found=sorted(row.trial for row in answered if row.correct and row.phase == Phase.STUDY),
-        pays_part=pays_part(site.study.settings.payment, recruiter or ""),
+        pays_part=pays_part(
+            promised_to(db, site.study.settings.payment, participant), recruiter or ""
+        ),
         ending=ended,
         debrief_html=site.debrief_html if ended and ended.outcome is Outcome.COMPLETED else None,
     )

@@ -20,6 +20,7 @@ from server.participants.closing import save_closing
 from server.participants.links import read_link, tidy_link
 from server.participants.people import change_person, load_person, log_event
 from server.participants.wording import note_wording
+from server.payments.promises import promised_to
 from server.recruiters.endings import visitor_ending
 from server.refusal import Refusal
 from server.site import Site, current_site
@@ -176,7 +177,8 @@ def _welcome(
         note_wording(db, site, load_person(db, run.participant, to_change=True))
         change_person(db, run.participant, saw_ending=False)
     ended = visitor_ending(site, closed, recruiter) if closed else None
-    return messages.Welcome(study=study_info(site, recruiter), run=run, closed=ended)
+    promised = promised_to(db, site.study.settings.payment, participant)
+    return messages.Welcome(study=study_info(site, recruiter, promised), run=run, closed=ended)
 
 
 def _count_and_reply(welcome: messages.Welcome) -> Response:

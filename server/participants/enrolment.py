@@ -16,6 +16,8 @@ from server.keys import HOUR, Purpose, digest
 from server.participants.assignment import assign, emptiest_condition, is_full
 from server.participants.links import Recruiter, Visitor, signed_value
 from server.participants.people import Person, change_person, load_person, log_event
+from server.payments.home import settle_if_new
+from server.payments.promises import read_offer
 from server.refusal import Refusal
 from server.site import Site
 from server.state import PAUSED, get_state
@@ -121,7 +123,9 @@ def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str
         if _starts_in_last_hour(db, visitor.browser_hash) >= MAX_STARTS_AN_HOUR:
             raise Refusal(HTTPStatus.FORBIDDEN, "refusals.too_many_starts")
         site.study.note_participants()
-    shown = select(consents.c.version).where(consents.c.version == consent.consent_version)
+        settle_if_new(db)
+    version, promised = read_offer(site, consent.consent_version)
+    shown = select(consents.c.version).where(consents.c.version == version)
     if not db.scalar(shown):
         raise Refusal(HTTPStatus.CONFLICT, "refusals.consent_changed")
     curriculum, rotation = visitor.condition or (None, None)
@@ -130,7 +134,7 @@ def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str
         source=visitor.source,
         status=Status.CONSENTED,
         design=site.design_id,
-        consent=consent.consent_version,
+        consent=version,
         device=consent.device.model_dump(),
         automated=consent.device.automated,
         curriculum=curriculum,
@@ -141,8 +145,8 @@ def enrol(db: Connection, site: Site, visitor: Visitor, consent: Consent) -> str
     db.execute(insert(participants), person.model_dump())
     identity = ("recruiter", "recruiter_id", "listing", "browser_hash", "session_hash")
     known_as = {column: getattr(visitor, column) for column in identity}
-    promised = site.study.settings.payment.model_dump()
-    db.execute(insert(identities).values(participant=person.id, promised=promised, **known_as))
+    known_as["promised"] = promised.model_dump()
+    db.execute(insert(identities).values(participant=person.id, **known_as))
     return person.id
 
 

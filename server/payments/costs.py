@@ -5,23 +5,21 @@ from statistics import fmean, median
 
 from sqlalchemy import Connection, select
 
-from server.participants.links import Recruiter
-from server.participants.people import Person
-from server.payments.earnings import PAY_RECORDS, PAYEES, earnings, money_text
+from server.payments.earnings import PAYEES, money_text
+from server.payments.ledger import NOT_OWED, ON_A_LIST, entries, total_cents
 from server.recruiters.prolific import MINIMUM_HOURLY_CENTS
 from study.settings import Settings
 from study.storage.sample import usable
 from study.storage.tables import Source, Status, participants
-from study.storage.tables.money import PAID_STATUSES, BonusStage, SubmissionStatus
-
-NOT_OWED = (SubmissionStatus.REJECTED, SubmissionStatus.ABSENT)
+from study.storage.tables.money import PayKind, PayStage, SubmissionStatus
 
 STAGES = {
-    BonusStage.RECORDED: "in batch {}, whose list `curriculab payments` has yet to write",
-    BonusStage.LISTED: "listed in batch {}",
-    BonusStage.SENT: "sent to Prolific in batch {}, with no answer",
-    BonusStage.ACCEPTED: "accepted by Prolific in batch {}",
-    BonusStage.PAID: "paid in batch {}",
+    PayStage.OWED: "not yet listed or paid",
+    PayStage.RECORDED: "in batch {}, whose list `curriculab payments` has yet to write",
+    PayStage.LISTED: "listed in batch {}, and not yet confirmed as paid",
+    PayStage.SENT: "sent to Prolific in batch {}, with no answer",
+    PayStage.ACCEPTED: "accepted by Prolific in batch {}",
+    PayStage.PAID: "paid in batch {}",
 }
 
 
@@ -30,13 +28,16 @@ class MoneyFigures:
     people_to_pay: int
     """People who are owed base pay, a bonus or both."""
     base_owed_cents: int
-    """For finishers whom no reconciliation has seen approved, rejected or absent."""
+    """Neither seen approved on Prolific, nor confirmed as paid by hand."""
     bonuses_owed_cents: int
-    """Neither listed nor sent. Part payments are among them."""
+    """Neither sent nor confirmed as paid by hand. Part payments are among them."""
+    people_listed: int
+    """Those to pay who are on a list that nobody has confirmed as paid."""
     projected_total_cents: int
     """All that was earned, and base pay and the mean bonus for each place still wanted."""
     median_minutes: float | None
     hourly_base_cents: float | None
+    """At the median of the base pay that finishers were promised."""
     below_minimum: bool
     """The study recruits on Prolific, and pays less an hour than Prolific allows."""
     bonuses_in_doubt: int
@@ -48,30 +49,29 @@ class MoneyFigures:
 def money_figures(db: Connection, settings: Settings, wanted: int) -> MoneyFigures:
     """`wanted` is the number of places still wanted."""
     payment = settings.payment
-    records = [r for r in db.execute(PAYEES) if r.submission_status not in NOT_OWED]
-    extra = {r.participant: earnings(payment, r).extra_cents for r in records}
-    bonus_owed = {r.participant for r in records if extra[r.participant] and not _has_gone(r)}
-    salaried = [r for r in records if r.finished_at and r.recruiter != Recruiter.SONA]
-    base_owed = {r.participant for r in salaried if r.submission_status not in PAID_STATUSES}
-    so_far = [extra[r.participant] for r in records if r.finished_at]
-    next_one = payment.base_cents + (fmean(so_far) if so_far else payment.max_bonus_cents)
-    earned = payment.base_cents * len(salaried) + sum(extra.values())
+    found = [entry for entry in entries(db, payment) if not entry.is_forfeited]
+    unpaid = [entry for entry in found if entry.stage in (PayStage.OWED, *ON_A_LIST)]
+    finishers = db.execute(PAYEES.where(participants.c.finished_at.is_not(None))).all()
+    hit_rates = [r.hit_rate or 0 for r in finishers if r.submission_status not in NOT_OWED]
+    next_one = payment.base_cents + payment.max_bonus_cents * fmean(hit_rates or [1])
 
     times = minutes_taken(db, settings)
     minutes = median(times) if times else None
-    hourly = 60 * payment.base_cents / minutes if minutes and payment.base else None
+    base = median([e.cents for e in found if e.kind is PayKind.BASE] or [payment.base_cents])
+    hourly = 60 * base / minutes if minutes and base else None
     return MoneyFigures(
-        people_to_pay=len(base_owed | bonus_owed),
-        base_owed_cents=payment.base_cents * len(base_owed),
-        bonuses_owed_cents=sum(extra[participant] for participant in bonus_owed),
-        projected_total_cents=round(earned + wanted * next_one),
+        people_to_pay=len({entry.participant for entry in unpaid}),
+        base_owed_cents=total_cents(e for e in unpaid if e.kind is PayKind.BASE),
+        bonuses_owed_cents=total_cents(e for e in unpaid if e.kind is PayKind.BONUS),
+        people_listed=len({e.participant for e in unpaid if e.stage in ON_A_LIST}),
+        projected_total_cents=round(total_cents(found) + wanted * next_one),
         median_minutes=minutes,
         hourly_base_cents=hourly,
         below_minimum=hourly is not None and hourly < minimum_hourly_cents(settings),
-        bonuses_in_doubt=sum(r.bonus_stage == BonusStage.SENT for r in records),
+        bonuses_in_doubt=sum(entry.stage is PayStage.SENT for entry in found),
         returned_with_data=sum(
             r.status == Status.FINISHED and r.submission_status == SubmissionStatus.RETURNED
-            for r in records
+            for r in finishers
         ),
     )
 
@@ -96,20 +96,20 @@ def minimum_hourly_cents(settings: Settings) -> int:
 
 
 def describe_pay(db: Connection, settings: Settings, participant: str) -> str:
-    """One participant's bonus, and their submission if one has been seen."""
-    record = db.execute(PAY_RECORDS.where(participants.c.id == participant)).one_or_none()
+    """One participant's pay, and their submission if one has been seen."""
+    record = db.execute(PAYEES.where(participants.c.id == participant)).one_or_none()
     if record is None:
         return "No bonus."
-    cents, sentence = earnings(settings.payment, record).extra_cents, "No bonus."
-    if cents:
-        kind = "A bonus" if record.finished_at else "A part payment"
-        stage = STAGES[record.bonus_stage or BonusStage.LISTED].format(record.bonus_batch)
-        where = stage if record.bonus_batch else "not yet listed or paid"
-        sentence = f"{kind} of {money_text(cents, settings.payment.currency)}, {where}."
+    found = [e for e in entries(db, settings.payment, participant) if not e.is_reward]
+    bonus = "A bonus" if record.finished_at else "A part payment"
+    sentences = [
+        f"{'Base pay' if entry.kind is PayKind.BASE else bonus} of"
+        f" {money_text(entry.cents, settings.payment.currency)},"
+        f" {STAGES[entry.stage].format(entry.batch)}."
+        for entry in found
+    ]
+    if all(entry.kind is PayKind.BASE for entry in found):
+        sentences.append("No bonus.")
     if record.submission_status:
-        sentence += f" Their submission was last seen as: {record.submission_status}."
-    return sentence
-
-
-def _has_gone(record: Person) -> bool:
-    return bool(record.bonus_batch) and record.bonus_stage != BonusStage.RECORDED
+        sentences.append(f"Their submission was last seen as: {record.submission_status}.")
+    return " ".join(sentences)

@@ -1,4 +1,4 @@
-"""What a participant has earned. Endings, bonus lists, the API and the dashboard all ask here."""
+"""What a participant has earned, from what they were promised and what they did."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,10 @@ from sqlalchemy import Connection, func, insert, select
 
 from server.participants.links import Recruiter
 from server.participants.people import Person
+from server.payments.promises import stored_promise
 from study.settings.recruitment import Outcome, Payment
 from study.storage.tables import Source, Status, identities, participants, responses
-from study.storage.tables.money import PAID_STATUSES, bonuses, early_exits, submissions
+from study.storage.tables.money import PAID_STATUSES, early_exits, submissions
 
 SYMBOLS = {"GBP": "£", "USD": "$", "EUR": "€"}
 
@@ -20,13 +21,10 @@ PAY_RECORDS = (
         *early_exits.c["share_answered", "share_hit"],
         submissions.c.id.label("submission"),
         submissions.c.status.label("submission_status"),
-        bonuses.c.stage.label("bonus_stage"),
-        bonuses.c.at.label("bonus_at"),
     )
     .select_from(participants.join(identities))
     .outerjoin(early_exits, early_exits.c.participant == participants.c.id)
     .outerjoin(submissions, submissions.c.participant == participants.c.id)
-    .outerjoin(bonuses, bonuses.c.participant == participants.c.id)
     .order_by(participants.c.enrolled_at, participants.c.id)
 )
 """A row for each participant, with all that bears on their pay."""
@@ -43,14 +41,9 @@ class Earnings:
     """Which code they get, or None while they are under way. A later withdrawal changes nothing."""
     hit_rate: float | None = None
     """A finisher's share of hits."""
+    base_cents: int = 0
     bonus_cents: int = 0
-    part_pay_cents: int = 0
-    """A share of the base pay, for somebody who withdrew during the task."""
-
-    @property
-    def extra_cents(self) -> int:
-        """All that reaches them as a bonus."""
-        return self.bonus_cents + self.part_pay_cents
+    """All that reaches them as a bonus. After a withdrawal, that includes a share of base pay."""
 
 
 def earnings_of(db: Connection, payment: Payment, participant: str) -> Earnings:
@@ -58,23 +51,16 @@ def earnings_of(db: Connection, payment: Payment, participant: str) -> Earnings:
 
 
 def earnings(payment: Payment, record: Person) -> Earnings:
-    """From a row of `PAY_RECORDS`. A later edit can raise what was promised, but not lower it."""
-    offers = payment, payment.model_copy(update=record.promised)
-    return max((_earnings_under(offer, record) for offer in offers), key=lambda e: e.extra_cents)
-
-
-def _earnings_under(payment: Payment, record: Person) -> Earnings:
-    """An amount that was listed or paid stands, whatever changes."""
-    outcome = _outcome(record)
-    if record.bonus_batch:
-        return Earnings(outcome, record.hit_rate, record.bonus_cents)
+    """From a row of `PAY_RECORDS`. `payment` matters only where no promise was stored."""
+    promised, outcome = stored_promise(payment, record.promised), _outcome(record)
     if record.hit_rate is not None:
-        return Earnings(outcome, record.hit_rate, bonus_cents(payment, record.hit_rate))
-    if not record.share_answered or not pays_part(payment, record.recruiter):
+        base = 0 if record.recruiter == Recruiter.SONA else promised.base_cents
+        return Earnings(outcome, record.hit_rate, base, bonus_cents(promised, record.hit_rate))
+    if not record.share_answered or not pays_part(promised, record.recruiter):
         return Earnings(outcome)
     paid_in_full = record.submission_status in PAID_STATUSES
-    part_pay = 0 if paid_in_full else round(payment.base_cents * record.share_answered)
-    return Earnings(outcome, None, bonus_cents(payment, record.share_hit), part_pay)
+    part_pay = 0 if paid_in_full else round(promised.base_cents * record.share_answered)
+    return Earnings(outcome, bonus_cents=part_pay + bonus_cents(promised, record.share_hit))
 
 
 def bonus_cents(payment: Payment, hit_rate: float) -> int:

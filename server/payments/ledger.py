@@ -1,181 +1,180 @@
-"""Bonuses: who is owed one, the record that stops a second payment, and lists to pay by hand.
+"""The ledger: every sum that somebody has earned, and how far its payment has got.
 
-Lists and Prolific's API both `claim` a bonus before they act, so neither repeats the other.
+Lists, Prolific's API, the budget and the dashboard all read `entries`. Whatever pays must `claim`
+its entries first, so that nothing repeats what something else has begun.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from time import time
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_, update
 
 from server.participants.links import Recruiter
 from server.participants.people import Person
 from server.payments.earnings import PAYEES, earnings
-from server.recruiters.prolific import MAX_BONUSES
-from server.state import BACKED_UP_AT, get_state, set_state
+from server.state import get_state, set_state
 from study.errors import UserError
-from study.files import replacing
-from study.folder import Study
 from study.settings.recruitment import Payment
-from study.storage.database import snapshot, transaction
-from study.storage.tables import identities
-from study.storage.tables.money import BonusStage, SubmissionStatus, bonuses
+from study.storage.tables import participants
+from study.storage.tables.money import PAID_STATUSES, PayKind, PayStage, SubmissionStatus, ledger
 
 LAST_BATCH = "last_bonus_batch"
 """Its number is kept, so that the name of a batch that was released is never used again."""
 
+SETTLING_SECONDS = 3600
+"""Prolific pays some minutes after it is asked. Until this has passed, no sign is no evidence."""
+
+NOT_OWED = (SubmissionStatus.REJECTED, SubmissionStatus.ABSENT)
 UNDECIDED = (
     SubmissionStatus.ACTIVE,
     SubmissionStatus.RESERVED,
     SubmissionStatus.AWAITING_REVIEW,
+    SubmissionStatus.PROCESSING,
     SubmissionStatus.UNKNOWN,
 )
 """A submission with one of these may yet be paid in full."""
 
+ON_A_LIST = (PayStage.RECORDED, PayStage.LISTED)
+WITH_PROLIFIC = (PayStage.SENT, PayStage.ACCEPTED)
+
+_KEY = ledger.c["participant", "session", "kind"]
+
 
 @dataclass(frozen=True)
-class Bonus:
-    participant: str
-    payee: str
-    """The id that the recruiter, or else the researcher, knows them by."""
+class Entry:
+    """One person's base pay or bonus."""
+
+    record: Person
+    """Their row of `PAYEES`."""
+    kind: PayKind
     cents: int
+    stage: PayStage = PayStage.OWED
+    batch: str = ""
+    at: float = 0
     held_back: str | None = None
-    """Why it is not to be paid as things stand."""
+    """Why an owed sum is not to be paid as things stand."""
+    excess_cents: int = 0
+    """Of a part payment, what an approval has paid again since it was claimed."""
+    session: int = 1
+
+    @property
+    def participant(self) -> str:
+        return str(self.record.participant)
+
+    @property
+    def key(self) -> tuple[str, int, PayKind]:
+        return self.participant, self.session, self.kind
+
+    @property
+    def payee(self) -> str:
+        """The id that the recruiter, or else the researcher, knows them by."""
+        is_plain = self.record.recruiter == Recruiter.PLAIN
+        return self.participant if is_plain else str(self.record.recruiter_id)
+
+    @property
+    def is_reward(self) -> bool:
+        """Whether Prolific pays it by approving the submission, so that nothing else may."""
+        return self.kind is PayKind.BASE and self.record.recruiter == Recruiter.PROLIFIC
+
+    @property
+    def is_forfeited(self) -> bool:
+        return self.stage is PayStage.OWED and self.record.submission_status in NOT_OWED
+
+    @property
+    def has_had_time_to_show(self) -> bool:
+        return time() > self.at + SETTLING_SECONDS
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the request to pay it had no answer, or was accepted long ago and never shown."""
+        overdue = self.stage is PayStage.ACCEPTED and self.has_had_time_to_show
+        return self.stage is PayStage.SENT or overdue
 
 
-def unclaimed(db: Connection, payment: Payment) -> list[Bonus]:
-    """Every bonus that is neither listed nor sent, with usable data or not. Some may be zero."""
-    records = db.execute(PAYEES).all()
+def entries(db: Connection, payment: Payment, participant: str | None = None) -> list[Entry]:
+    """Every sum above zero, or one participant's, in the order in which people enrolled."""
+    people, stored = PAYEES, select(ledger)
+    if participant:
+        people = people.where(participants.c.id == participant)
+        stored = stored.filter_by(participant=participant)
+    records = db.execute(people).all()
+    rows = {(row.participant, row.kind): row for row in db.execute(stored)}
     reconciled = any(record.submission_status for record in records)
-    return [
-        Bonus(record.participant, _payee(record), cents, _held_back(record, reconciled))
-        for record in records
-        if not record.bonus_batch
-        and ((cents := earnings(payment, record).extra_cents) or record.finished_at)
-    ]
+    return [each for record in records for each in _entries_of(record, payment, rows, reconciled)]
 
 
-def require_live(db: Connection, *, restored: bool = False) -> None:
-    """Refuse a backup until it is `restored`, that is, declared to be the live study."""
-    if restored:
-        set_state(db, BACKED_UP_AT, None)
-    if taken := get_state(db, BACKED_UP_AT):
-        raise UserError(
-            f"This is a backup from {taken}, which knows of nothing since, so it could pay people"
-            " twice. Use the live study. If this copy has taken its place, say so with `curriculab"
-            " payments --restored` or `curriculab prolific pay --restored`, and strike out whoever"
-            " you have paid by hand since then."
-        )
+def owed(found: Iterable[Entry]) -> list[Entry]:
+    """Those that a list or a bonus through the API has yet to take up, held back or not."""
+    return [entry for entry in found if entry.stage is PayStage.OWED and not entry.is_reward]
 
 
-def claim(db: Connection, due: Sequence[Bonus], stage: BonusStage) -> str:
-    """Record bonuses as a new batch, and return its name. Call this in an exclusive transaction."""
-    names = db.scalars(select(identities.c.bonus_batch).distinct())
-    number = 1 + max([get_state(db, LAST_BATCH) or 0, *map(_number, filter(None, names))])
+def total_cents(found: Iterable[Entry]) -> int:
+    return sum(entry.cents for entry in found)
+
+
+def by_batch(found: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """Oldest first."""
+    batches: dict[str, list[Entry]] = {}
+    for entry in sorted(found, key=lambda entry: _number(entry.batch)):
+        batches.setdefault(entry.batch, []).append(entry)
+    return batches
+
+
+def claim(db: Connection, payment: Payment, due: Sequence[Entry], stage: PayStage) -> str:
+    """Record owed sums as a new batch, and return its name. Use an exclusive transaction."""
+    still_owed = {entry.key: entry.cents for entry in owed(entries(db, payment))}
+    if any(still_owed.get(entry.key) != entry.cents for entry in due):
+        raise UserError("Another command has just changed what is owed. Run this again after it.")
+    names = db.scalars(select(ledger.c.batch).distinct())
+    number = 1 + max([get_state(db, LAST_BATCH) or 0, *map(_number, names)])
     set_state(db, LAST_BATCH, number)
     batch = f"{number}-{datetime.now(UTC):%Y-%m-%d}"
-    people, now = [bonus.participant for bonus in due], time()
-    taken = identities.c.participant.in_(people), identities.c.bonus_batch.is_not(None)
-    if db.scalar(select(exists().where(*taken))):
-        raise UserError("Another command is paying the same bonuses. Run this again after it.")
-    each = update(identities).where(identities.c.participant == bindparam("who"))
-    amounts = [{"who": bonus.participant, "bonus_cents": bonus.cents} for bonus in due]
-    db.execute(each.values(bonus_batch=batch), amounts)
-    db.execute(insert(bonuses), [{"participant": who, "stage": stage, "at": now} for who in people])
+    shared = {"batch": batch, "stage": stage, "at": time()}
+    rows = [dict(zip(_KEY.keys(), e.key, strict=True), cents=e.cents, **shared) for e in due]
+    db.execute(insert(ledger), rows)
     return batch
 
 
-def release(db: Connection, people: Sequence[str], batch: str) -> None:
-    """Undo a claim, once it is certain that nothing was paid. A later claim is left alone."""
-    in_batch = identities.c.participant.in_(people), identities.c.bonus_batch == batch
-    claimed = list(db.scalars(select(identities.c.participant).where(*in_batch)))
-    db.execute(delete(bonuses).where(bonuses.c.participant.in_(claimed)))
-    db.execute(update(identities).where(*in_batch).values(bonus_cents=None, bonus_batch=None))
+def advance(db: Connection, claimed: Sequence[Entry], batch: str, stage: PayStage) -> None:
+    db.execute(update(ledger).where(_unpaid(claimed, batch)).values(stage=stage))
 
 
-def advance(db: Connection, people: Sequence[str], stage: BonusStage) -> None:
-    unpaid = update(bonuses).where(bonuses.c.stage != BonusStage.PAID)
-    db.execute(unpaid.where(bonuses.c.participant.in_(people)).values(stage=stage))
+def release(db: Connection, claimed: Sequence[Entry], batch: str) -> None:
+    """Make sums owed again, once it is certain that they were not paid."""
+    db.execute(delete(ledger).where(_unpaid(claimed, batch)))
 
 
-def is_by_hand(record: Person) -> bool:
-    """Whether a bonus was claimed for a list, and not for the API."""
-    stages = None, BonusStage.RECORDED, BonusStage.LISTED
-    return bool(record.bonus_batch) and record.bonus_stage in stages
+def record_as_paid(db: Connection, payment: Payment, paid: Sequence[Entry]) -> None:
+    """Whatever stage they had reached. Use an exclusive transaction."""
+    if unclaimed := owed(paid):
+        claim(db, payment, unclaimed, PayStage.PAID)
+    for batch, claimed in by_batch(entry for entry in paid if entry.batch).items():
+        advance(db, claimed, batch, PayStage.PAID)
 
 
-def record_batch(study: Study, *, restored: bool = False) -> str | None:
-    """Claim all that is owed for a list, and return the batch's name. None if nothing is owed."""
-    prolific = study.settings.recruitment.prolific
-    if restored and prolific and prolific.study_id:
-        raise UserError(
-            "Bonuses may have been paid through Prolific's API since this backup, and a list would"
-            " repeat them. Run `curriculab prolific pay --restored`, which looks them up first."
-        )
-    with transaction(study.engine, exclusive=True) as db:
-        require_live(db, restored=restored)
-        due = [b for b in unclaimed(db, study.settings.payment) if b.cents and not b.held_back]
-        return claim(db, due, BonusStage.RECORDED) if due else None
+def _unpaid(claimed: Sequence[Entry], batch: str) -> ColumnElement[bool]:
+    """Naming the batch leaves alone a sum that has since been released and claimed again."""
+    chosen = tuple_(*_KEY).in_([entry.key for entry in claimed])
+    return chosen & (ledger.c.batch == batch) & (ledger.c.stage != PayStage.PAID)
 
 
-def batches(db: Connection, *, unwritten: bool = False) -> list[str]:
-    """The batches to pay by hand, oldest first. One is `unwritten` if its command was cut short."""
-    query = PAYEES.where(bonuses.c.stage == BonusStage.RECORDED) if unwritten else PAYEES
-    return sorted({r.bonus_batch for r in db.execute(query) if is_by_hand(r)}, key=_number)
-
-
-def write_batch(study: Study, batch: str) -> dict[Path, list[Bonus]]:
-    """Write a recorded batch as lines of `id,amount`, in a file for each form to paste it into."""
-    with snapshot(study.engine) as db:
-        records = list(
-            filter(is_by_hand, db.execute(PAYEES.where(identities.c.bonus_batch == batch)))
-        )
-        if not records:
-            known = ", ".join(batches(db)) or "none"
-            raise UserError(f"There is no list for batch {batch!r}. The lists so far: {known}.")
-    lists = {study.folder / "payments" / name: due for name, due in _lists(batch, records).items()}
-    try:
-        for path, due in lists.items():
-            with replacing(path) as scratch:
-                scratch.touch(mode=0o600)
-                scratch.write_text(bonus_lines({b.payee: b.cents for b in due}), encoding="utf-8")
-    except OSError as error:
-        raise UserError(
-            f"Batch {batch} is recorded, but its list could not be written: {error}. Fix that,"
-            " then run `curriculab payments` again."
-        ) from None
-    return lists
-
-
-def mark_listed(study: Study, lists: dict[Path, list[Bonus]]) -> None:
-    """Call this once the researcher has been told of the files. Until then they are made again."""
-    with transaction(study.engine) as db:
-        for due in lists.values():
-            advance(db, [bonus.participant for bonus in due], BonusStage.LISTED)
-
-
-def bonus_lines(cents: dict[str, int]) -> str:
-    """Prolific reads each amount in pounds or dollars, not in pence or cents."""
-    return "".join(f"{payee},{amount / 100:.2f}\n" for payee, amount in cents.items())
-
-
-def _lists(batch: str, records: Sequence[Person]) -> dict[str, list[Bonus]]:
-    listings = defaultdict(list)
-    for record in records:
-        bonus = Bonus(record.participant, _payee(record), record.bonus_cents)
-        listings[record.recruiter, record.listing].append(bonus)
-    lists = {}
-    for (recruiter, listing), due in listings.items():
-        size = MAX_BONUSES if recruiter == Recruiter.PROLIFIC else len(due)
-        for start in range(0, len(due), size):
-            part = f"part{1 + start // size}" if len(due) > size else ""
-            name = "-".join(filter(None, ["bonuses", batch, recruiter, listing, part]))
-            lists[f"{name}.csv"] = due[start : start + size]
-    return lists
+def _entries_of(
+    record: Person, payment: Payment, rows: dict[tuple[str, str], Any], reconciled: bool
+) -> Iterator[Entry]:
+    earned = earnings(payment, record)
+    for kind, cents in (PayKind.BASE, earned.base_cents), (PayKind.BONUS, earned.bonus_cents):
+        if row := rows.get((record.participant, kind)):
+            approved = not record.finished_at and record.submission_status in PAID_STATUSES
+            excess = max(0, row.cents - cents) if approved else 0
+            stored = row.cents, PayStage(row.stage), row.batch, row.at
+            yield Entry(record, kind, *stored, excess_cents=excess)
+        elif cents and kind is PayKind.BASE and record.submission_status in PAID_STATUSES:
+            yield Entry(record, kind, cents, PayStage.PAID)
+        elif cents:
+            yield Entry(record, kind, cents, held_back=_held_back(record, reconciled))
 
 
 def _held_back(record: Person, reconciled: bool) -> str | None:
@@ -185,15 +184,11 @@ def _held_back(record: Person, reconciled: bool) -> str | None:
         return None
     if status is None:
         return "no export or status so far has covered them"
-    if status in (SubmissionStatus.ABSENT, SubmissionStatus.REJECTED):
+    if status in NOT_OWED:
         return str(status)
     if not record.finished_at and status in UNDECIDED:
         return "withdrew part-way, and has yet to return the study"
     return None
-
-
-def _payee(record: Person) -> str:
-    return str(record.participant if record.recruiter == Recruiter.PLAIN else record.recruiter_id)
 
 
 def _number(batch: str) -> int:

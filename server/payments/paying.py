@@ -1,153 +1,129 @@
 """Approving finishers and paying bonuses through the API, so that nobody is ever paid twice.
 
 A submission can be approved only once, so asking again is safe. A bonus is paid as often as it is
-asked for. So it is claimed in the database first, asked for once, and released only when it is
+asked for. So it is claimed in the ledger first, asked for once, and released only when it is
 certain that nothing was paid. Wherever the command dies, a bonus is unclaimed and unpaid, or paid,
 or named as in doubt.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from time import time
 
-from server.participants.people import Person
 from server.payments import ledger
-from server.payments.earnings import earnings
-from server.payments.ledger import Bonus
-from server.payments.reconciliation import (
-    Case,
-    Finding,
-    anybody_matches,
-    by_finding,
-    reconcile,
-    remember,
+from server.payments.budget import bonuses_spent, require_within_budget
+from server.payments.home import stored_takeover
+from server.payments.ledger import Entry, total_cents
+from server.payments.lists import bonus_lines
+from server.payments.payer import Payer
+from server.payments.reconciliation import Case, Finding, by_finding
+from server.payments.review import (
+    Review,
+    cases_here,
+    describe_bonuses,
+    look_up_bonuses,
+    read_cases,
+    read_entries,
 )
 from server.recruiters.prolific import MAX_BONUSES
-from server.recruiters.prolific.api import MAX_APPROVALS, NotDone, ProlificApi, ProlificError
+from server.recruiters.prolific.api import (
+    MAX_APPROVALS,
+    Cost,
+    Listing,
+    NotDone,
+    ProlificApi,
+    ProlificError,
+)
 from server.recruiters.prolific.drafting import listing_id
-from server.recruiters.prolific.places import HANDED_IN
 from study.errors import UserError
 from study.folder import Study
-from study.progress import Progress, silent
 from study.storage.database import snapshot, transaction
-from study.storage.tables.money import PAID_STATUSES, BonusStage, SubmissionStatus
-
-SETTLING_SECONDS = 3600
-"""Prolific pays some minutes after it is asked. Until this has passed, no sign is no evidence."""
+from study.storage.tables.money import PAID_STATUSES, PayStage
 
 APPROVAL_ROUNDS = 3
-
-_APPROVED_OR_AWAITING = (*PAID_STATUSES, SubmissionStatus.AWAITING_REVIEW)
 
 
 @dataclass(frozen=True)
 class PayPlan:
     approvals: list[str]
     """Submissions' ids."""
-    bonuses: list[Bonus]
-    """Each payee is a submission's id."""
-    other_bonuses: dict[str, list[int]]
-    """Those who are left alone, with the cents of each bonus that somebody else has sent them."""
+    bonuses: list[Entry]
+    held_back: list[Entry]
+    """This listing's other bonuses that are owed."""
+    cents: float
+    """What carrying it out costs, with fees and tax."""
+    must_run_again: bool
+    """Somebody is left out for a reason that only time will remove."""
 
 
-def read_cases(study: Study, api: ProlificApi) -> list[Case]:
-    """Reconcile with Prolific as it is now, and remember what it shows."""
-    asked_at, shown = time(), api.submissions(listing_id(study))
-    handed_in = sum(submission.status in HANDED_IN for submission in shown)
-    with transaction(study.engine, exclusive=True) as db:
-        cases = reconcile(db, shown, listing_id(study))
-        if handed_in and not anybody_matches(cases):
-            raise UserError(
-                f"This database holds nobody from the Prolific study, where {handed_in} handed it"
-                " in. If they all left before consent, wait for the first participant. Otherwise"
-                " run this where the server's database is, with the same DATABASE_URL."
-            )
-        remember(db, cases, as_of=asked_at)
-    with snapshot(study.engine) as db:
-        return reconcile(db, shown, listing_id(study))
+class BonusesInDoubt(UserError):
+    """A request to pay went out, and nothing says whether it was carried out."""
 
 
-def unsettled_elsewhere(study: Study, cases: Sequence[Case]) -> Counter[str]:
+def plan_payment(study: Study, review: Review, listing: Listing, cost: Cost) -> PayPlan:
+    """Raise if it would take the study over its budget."""
+    here = cases_here(review.cases)
+    found = [entry for entry in review.entries if entry.participant in here]
+
+    def held_back(entry: Entry) -> str | None:
+        if others := review.other_bonuses.get(entry.participant):
+            return describe_bonuses(study, others)
+        return entry.held_back or _why_no_bonus(here[entry.participant])
+
+    owed = [replace(entry, held_back=held_back(entry)) for entry in ledger.owed(found)]
+    bonuses = [entry for entry in owed if not entry.held_back]
+    approvals = [case.submission.id for case in by_finding(review.cases)[Finding.READY]]
+    if new := len(approvals) * listing.reward + total_cents(bonuses):
+        approved = sum(case.submission.status in PAID_STATUSES for case in review.cases)
+        spent = approved * listing.reward + bonuses_spent(found)
+        require_within_budget(study, cost.with_fees(spent + new))
+    held = [entry for entry in owed if entry.held_back]
+    changing = any(case.submission.is_changing for case in here.values())
+    too_soon = bool(held and review.minutes_to_wait)
+    return PayPlan(approvals, bonuses, held, cost.with_fees(new), changing or too_soon)
+
+
+def unsettled_elsewhere(review: Review) -> Counter[str]:
     """By listing, the people of other listings, such as a pilot, who may still be owed."""
-
-    def may_be_owed(record: Person) -> bool:
-        status = record.submission_status
-        if status in (SubmissionStatus.ABSENT, SubmissionStatus.REJECTED):
-            return False
-        reward = record.finished_at and status in (None, SubmissionStatus.AWAITING_REVIEW)
-        bonus = not record.bonus_batch and earnings(study.settings.payment, record).extra_cents
-        return bool(reward or bonus or record.bonus_stage == BonusStage.SENT)
-
-    others = [case.record for case in cases if case.record and case.elsewhere]
-    return Counter(record.listing for record in others if record.listing and may_be_owed(record))
-
-
-def follow_up(
-    study: Study, api: ProlificApi, cases: Sequence[Case], progress: Progress = silent
-) -> list[Person]:
-    """Record the bonuses that Prolific now shows as paid, and return those that it does not."""
-    unconfirmed = {
-        case.submission.id: case.record
-        for case in cases
-        if case.record and case.submission.id and not case.elsewhere
-        if case.record.bonus_stage in (BonusStage.SENT, BonusStage.ACCEPTED)
+    others = {case.record.participant for case in review.cases if case.record and case.elsewhere}
+    listings = {
+        entry.participant: entry.record.listing
+        for entry in review.entries
+        if entry.participant in others and entry.stage in (PayStage.OWED, PayStage.SENT)
+        if entry.record.listing and not entry.is_forfeited
     }
-    shown = _bonuses_shown(api, list(unconfirmed), progress)
-    paid = {i: record for i, record in unconfirmed.items() if record.bonus_cents in shown[i]}
-    with transaction(study.engine) as db:
-        ledger.advance(db, [record.participant for record in paid.values()], BonusStage.PAID)
-    return [record for i, record in unconfirmed.items() if i not in paid]
+    return Counter(listings.values())
 
 
-def in_doubt(record: Person) -> bool:
-    """Of a bonus that Prolific does not show: whether it had no answer, or is overdue."""
-    return record.bonus_stage == BonusStage.SENT or _has_settled(record)
-
-
-def declare_unpaid(study: Study, unconfirmed: Sequence[Person], batch: str) -> None:
-    """The researcher has seen that a batch was never paid, so its bonuses are owed again."""
-    records = [record for record in unconfirmed if record.bonus_batch == batch]
-    if not records:
-        raise UserError(f"No bonus of batch {batch!r} is in doubt.")
-    if not all(map(_has_settled, records)):
-        raise UserError(f"Batch {batch} was sent less than an hour ago, and may yet be paid. Wait.")
-    with transaction(study.engine, exclusive=True) as db:
-        ledger.release(db, [record.participant for record in records], batch)
-
-
-def plan_payment(
-    study: Study, api: ProlificApi, cases: Sequence[Case], progress: Progress = silent
-) -> PayPlan:
-    """Prolific is asked about each bonus, as a person or a copy of the study may have paid it."""
-    payable = {
-        case.record.participant: case.submission
-        for case in cases
-        if case.record and _may_have_a_bonus(case)
-    }
+def carry_out(
+    payer: Payer, api: ProlificApi, plan: PayPlan, on_batch: Callable[[str, list[Entry]], None]
+) -> list[Entry]:
+    """Approve and pay. Returns the bonuses that were left out, as things changed meanwhile."""
+    study, changed = payer.study, []
+    payer.require_right()
     with snapshot(study.engine) as db:
-        due = [
-            replace(bonus, payee=payable[bonus.participant].id)
-            for bonus in ledger.unclaimed(db, study.settings.payment)
-            if bonus.cents and not bonus.held_back and bonus.participant in payable
-        ]
-    shown = _bonuses_shown(api, [bonus.payee for bonus in due], progress)
-    if paid := [bonus for bonus in due if bonus.cents in shown[bonus.payee]]:
-        with transaction(study.engine, exclusive=True) as db:
-            ledger.claim(db, paid, BonusStage.PAID)
-    return PayPlan(
-        [case.submission.id for case in by_finding(cases)[Finding.READY]],
-        [bonus for bonus in due if not shown[bonus.payee]],
-        {
-            payable[bonus.participant].prolific_id: shown[bonus.payee]
-            for bonus in due
-            if shown[bonus.payee] and bonus not in paid
-        },
-    )
+        if plan.bonuses and stored_takeover(db).minutes_to_wait:
+            raise UserError("Another copy of the study paid while this one waited. Run this again.")
+    _approve(study, api, plan.approvals)
+    for start in range(0, len(plan.bonuses), MAX_BONUSES):
+        planned = plan.bonuses[start : start + MAX_BONUSES]
+        here = cases_here(read_cases(study, api))
+        # An approval since the plan was made shrinks a part payment.
+        amounts = {e.key: e.cents for e in ledger.owed(read_entries(study)) if not e.held_back}
+        due = {}
+        for entry in planned:
+            case = here.get(entry.participant)
+            if case and not _why_no_bonus(case) and amounts.get(entry.key) == entry.cents:
+                due[case.submission.id] = entry
+            else:
+                changed.append(replace(entry, held_back="their status has just changed"))
+        if due:
+            on_batch(_pay_batch(payer, api, due), list(due.values()))
+    return changed
 
 
-def approve(study: Study, api: ProlificApi, submission_ids: Sequence[str]) -> list[Case]:
-    """Approve those of these that still await review, and return how things then stand."""
+def _approve(study: Study, api: ProlificApi, submission_ids: Sequence[str]) -> None:
+    """Approve those of these that still await review."""
     for rounds_left in reversed(range(APPROVAL_ROUNDS)):
         try:
             for start in range(0, len(submission_ids), MAX_APPROVALS):
@@ -158,64 +134,47 @@ def approve(study: Study, api: ProlificApi, submission_ids: Sequence[str]) -> li
             submission_ids = [each for each in submission_ids if each in ready]
             if submission_ids and not rounds_left:
                 raise
-    return read_cases(study, api)
+    read_cases(study, api)  # so that the dashboard has the approvals
 
 
-def still_payable(due: Sequence[Bonus], cases: Sequence[Case]) -> list[Bonus]:
-    payable = {case.submission.id for case in cases if _may_have_a_bonus(case)}
-    return [bonus for bonus in due if bonus.payee in payable]
-
-
-def pay_batch(study: Study, api: ProlificApi, due: Sequence[Bonus]) -> str:
-    """Pay up to `MAX_BONUSES` bonuses, and return their batch's name."""
-    lines = ledger.bonus_lines({bonus.payee: bonus.cents for bonus in due})
-    bulk, cents = api.set_up_bonuses(listing_id(study), lines), sum(bonus.cents for bonus in due)
+def _pay_batch(payer: Payer, api: ProlificApi, by_submission: dict[str, Entry]) -> str:
+    study, due = payer.study, list(by_submission.values())
+    lines = bonus_lines({submission: entry.cents for submission, entry in by_submission.items()})
+    bulk, cents = api.set_up_bonuses(listing_id(study), lines), total_cents(due)
     if not cents <= bulk.total_amount <= 2 * cents + len(due):  # fees and tax add about half
         raise UserError(
             f"Prolific would charge {bulk.total_amount / 100:.2f} for bonuses of {cents / 100:.2f},"
             " so they were not paid. List them with `curriculab payments` instead."
         )
-    people = [bonus.participant for bonus in due]
-    with transaction(study.engine, exclusive=True) as db:
-        ledger.require_live(db)
-        batch = ledger.claim(db, due, BonusStage.SENT)
+    batch, asked = "", False
     try:
+        with payer.recording() as db:
+            batch = ledger.claim(db, study.settings.payment, due, PayStage.SENT)
+        asked = True
         api.pay_bonuses(bulk)
-    except NotDone as error:
-        with transaction(study.engine, exclusive=True) as db:
-            ledger.release(db, people, batch)
-        raise UserError(f"{error} These bonuses were not paid, and are still owed.") from None
     except ProlificError as error:
-        raise BonusesInDoubt(str(error)) from None
+        if asked and not isinstance(error, NotDone):
+            _require_shown(study, api, batch, error)
+            return batch
+        with transaction(study.engine, exclusive=True) as db:
+            ledger.release(db, due, batch)
+        raise UserError(f"{error} These bonuses were not paid, and are still owed.") from None
     with transaction(study.engine) as db:
-        ledger.advance(db, people, BonusStage.ACCEPTED)
+        ledger.advance(db, due, batch, PayStage.ACCEPTED)
     return batch
 
 
-class BonusesInDoubt(UserError):
-    """A request to pay went out, and nothing says whether it was carried out."""
+def _require_shown(study: Study, api: ProlificApi, batch: str, error: ProlificError) -> None:
+    """After a request to pay has had no answer, ask Prolific what was paid."""
+    look_up_bonuses(study, api, read_cases(study, api))
+    if any(e.batch == batch and e.stage is not PayStage.PAID for e in read_entries(study)):
+        raise BonusesInDoubt(f"{error} Stopped. Run this again to pay anybody who is left.")
 
 
-def in_batches(due: Sequence[Bonus]) -> list[Sequence[Bonus]]:
-    return [due[start : start + MAX_BONUSES] for start in range(0, len(due), MAX_BONUSES)]
-
-
-def _may_have_a_bonus(case: Case) -> bool:
+def _why_no_bonus(case: Case) -> str | None:
     """A finisher's goes with their approval. One who cannot be approved needs a look first."""
-    if case.elsewhere or not case.submission.id:
-        return False
-    return case.submission.status in _APPROVED_OR_AWAITING or not case.finished
-
-
-def _bonuses_shown(
-    api: ProlificApi, submission_ids: Sequence[str], progress: Progress
-) -> dict[str, list[int]]:
-    shown = {}
-    for done, submission_id in enumerate(submission_ids, 1):
-        shown[submission_id] = api.bonuses_paid(submission_id)
-        progress("Reading bonuses on Prolific", done, len(submission_ids))
-    return shown
-
-
-def _has_settled(record: Person) -> bool:
-    return bool(time() > record.bonus_at + SETTLING_SECONDS)
+    if case.finished and case.findings[0] not in (Finding.READY, Finding.SETTLED):
+        return f"finished, and cannot be approved yet: {case.submission.status}"
+    if case.submission.is_changing:
+        return "Prolific is still changing their status"
+    return None

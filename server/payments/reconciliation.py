@@ -13,16 +13,31 @@ from server.keys import digest
 from server.participants.links import VALID_ID, Recruiter
 from server.participants.people import Person
 from server.payments.earnings import PAYEES
+from server.payments.home import may_lack_answers
+from study.folder import Study
+from study.settings import Settings
+from study.settings.recruitment import Outcome
 from study.sheets import read_sheet
+from study.storage.database import transaction
 from study.storage.tables import Status, identities
 from study.storage.tables.money import PAID_STATUSES, SubmissionStatus, submissions
 
 HIDDEN_IDS = ("CONSENT_REVOKED", "DATA_EXPIRED")
 
+HANDED_IN = (
+    *PAID_STATUSES,
+    SubmissionStatus.AWAITING_REVIEW,
+    SubmissionStatus.PROCESSING,
+    SubmissionStatus.UNKNOWN,
+)
+
 
 class Finding(StrEnum):
     PAID_WITHOUT_DATA = "Paid, without complete data"
     WAITING_WITHOUT_DATA = "Awaiting review, without complete data"
+    RETURN_REQUESTED = "Asked to return the study, and yet to do so"
+    FINISHED_ELSEWHERE = "May have finished after this copy of the study was made"
+    WITHDREW_ELSEWHERE = "Gave the code for withdrawing, which this copy has no record of"
     DATA_WITHOUT_PAY = "Complete data, but no pay"
     RETURNED_WITH_DATA = "Returned the study, and their answers are still here"
     UNKNOWN_STATUS = "A status that says nothing about pay"
@@ -40,6 +55,18 @@ class Submission:
     status: SubmissionStatus
     id: str = ""
     """The submission's own, which is the SESSION_ID of its link. An export may lack it."""
+    code: str = ""
+    """The completion code that they handed in."""
+    return_requested: bool = False
+
+    @property
+    def is_changing(self) -> bool:
+        return self.status is SubmissionStatus.PROCESSING
+
+    @property
+    def awaits_return(self) -> bool:
+        """A request only asks. Until the person acts on it, they hold their place."""
+        return self.return_requested and self.status is SubmissionStatus.AWAITING_REVIEW
 
 
 @dataclass(frozen=True)
@@ -51,6 +78,10 @@ class Case:
     """A row of `PAYEES`, or None if they never consented here."""
     elsewhere: bool = False
     """They took part under another listing, so this one owes them nothing."""
+    claimed: Outcome | None = None
+    """The outcome whose code they handed in."""
+    in_a_copy: bool = False
+    """The database is a copy, or was restored from one, and may lack what they did since."""
 
     @property
     def finished(self) -> bool:
@@ -70,18 +101,34 @@ class Case:
         status = self.submission.status
         has_answers = self.record is not None and self.record.answered and not self.elsewhere
         returned = status is SubmissionStatus.RETURNED and has_answers
-        return [self._about_pay(), *([Finding.RETURNED_WITH_DATA] if returned else [])]
+        more = {
+            Finding.RETURNED_WITH_DATA: returned,
+            Finding.WITHDREW_ELSEWHERE: self._may_have_gone_on
+            and self.claimed is Outcome.WITHDRAWN,
+        }
+        return [self._about_pay(), *(finding for finding, applies in more.items() if applies)]
 
     @property
     def description(self) -> str:
-        return f"{self.submission.status}; {self._progress()}"
+        code = f"; gave the code for {self.claimed}" if self.claimed and not self.finished else ""
+        return f"{self.submission.status}; {self._progress()}{code}"
+
+    @property
+    def _may_have_gone_on(self) -> bool:
+        under_way = self.record is None or self.record.status in (Status.CONSENTED, Status.ACTIVE)
+        return self.in_a_copy and under_way
 
     def _about_pay(self) -> Finding:
         status = self.submission.status
         if not self.submission.prolific_id:
             return Finding.HIDDEN
-        if status is SubmissionStatus.UNKNOWN:
+        if status in (SubmissionStatus.UNKNOWN, SubmissionStatus.PROCESSING):
             return Finding.UNKNOWN_STATUS
+        if self.submission.awaits_return:
+            return Finding.RETURN_REQUESTED
+        says_finished = status in HANDED_IN and self.claimed in (None, Outcome.COMPLETED)
+        if self._may_have_gone_on and says_finished:
+            return Finding.FINISHED_ELSEWHERE
         if status in PAID_STATUSES:
             return Finding.SETTLED if self.finished else Finding.PAID_WITHOUT_DATA
         if status is SubmissionStatus.AWAITING_REVIEW:
@@ -92,7 +139,8 @@ class Case:
 
     def _progress(self) -> str:
         if (record := self.record) is None:
-            return "never consented here" if self.submission.prolific_id else "nobody known here"
+            is_sure = self.submission.prolific_id and not self.in_a_copy
+            return "never consented here" if is_sure else "nobody known here"
         if self.elsewhere:
             return "took part under another listing"
         if record.status == Status.WITHDRAWN:
@@ -102,7 +150,9 @@ class Case:
         return f"answered {record.answered} of {record.trial_count or 'the'} trials"
 
 
-def reconcile(db: Connection, shown: Sequence[Submission], listing: str = "") -> list[Case]:
+def reconcile(
+    db: Connection, settings: Settings, shown: Sequence[Submission], listing: str = ""
+) -> list[Case]:
     """Match the submissions of one listing with people. An export does not name its `listing`."""
     records = db.execute(PAYEES.where(identities.c.recruiter == Recruiter.PROLIFIC)).all()
     people = {record.recruiter_id.lower(): record for record in records}
@@ -112,19 +162,25 @@ def reconcile(db: Connection, shown: Sequence[Submission], listing: str = "") ->
         named = Counter(p.listing for i, p in reversed(people.items()) if i in standing)
         listing = next((name for name, _ in named.most_common() if name), "")
 
+    table, in_a_copy = settings.recruitment.prolific, may_lack_answers(db)
+    codes = {code.lower(): o for o in reversed(Outcome) if table and (code := table.code(o))}
+
+    def case(submission: Submission, record: Person | None, elsewhere: bool = False) -> Case:
+        return Case(submission, record, elsewhere, codes.get(submission.code.lower()), in_a_copy)
+
     cases = []
     for prolific_id in sorted(standing.keys() | people.keys()):
         record = people.get(prolific_id)
         if record is None:
-            cases.append(Case(standing[prolific_id], None))
+            cases.append(case(standing[prolific_id], None))
             continue
         absent = Submission(record.recruiter_id, SubmissionStatus.ABSENT)
         submission = standing.get(prolific_id, absent)
         here = record.session_hash in sessions or record.listing in ("", listing.lower())
         elsewhere = (listing != "" and not here) or _paid_for_another(record, submission)
-        cases.append(Case(submission, record, elsewhere))
+        cases.append(case(submission, record, elsewhere))
     known = {record.session_hash for record in records}
-    return cases + [Case(s, None) for s in shown if not s.prolific_id and digest(s.id) not in known]
+    return cases + [case(s, None) for s in shown if not s.prolific_id and digest(s.id) not in known]
 
 
 def by_finding(cases: Sequence[Case]) -> dict[Finding, list[Case]]:
@@ -158,6 +214,16 @@ def remember(db: Connection, cases: Sequence[Case], as_of: float) -> None:
         db.execute(insert(submissions), changed)
 
 
+def reconcile_export(study: Study, path: Path, *, dry_run: bool = False) -> list[Case]:
+    """Remember what an export shows, unless it is another study's."""
+    shown = read_export(path)
+    with transaction(study.engine, exclusive=True) as db:
+        cases = reconcile(db, study.settings, shown)
+        if anybody_matches(cases) and not dry_run:
+            remember(db, cases, as_of=path.stat().st_mtime)
+    return cases
+
+
 def read_status(text: str) -> SubmissionStatus:
     """Prolific writes TIMED-OUT, AWAITING REVIEW and SCREENED_OUT, and adds new ones at times."""
     words = re.sub(r"[\s_-]+", " ", text).strip().lower()
@@ -170,13 +236,16 @@ def read_export(path: Path) -> list[Submission]:
     """The submissions in Prolific's demographic export."""
     found = []
     columns = ["Participant id", "Status"]
-    for row in read_sheet(path, columns, ["Submission id"], max_bytes=50_000_000):
+    for row in read_sheet(
+        path, columns, ["Submission id", "Completion code"], max_bytes=50_000_000
+    ):
         prolific_id = row.text("Participant id")
         if row.is_blank("Participant id") or not re.fullmatch(VALID_ID, prolific_id):
             raise row.problem("Participant id", "is not an id. Download the export again")
         person = "" if prolific_id.upper() in HIDDEN_IDS else prolific_id
         own_id = row.text("Submission id").lower()
-        found.append(Submission(person, read_status(row.text("Status")), own_id))
+        status, code = read_status(row.text("Status")), row.text("Completion code")
+        found.append(Submission(person, status, own_id, code))
     return found
 
 

@@ -33,10 +33,10 @@ def participant_ending(db: Connection, site: Site, person: Person) -> Ending:
     keys = [f"outcomes.{outcome}"]
     if withdrew and finished:
         keys.append("ending.keeps_pay")
-    if earned.outcome is Outcome.WITHDRAWN and not earned.extra_cents:
+    if earned.outcome is Outcome.WITHDRAWN and not earned.bonus_cents:
         keys.append("ending.no_pay")
     keys += _what_to_do(handed)
-    if known.recruiter == Recruiter.PLAIN and (finished or earned.extra_cents):
+    if known.recruiter == Recruiter.PLAIN and (finished or earned.bonus_cents):
         keys.append("ending.keep_id")
     scored = earned.hit_rate is not None and not withdrew
     return Ending(
@@ -46,7 +46,7 @@ def participant_ending(db: Connection, site: Site, person: Person) -> Ending:
         redirect=handed.redirect,
         finished=finished,
         found=round((earned.hit_rate or 0) * person.trial_count) if scored else None,
-        bonus_cents=earned.extra_cents,
+        bonus_cents=earned.bonus_cents,
     )
 
 

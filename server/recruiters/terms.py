@@ -44,7 +44,7 @@ def _sealed_terms(site: Site) -> str:
     served = site.study.settings.model_dump(mode="json", include=SERVED_SETTINGS)
     del served["payment"]["minutes"]
     if table := served["recruitment"]["prolific"]:  # leave out what only the commands read
-        del table["budget"], table["description"]
+        del table["budget"], table["description"], table["project"]
         if not table["signed_links"]:
             del table["address"], table["study_id"]
     texts = site.consent_version, site.debrief_html, site.words.texts, site.words.translations

@@ -81,8 +81,13 @@ class Prolific(Codes):
     study_id: Code | None = None
     """Prolific's id for the study that the `prolific` commands work on."""
 
+    project: Code | None = None
+    """The id of the Prolific project that `draft` puts the study in, which is the end of the
+    project's address. Without it, Prolific takes your first project, which may have no funds."""
+
     budget: float | None = Field(default=None, gt=0, le=10_000_000)
-    """The most that this Prolific study may cost, with bonuses, fees and tax. `top-up` needs it."""
+    """The most that this Prolific study may cost, with bonuses, fees and tax. No command spends
+    more, and `top-up` needs it."""
 
     signed_links: bool = False
     """Let in only links that Prolific has signed. Only some workspaces can sign them."""
@@ -147,7 +152,8 @@ class Recruitment(Section):
 
 
 class Payment(Section):
-    """Amounts are in whole currency units: 4.5 is 4 pounds 50, or 4 dollars 50."""
+    """Amounts are in whole currency units: 4.5 is 4 pounds 50, or 4 dollars 50. A change applies
+    only to people who arrive after it."""
 
     currency: str = Field(default="GBP", pattern=r"^[A-Za-z]{3}$")
     """The three-letter code of your recruiter account's currency."""

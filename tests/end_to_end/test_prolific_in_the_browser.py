@@ -101,7 +101,7 @@ def test_from_draft_to_pay(tmp_path, database_url, prolific, new_player, browser
         leaver.assert_saved()
         leaver.page.goto("about:blank")
         leaver.wait_until(lambda: leaver.record().page_closed)
-        prolific.submissions[submission]["status"] = "RETURNED"
+        prolific.give_back(submission)
         standings["left"] += 1
         assert "none was added" in command(study, "prolific", "top-up", "--yes")
 

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from curriculab.commands import payments, prolific
 from server.keys import digest
+from server.payments.home import settle_if_new
 from server.site import load_site
 from study.errors import UserError
 from study.storage import tables
@@ -54,11 +55,13 @@ def add_finishers(study, prolific_ids, listing="", hit_rate=lambda _: 1.0, minut
                 recruiter_id=prolific_id,
                 listing=listing,
                 session_hash=digest(session_of(prolific_id)),
+                promised=study.settings.payment.model_dump(),
                 hit_rate=hit_rate(prolific_id),
             )
             known.append(identity.model_dump())
         db.execute(insert(tables.participants), people)
         db.execute(insert(tables.identities), known)
+        settle_if_new(db)
 
 
 def command(study, *args, ok=True, typed=None):

@@ -23,12 +23,15 @@ TOKEN = "stand-in-token-5b1f0c7e"
 FEES, TAX = 1 / 3, 1 / 15
 """Together they add 40%."""
 LARGEST_PAGE = 100
+MOMENT, MINUTES = 3, 300
+"""In seconds: how long a status takes to change, and a bonus to show."""
 REQUIRED = {"name", "description", "external_study_url", "prolific_id_option"}
 REQUIRED |= {"total_available_places", "estimated_completion_time", "reward"}
 OPTIONAL = {"internal_name", "completion_codes", "device_compatibility"}
-OPTIONAL |= {"is_external_study_url_secure"}
+OPTIONAL |= {"is_external_study_url_secure", "project", "filters"}
 CODE_TYPES = {"COMPLETED", "FAILED_ATTENTION_CHECK", "INCOMPATIBLE_DEVICE", "NO_CONSENT", "OTHER"}
-HOLD_A_PLACE = {"ACTIVE", "RESERVED", "AWAITING REVIEW", "APPROVED"}
+HOLD_A_PLACE = {"ACTIVE", "RESERVED", "AWAITING REVIEW", "PROCESSING", "APPROVED"}
+STOPPED = {"AWAITING REVIEW", "COMPLETED"}
 
 ROUTES = {
     ("GET", r"/api/v1/studies/"): "list_studies",
@@ -70,16 +73,18 @@ class Prolific:
 
     def __init__(self):
         self.studies, self.submissions, self.bulks = {}, {}, {}
-        self.approved, self.bonuses, self.queued = Counter(), defaultdict(list), []
+        self.approved, self.bonuses = Counter(), defaultdict(list)
+        """What each person has been paid. A bonus is here at once, and shows later."""
+        self.unshown, self.queued, self.clock, self.waits = Counter(), [], 0, []
+        self.first_project, self.funded = "first", {"first"}
         self.calls, self.fault, self.currency = Counter(), lambda call: None, "GBP"
-        self.slow = False
-        """Whether approvals and bonuses wait for `settle`, as the real ones take minutes."""
+        self.moment, self.minutes = MOMENT, MINUTES
         self.lock = threading.RLock()
+
+    def __enter__(self):
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.prolific = self
         self.url = f"http://127.0.0.1:{self.server.server_port}/api/v1"
-
-    def __enter__(self):
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
         return self
 
@@ -92,9 +97,43 @@ class Prolific:
         left, others = list(faults), self.fault
         self.fault = lambda name: left.pop(0) if name == call and left else others(name)
 
+    def wait(self, seconds):
+        """Its clock moves only when somebody waits."""
+        with self.lock:
+            self.waits.append(seconds)
+            self.clock += seconds
+            due = [work for when, work in self.queued if when <= self.clock]
+            self.queued = [(when, work) for when, work in self.queued if when > self.clock]
+            for work in due:
+                work()
+
     def settle(self):
-        while self.queued:
-            self.queued.pop(0)()
+        self.wait(max(self.moment, self.minutes))
+
+    def respond(self, method, path, query, body, authorization):
+        """The status, headers and content of a reply, or None to hang up."""
+        (call, ids), *_ = [
+            (name, match.groups())
+            for (verb, pattern), name in ROUTES.items()
+            if verb == method and (match := re.fullmatch(pattern, path))
+        ]
+        with self.lock:
+            self.calls[call] += 1
+            fault = self.fault(call)
+            acts = fault is None or isinstance(fault, tuple)
+            fault = fault[1] if isinstance(fault, tuple) else fault
+            try:
+                is_known = call == "keys" or authorization == f"Token {TOKEN}"
+                demand(is_known, f"Invalid: {authorization}", 401)
+                if acts:
+                    status, reply = getattr(self, call)(query, json.loads(body or "{}"), *ids)
+                if fault == "drop":
+                    return None
+                demand(fault is None, "A planted fault.", fault)
+            except Invalid as error:
+                status = error.status
+                reply = {"error": {"status": status, "title": "Failed", "detail": error.detail}}
+            return status, {"Retry-After": "7"} if status == 429 else {}, json.dumps(reply).encode()
 
     # What researchers and participants do on Prolific's own site.
 
@@ -111,8 +150,8 @@ class Prolific:
     def take_place(self, study_id):
         """A new participant's id and submission, and the link that they are sent to."""
         study, person = self.studies[study_id], secrets.token_hex(12)
-        held = [s for s in self.submissions.values() if s["status"] in HOLD_A_PLACE]
-        assert study["status"] == "ACTIVE" and len(held) < study["total_available_places"]
+        assert study["status"] == "ACTIVE"
+        assert len(self._holders(study)) < study["total_available_places"]
         submission = self.add_submission(study_id, person, "ACTIVE")
         ids = {"PROLIFIC_PID": person, "STUDY_ID": study_id, "SESSION_ID": submission}
         link = re.sub(r"{{%(\w+)%}}", lambda match: ids[match[1]], study["external_study_url"])
@@ -124,8 +163,27 @@ class Prolific:
         submission = self.submissions[submission_id]
         known = self.studies[submission["study_id"]]["completion_codes"]
         (actions,) = [each["actions"] for each in known if each["code"] == code]
-        returns = actions[0]["action"] == "REQUEST_RETURN"
-        submission["status"] = "RETURNED" if returns else "AWAITING REVIEW"
+        submission |= {"status": "AWAITING REVIEW", "study_code": code}
+        if actions[0]["action"] == "REQUEST_RETURN":  # which only asks
+            submission["return_requested"] = "2026-01-01T00:10:00Z"
+        study = self.studies[submission["study_id"]]
+        done = [s for s in self._holders(study) if s["status"] not in ("ACTIVE", "RESERVED")]
+        if len(done) >= study["total_available_places"]:
+            study["status"] = "AWAITING REVIEW"
+
+    def give_back(self, submission_id):
+        """The participant returns it. That reopens its place only if the study is active."""
+        self.submissions[submission_id]["status"] = "RETURNED"
+
+    def approve_on_the_site(self, submission_id):
+        submission = self.submissions[submission_id]
+        self.approved[submission["participant_id"]] += 1
+        self._change(submission, "APPROVED")
+
+    def paste(self, study_id, lines):
+        """Pay a list through the bulk bonus form."""
+        _, bulk = self.set_up({}, {"study_id": study_id, "csv_bonuses": lines.strip()})
+        self.pay({}, {}, bulk["id"])
 
     def sign(self, link, ids, age=0, key="prolific", **changes):
         now = int(time.time()) - age
@@ -142,12 +200,18 @@ class Prolific:
         return 200, {"keys": [public | {"kid": "first", "alg": "RS256", "use": "sig"}]}
 
     def list_studies(self, query, body):
-        return 200, {"results": [s for s in self.studies.values() if s["status"] == query["state"]]}
+        return self._page(
+            [s for s in self.studies.values() if s["status"] == query["state"]], query
+        )
 
     def create(self, query, body):
         demand(body.keys() >= REQUIRED, {name: ["required"] for name in REQUIRED - body.keys()})
         self._validate(body)
-        study = body | {"id": secrets.token_hex(12), "status": "UNPUBLISHED"}
+        study = (
+            {"project": self.first_project}
+            | body
+            | {"id": secrets.token_hex(12), "status": "UNPUBLISHED"}
+        )
         self.studies[study["id"]] = study
         return 201, study
 
@@ -160,9 +224,13 @@ class Prolific:
         if study["status"] == "UNPUBLISHED":
             self._validate(study | body)
         else:
-            demand(body.keys() == {"total_available_places"}, "The study is published.")
-            demand(body["total_available_places"] >= study["total_available_places"], "Only more.")
-            study["status"] = "PAUSED" if study["status"] == "PAUSED" else "ACTIVE"
+            demand(body.keys() <= {"total_available_places", "internal_name"}, "It is published.")
+            places = study["total_available_places"]
+            demand(
+                (added := body.get("total_available_places", places) - places) >= 0, "Only more."
+            )
+            if added and study["status"] in STOPPED:
+                self._change(study, "ACTIVE")
         study |= body
         return 200, study
 
@@ -177,33 +245,33 @@ class Prolific:
 
     def transition(self, query, body, study_id):
         _, study = self.read(query, body, study_id)
-        demand((study["status"], body["action"]) == ("UNPUBLISHED", "PUBLISH"), "Cannot do that.")
-        study["status"] = "ACTIVE"
+        allowed = {"PUBLISH": {"UNPUBLISHED"}, "START": {"PAUSED", *STOPPED}}[body["action"]]
+        demand(study["status"] in allowed, "Cannot do that.")
+        demand(study.get("project", self.first_project) in self.funded, "Insufficient funds.")
+        self._change(study, "ACTIVE", "PUBLISHING" if body["action"] == "PUBLISH" else "PROCESSING")
         return 200, study
 
     def list_submissions(self, query, body):
         found = [s for s in self.submissions.values() if s["study_id"] == query["study"]]
-        found = found if query.get("ordering") == "started_at" else found[::-1]
+        return self._page(found if query.get("ordering") == "started_at" else found[::-1], query)
+
+    def _page(self, found, query):
         size, page = min(int(query.get("page_size", 20)), LARGEST_PAGE), int(query.get("page", 1))
         demand(page <= max(1, math.ceil(len(found) / size)), "Invalid page.", 404)
         return 200, {"results": found[(page - 1) * size : page * size]}
 
     def detail(self, query, body, submission_id):
         submission = self.submissions[submission_id]
-        paid = self.bonuses.get(submission["participant_id"], [])
+        paid = self.bonuses.get(person := submission["participant_id"], [])
+        paid = paid[: len(paid) - self.unshown[person]]
         return 200, submission | {"bonus_payments": [float(cents) for cents in paid]}
 
     def approve(self, query, body):
         chosen = [self.submissions[each] for each in body["submission_ids"]]
         demand(0 < len(chosen) <= 1000, "From 1 to 1,000 at once.")
         demand(all(s["status"] == "AWAITING REVIEW" for s in chosen), "Not all await review.")
-
-        def carry_out():
-            for submission in chosen:
-                self.approved[submission["participant_id"]] += submission["status"] != "APPROVED"
-                submission["status"] = "APPROVED"
-
-        self._soon(carry_out)
+        for submission in chosen:
+            self.approve_on_the_site(submission["id"])
         return 200, "The request to bulk approve has been made."
 
     def set_up(self, query, body):
@@ -218,11 +286,23 @@ class Prolific:
         return 201, {"id": bulk_id, "amount": cents, "total_amount": cents * (1 + FEES + TAX)}
 
     def pay(self, query, body, bulk_id):
-        self._soon(lambda: [self.bonuses[who].append(cents) for who, cents in self.bulks[bulk_id]])
+        people = [person for person, _ in self.bulks[bulk_id]]
+        for person, cents in self.bulks[bulk_id]:
+            self.bonuses[person].append(cents)
+        self.unshown.update(people)
+        self._after(self.minutes, lambda: self.unshown.subtract(people))
         return 202, "The bonuses will be paid."
 
-    def _soon(self, work):
-        self.queued.append(work) if self.slow else work()
+    def _after(self, seconds, work):
+        self.queued.append((self.clock + seconds, work)) if seconds else work()
+
+    def _change(self, changed, status, meanwhile="PROCESSING"):
+        changed["status"] = meanwhile
+        self._after(self.moment, lambda: changed.update(status=status))
+
+    def _holders(self, study):
+        in_study = (s for s in self.submissions.values() if s["study_id"] == study["id"])
+        return [submission for submission in in_study if submission["status"] in HOLD_A_PLACE]
 
     def _validate(self, study):
         demand(not study.keys() - REQUIRED - OPTIONAL - {"id", "status"}, "No such field.")
@@ -243,37 +323,17 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def answer(self):
-        prolific, address = self.server.prolific, urlsplit(self.path)
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        (call, ids), *_ = [
-            (name, match.groups())
-            for (method, pattern), name in ROUTES.items()
-            if method == self.command and (match := re.fullmatch(pattern, address.path))
-        ]
-        with prolific.lock:
-            prolific.calls[call] += 1
-            fault = prolific.fault(call)
-            acts = fault is None or isinstance(fault, tuple)
-            fault = fault[1] if isinstance(fault, tuple) else fault
-            try:
-                given = self.headers.get("Authorization")
-                demand(call == "keys" or given == f"Token {TOKEN}", f"Invalid: {given}", 401)
-                if acts:
-                    status, reply = getattr(prolific, call)(
-                        dict(parse_qsl(address.query)), body, *ids
-                    )
-                if fault == "drop":
-                    self.close_connection = True
-                    return
-                demand(fault is None, "A planted fault.", fault)
-            except Invalid as error:
-                status = error.status
-                reply = {"error": {"status": status, "title": "Failed", "detail": error.detail}}
-            data = json.dumps(reply).encode()
+        address = urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        query, token = dict(parse_qsl(address.query)), self.headers.get("Authorization")
+        reply = self.server.prolific.respond(self.command, address.path, query, body, token)
+        if reply is None:
+            self.close_connection = True
+            return
+        status, headers, data = reply
         self.send_response(status)
-        self.send_header("Content-Length", str(len(data)))
-        if status == 429:
-            self.send_header("Retry-After", "7")
+        for name, value in (headers | {"Content-Length": str(len(data))}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
@@ -285,10 +345,9 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def in_place_of_prolific(monkeypatch):
-    """A stand-in that commands and servers find, and whose waits are noted and not waited."""
+    """A stand-in that commands and servers find, and whose clock their waits move."""
     with Prolific() as prolific:
-        prolific.waits = []
         monkeypatch.setenv("PROLIFIC_API_URL", prolific.url)
         monkeypatch.setenv("PROLIFIC_TOKEN", TOKEN)
-        monkeypatch.setattr("server.recruiters.prolific.api.sleep", prolific.waits.append)
+        monkeypatch.setattr("server.recruiters.prolific.api.sleep", prolific.wait)
         yield prolific

@@ -5,15 +5,14 @@ import pytest
 from server.admin.launch_check import problems
 from server.payments.checks import advice
 from server.payments.costs import describe_pay, money_figures
-from server.payments.ledger import unclaimed
 from server.recruiters import hand_in
 from study.errors import UserError
 from study.folder import open_study
-from study.settings.recruitment import Outcome, Payment, Recruitment
+from study.settings.recruitment import Outcome, Recruitment
 from study.storage.database import snapshot
 from tests.server.actors import MISS, Lab
 from tests.server.payees import add_finishers, command
-from tests.server.test_payments import export, listed
+from tests.server.test_payments import export, listed, owed
 from tests.studies import new_study
 
 CODES = {"completed": "DONE", "failed_check": "CHECK", "withdrawn": "GONE"}
@@ -78,19 +77,44 @@ def test_a_part_payment_never_comes_on_top_of_the_full_reward(tmp_path):
     path = export(lab.study, "approved,APPROVED\nwaiting,AWAITING REVIEW\nreturned,RETURNED")
     command(lab.study, "payments", "--prolific-export", path)
     assert listed(lab.study) == {"prolific": "approved,0.50\nreturned,3.00\n"}
+    command(lab.study, "payments", "--prolific-export", export(lab.study, "returned,APPROVED"))
+    assert "returned  it is 2.50 GBP too much" in command(lab.study, "payments")
+    command(lab.study, "payments", "--not-paid", "returned")
+    assert listed(lab.study) == {"prolific": "returned,0.50\n"}
 
 
-def test_an_edit_can_raise_the_pay_that_somebody_was_promised_but_not_lower_it(open_lab):
-    lab = open_lab(recruitment=PROLIFIC, payment={"base": 5, "max_bonus": 1})
+@pytest.mark.parametrize(
+    "edited", [{"base": 1, "max_bonus": 0, "pay_withdrawn": False}, {"base": 9, "max_bonus": 20}]
+)
+def test_an_edit_changes_nothing_for_those_who_have_enrolled(tmp_path, edited):
+    lab = Lab(new_study(tmp_path, recruitment=PROLIFIC, payment={"base": 5, "max_bonus": 1}))
     lab.visitor(PROLIFIC_PID="finisher").complete()
-    lab.visitor(PROLIFIC_PID="halfway").start().play(1, 25).post("withdraw")
+    halfway = lab.visitor(PROLIFIC_PID="halfway").start().play(1, 25)
+    lab = lab.restarted(payment=edited)
+    assert halfway.follow(lab).arrive().welcome["study"]["max_bonus_cents"] == 100
+    assert halfway.run["pays_part"] and halfway.withdraw().run["ending"]["bonus_cents"] == 300
+    assert owed(lab.study) == (500, 100 + 300)
 
-    def owed(**payment):
-        with snapshot(lab.study.engine) as db:
-            return [bonus.cents for bonus in unclaimed(db, Payment(**payment))]
 
-    assert owed(base=1, max_bonus=0, pay_withdrawn=False) == [100, 300]
-    assert owed(base=5, max_bonus=2) == [200, 350]
+def test_somebody_on_the_consent_page_is_paid_what_that_page_was_given(tmp_path):
+    lab = Lab(new_study(tmp_path, recruitment=PROLIFIC, payment={"base": 5, "max_bonus": 1.5}))
+    early, greedy = (lab.visitor(PROLIFIC_PID=name).arrive() for name in ("early", "greedy"))
+    lab = lab.restarted(payment={"max_bonus": 0.5})
+    assert early.follow(lab).consent().check().play().finish().run["ending"]["bonus_cents"] == 150
+    lab.visitor(PROLIFIC_PID="late").complete()
+    assert listed(lab.study) == {"prolific": "early,1.50\nlate,0.50\n"}
+    told = greedy.welcome["study"]
+    told["consent_version"] = told["consent_version"].replace(".150.", ".950.")
+    greedy.consent(status=409)
+
+
+@pytest.mark.parametrize(("budget", "passes"), [(2500, False), (10_000, True)])
+def test_check_holds_the_whole_design_to_the_budget(tmp_path, budget, passes):
+    recruitment = {"per_condition": 400, "prolific": CODES | {"budget": budget}}
+    design = {"curricula": ["blocked"], "rotations": ["unrotated"]}
+    payment = {"base": 5, "max_bonus": 20}
+    study = new_study(tmp_path, design=design, recruitment=recruitment, payment=payment)
+    assert ("400 people can earn £10000.00" not in checked(study)) == passes
 
 
 def test_part_payments_can_be_turned_off(tmp_path):

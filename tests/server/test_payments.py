@@ -1,16 +1,17 @@
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from time import time
 
 import pytest
 
-from server.admin.backup import back_up
 from server.keys import Purpose
-from server.payments import ledger
-from server.payments.ledger import mark_listed, record_batch, write_batch
+from server.payments import lists
+from server.payments.costs import money_figures
+from server.payments.payer import Payer
 from server.payments.reconciliation import Finding, by_finding, read_export, reconcile
+from server.payments.review import review
 from study.errors import UserError
-from study.folder import open_study
 from study.storage.database import snapshot
 from tests.server.actors import MISS, Lab
 from tests.server.payees import add_finishers, command
@@ -29,13 +30,17 @@ s8,late,TIMED-OUT,,52
 """
 
 
+def record_batch(study):
+    return lists.record_batch(Payer(study), review(study, None))
+
+
 def listed(study):
     """Make a batch, and return each file's text under the last part of its name."""
     if not (batch := record_batch(study)):
         return {}
-    lists = write_batch(study, batch)
-    mark_listed(study, lists)
-    return {path.stem.split("-")[-1]: path.read_text() for path in lists}
+    written = lists.write_batch(study, batch)
+    lists.mark_listed(study, batch, written)
+    return {path.stem.split("-")[-1]: path.read_text() for path in written}
 
 
 def export(study, rows, header="Participant id,Status"):
@@ -47,7 +52,7 @@ def export(study, rows, header="Participant id,Status"):
 
 def findings(study, path):
     with snapshot(study.engine) as db:
-        found = by_finding(reconcile(db, read_export(path)))
+        found = by_finding(reconcile(db, study.settings, read_export(path)))
     return {
         f: [case.submission.prolific_id for case in cases] for f, cases in found.items() if cases
     }
@@ -76,7 +81,9 @@ def test_two_researchers_at_once_make_one_batch(open_lab):
     lab = open_lab(payment={"max_bonus": 1})
     lab.visitor(PROLIFIC_PID="a").complete()
     with ThreadPoolExecutor(4) as pool:
-        assert len([batch for batch in pool.map(record_batch, [lab.study] * 4) if batch]) == 1
+        tries = [pool.submit(record_batch, lab.study) for _ in range(4)]
+    assert all(isinstance(each.exception(), UserError | None) for each in tries)
+    assert len([each for each in tries if not each.exception() and each.result()]) == 1
 
 
 def test_the_command_records_nothing_on_a_dry_run_and_warns_on_a_reprint(tmp_path):
@@ -85,10 +92,10 @@ def test_the_command_records_nothing_on_a_dry_run_and_warns_on_a_reprint(tmp_pat
     lab.visitor(PROLIFIC_PID="b").complete(**MISS)
     said = command(lab.study, "payments", "--dry-run")
     assert "2.00 GBP to 1 person" in said and "not listed: 1" in said
-    assert "paste each list" in command(lab.study, "payments")
+    assert "pay each list once" in command(lab.study, "payments")
     (path,) = (tmp_path / "payments").iterdir()
     path.unlink()
-    batch = command(lab.study, "payments").split()[-1].rstrip(".")
+    batch = re.search(r"batch ([\d-]+)", command(lab.study, "payments"))[1]
     assert "pays twice" in command(lab.study, "payments", "--reprint", batch)
     assert path.read_text() == "a,2.00\n"
 
@@ -147,8 +154,8 @@ def test_a_pilot_and_a_main_study_are_listed_and_reconciled_apart(tmp_path):
     listings = {"a": "pilot", "again": "pilot", "b": "main", "c": "main", "d": "../x"}
     for name, listing in listings.items():
         lab.visitor(PROLIFIC_PID=name, STUDY_ID=listing).complete()
-    lists = {"pilot": "a,1.00\nagain,1.00\n", "main": "b,1.00\nc,1.00\n", "prolific": "d,1.00\n"}
-    assert listed(lab.study) == lists
+    files = {"pilot": "a,1.00\nagain,1.00\n", "main": "b,1.00\nc,1.00\n", "prolific": "d,1.00\n"}
+    assert listed(lab.study) == files
     assert findings(lab.study, export(lab.study, "again,AWAITING REVIEW\nb,APPROVED")) == {
         Finding.WAITING_WITHOUT_DATA: ["again"],  # who was paid for the pilot
         Finding.DATA_WITHOUT_PAY: ["c", "d"],
@@ -219,23 +226,53 @@ def test_after_ctrl_c_between_the_record_and_the_file_the_next_run_writes_it(ope
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(ledger, "replacing", interrupt)
+        patch.setattr(lists, "replacing", interrupt)
         command(study, "payments", ok=False)
     assert "cut short" in command(study, "payments", "--dry-run")
     assert "left unfinished" in command(study, "payments")
     assert [path.read_text() for path in (study.folder / "payments").iterdir()] == ["a,1.00\n"]
-    assert "No new bonus is owed" in command(study, "payments")
+    assert "Nobody new is listed" in command(study, "payments")
 
 
-def test_a_backup_lists_nobody_until_it_is_declared_the_live_study(open_lab, tmp_path):
-    lab = open_lab(payment={"max_bonus": 1})
-    lab.visitor(PROLIFIC_PID="a").complete()
-    back_up(lab.study, tmp_path / "copy")
-    copy = open_study(tmp_path / "copy")
-    with pytest.raises(UserError, match="pay people twice"):
-        record_batch(copy)
-    assert record_batch(copy, restored=True) and record_batch(copy) is None
-    assert listed(lab.study) == {"prolific": "a,1.00\n"}
+def owed(study):
+    with snapshot(study.engine) as db:
+        figures = money_figures(db, study.settings, 0)
+    return figures.base_owed_cents, figures.bonuses_owed_cents
+
+
+def test_a_list_is_owed_until_it_is_confirmed_and_can_be_taken_back(open_lab):
+    study = open_lab(payment={"max_bonus": 1}).study
+    add_finishers(study, ["a", "b"])
+    first = re.search(r"batch ([\d-]+)", command(study, "payments"))[1]
+    assert owed(study) == (0, 200)
+    assert "not confirmed as paid: 2.00 GBP to 2 people\n  a  1.00" in command(study, "payments")
+
+    command(study, "payments", "--paid", "A")
+    assert "No batch or person" in command(study, "payments", "--not-paid", "a", ok=False)
+    assert "1.00 GBP to 1 person" in command(study, "payments", "--not-paid", first)
+    assert not list((study.folder / "payments").iterdir())
+    second = re.search(r"batch ([\d-]+)", command(study, "payments"))[1]
+    assert [path.read_text() for path in (study.folder / "payments").iterdir()] == ["b,1.00\n"]
+    command(study, "payments", "--paid", second)
+    assert owed(study) == (0, 0) and command(study, "payments") == "Nobody new is listed.\n"
+
+
+def test_base_pay_outside_prolific_is_listed_apart_and_can_be_settled(tmp_path):
+    lab = Lab(new_study(tmp_path, payment={"base": 4, "max_bonus": 1}))
+    for link in {"participant": "desk1"}, {"participantId": "C1"}, {"survey_code": "7"}:
+        lab.visitor(**link).complete()
+    assert owed(lab.study) == (800, 300)
+    batch = re.search(r"batch ([\d-]+)", command(lab.study, "payments"))[1]
+    written = {p.stem.replace(f"-{batch}", ""): p.read_text() for p in tmp_path.glob("payments/*")}
+    assert written == {
+        "base-pay-label": "desk1,4.00\n",
+        "approve-connect": "C1\n",  # with no amount, as approving them pays it
+        "bonuses-label": "desk1,1.00\n",
+        "bonuses-connect": "C1,1.00\n",
+        "bonuses-sona": "7,1.00\n",
+    }
+    command(lab.study, "payments", "--paid", batch)
+    assert owed(lab.study) == (0, 0)
 
 
 def test_a_list_that_cannot_be_written_is_written_by_the_next_run(tmp_path):

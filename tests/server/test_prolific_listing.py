@@ -2,6 +2,7 @@
 
 import tomllib
 from threading import Thread
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from werkzeug.serving import make_server
@@ -28,7 +29,8 @@ def edit(study, old, new):
 def ready(tmp_path):
     """A study file as a researcher edits it, with everything but its codes."""
     payment = {"base": 2.5, "max_bonus": 1, "minutes": 20}
-    study = new_study(tmp_path / "s", contact="lab@example.org", payment=payment)
+    design = {"curricula": ["blocked", "interleaved"], "rotations": ["unrotated"]}
+    study = new_study(tmp_path / "s", design=design, contact="lab@example.org", payment=payment)
     (study.folder / "consent.md").write_text("Approved text.")
     address = f'address = "http://127.0.0.1:{free_port()}"  # ours'
     return edit(study, "# [recruitment.prolific]", f"[recruitment.prolific]\n{address}")
@@ -143,6 +145,36 @@ def test_publishing_needs_a_server_that_gives_out_the_new_codes(ready, drafted, 
     command(drafted, "prolific", "publish", "--yes", "--unreachable")
 
 
+def test_a_lost_reply_makes_no_second_draft_however_many_others_there_are(ready, prolific):
+    for number in range(130):
+        prolific.add_study(f"other{number}", 1, 100, status="UNPUBLISHED")
+    prolific.fail("create", ("after", "drop"))
+    command(ready, "prolific", "draft", ok=False)
+    command(edit(ready, "Treasure hunt", "Another title"), "prolific", "draft")
+    assert len(prolific.studies) == 131
+
+
+def test_a_draft_goes_to_the_project_that_is_named_and_keeps_its_screeners(ready, prolific):
+    prolific.funded = {"grant"}
+    command(edit(ready, "# ours", '\nproject = "grant"'), "prolific", "draft")
+    assert only(prolific)["filters"] == []
+    only(prolific)["filters"] = screeners = [{"filter_id": "age"}]
+    command(ready, "prolific", "draft")
+    command(ready, "prolific", "publish", "--yes", "--unreachable")
+    assert (only(prolific)["status"], only(prolific)["filters"]) == ("ACTIVE", screeners)
+
+
+def test_a_study_that_is_still_publishing_is_not_called_published(drafted, prolific):
+    prolific.moment = 600
+    said = command(drafted, "prolific", "publish", "--yes", "--unreachable", ok=False)
+    assert "not yet open" in said and "Published" not in said
+
+
+def test_a_pilot_needs_a_budget_for_its_own_places_only(ready, prolific):
+    command(edit(ready, "# ours", "\nbudget = 49"), "prolific", "draft", "--places", 10)
+    assert "Published" in command(ready, "prolific", "publish", "--yes", "--unreachable")
+
+
 def review_every_code(study, prolific):
     for code in only(prolific)["completion_codes"]:
         code["actions"] = [{"action": "MANUALLY_REVIEW"}]
@@ -224,6 +256,35 @@ def test_a_top_up_stays_within_the_budget(tmp_path, prolific):
     study = edit(study, "budget = 77.0", "")
     assert "Set recruitment.prolific.budget" in command(study, "prolific", "top-up", ok=False)
     assert only(prolific)["total_available_places"] == 12
+
+
+def filled_with_four_asked_to_return(ready, prolific):
+    """Six places are wanted and taken, by two finishers and by four who failed the check."""
+    study = edit(edit(ready, "# ours", "\nbudget = 100"), "per_condition = 50", "per_condition = 3")
+    command(study, "prolific", "draft")
+    command(study, "prolific", "publish", "--yes", "--unreachable")
+    study = open_study(study.folder)
+    table, lab, asked = study.settings.recruitment.prolific, Lab(study), []
+    for finishes in True, True, False, False, False, False:
+        _, submission, link = prolific.take_place(table.study_id)
+        visitor = lab.visitor(**dict(parse_qsl(urlsplit(link).query)))
+        visitor.complete() if finishes else visitor.arrive().consent().check(False).check(False)
+        prolific.hand_in(submission, visitor.run["ending"]["code"])
+        asked += [] if finishes else [submission]
+    return study, asked
+
+
+def test_pending_returns_buy_no_places_and_a_filled_study_is_started_again(ready, prolific):
+    study, asked = filled_with_four_asked_to_return(ready, prolific)
+    said = command(study, "prolific", "top-up", "--yes", "--unreachable")
+    assert "asked to return them do: 4" in said and "none was added" in said
+
+    for submission in asked:
+        prolific.give_back(submission)
+    assert only(prolific)["status"] == "AWAITING REVIEW"
+    assert "prolific top-up" in command(study, "prolific", "status")
+    assert "Reopened 4." in command(study, "prolific", "top-up", "--yes", "--unreachable")
+    assert (only(prolific)["status"], only(prolific)["total_available_places"]) == ("ACTIVE", 6)
 
 
 def test_no_places_are_added_that_the_running_server_would_refuse(drafted, prolific, serve):

@@ -11,16 +11,16 @@ from random import Random
 
 import pytest
 
-from server.admin.backup import back_up
-from server.payments import paying
-from server.payments.costs import money_figures
+from server.payments import home, ledger, payer, paying
+from server.payments.payer import Payer
+from server.payments.review import review
+from server.recruiters.prolific import api
 from server.recruiters.prolific.api import ProlificApi
 from study.errors import UserError
 from study.folder import open_study
-from study.storage.database import snapshot
 from tests.server.actors import Lab
 from tests.server.payees import add_finishers, command, session_of
-from tests.server.test_payments import export
+from tests.server.test_payments import export, owed
 from tests.studies import new_study
 
 
@@ -29,8 +29,8 @@ def bonus_of(person):
     return 2 * (1 + int(person[2:]) % 100)
 
 
-def paying_study(folder, prolific, count, database_url=None):
-    table = {"completed": "DONE", "study_id": "main"}
+def paying_study(folder, prolific, count, database_url=None, **table):
+    table |= {"completed": "DONE", "withdrawn": "GONE", "study_id": "main"}
     sections = {"recruitment": {"prolific": table}, "payment": {"base": 4, "max_bonus": 2}}
     study = new_study(folder, database_url=database_url, **sections)
     prolific.add_study("main", places=500, reward=400)
@@ -55,10 +55,13 @@ def assert_each_paid_once(prolific, people):
 
 
 def an_hour_passes(monkeypatch):
-    monkeypatch.setattr(paying, "SETTLING_SECONDS", -1)
+    later = ledger.time() + 3601
+    for module in ledger, home, payer:
+        monkeypatch.setattr(module, "time", lambda: later)
 
 
 def pay_in_a_process(folder, environment):
+    api.sleep = lambda _: None
     os.environ.update(environment)
     pay(open_study(folder))
 
@@ -67,7 +70,6 @@ def test_450_people_are_each_paid_once_though_the_command_is_killed_at_every_ste
     tmp_path, prolific, monkeypatch
 ):
     study, people = paying_study(tmp_path, prolific, 450)
-    prolific.slow = True
     launcher = multiprocessing.get_context("forkserver")  # which imports everything only once
     launcher.set_forkserver_preload([__name__])
 
@@ -92,6 +94,7 @@ def test_450_people_are_each_paid_once_though_the_command_is_killed_at_every_ste
     run_until("detail", acted=False)
     run_until("approve", acted=False)
     run_until("approve", acted=True)
+    prolific.settle()
     run_until("set_up", acted=True)
     assert not prolific.calls["pay"]
     run_until("pay", acted=True)  # the first 200, whom Prolific will pay in a while
@@ -119,7 +122,7 @@ def test_under_random_faults_everybody_is_paid_once_or_named(
 ):
     monkeypatch.setattr(paying, "MAX_BONUSES", 2)
     study, people = paying_study(tmp_path, prolific, 16, database_url)
-    rng, prolific.slow = Random(1 if database_url else 2), database_url is None
+    rng = Random(1 if database_url else 2)
     faults = [400, 429, 500, 503, "drop", ("after", "drop"), ("after", 504)]
     rates = {"pay": 0.6, "approve": 0.6, "set_up": 0.2}
     prolific.fault = lambda call: (
@@ -138,11 +141,11 @@ def test_under_random_faults_everybody_is_paid_once_or_named(
     assert prolific.bonuses == {p: [bonus_of(p)] for p in people if p not in named}
 
 
-@pytest.mark.parametrize("fault", [400, 429])
-def test_a_refused_payment_is_not_retried_and_stays_owed(tmp_path, prolific, fault):
+@pytest.mark.parametrize(("call", "tries"), [("pay", 1), ("change", 0)])
+def test_a_refused_payment_is_not_retried_and_stays_owed(tmp_path, prolific, call, tries):
     study, people = paying_study(tmp_path, prolific, 3)
-    prolific.fail("pay", fault)
-    assert "still owed" in pay(study, ok=False) and prolific.calls["pay"] == 1
+    prolific.fail(call, 400)
+    assert "still owed" in pay(study, ok=False) and prolific.calls["pay"] == tries
     pay(study)
     assert_each_paid_once(prolific, people)
 
@@ -150,16 +153,16 @@ def test_a_refused_payment_is_not_retried_and_stays_owed(tmp_path, prolific, fau
 @pytest.mark.parametrize("fault", ["drop", 502])
 def test_after_a_lost_reply_prolific_is_asked_what_was_paid(tmp_path, prolific, fault):
     study, people = paying_study(tmp_path, prolific, 3)
+    prolific.moment = prolific.minutes = 0
     prolific.fail("pay", ("after", fault))
     prolific.fail("read", 429, 503)
-    assert "shows them as paid" in pay(study) and prolific.calls["pay"] == 1
+    assert "has taken batch" in pay(study) and prolific.calls["pay"] == 1
     assert prolific.waits == [7, 2]  # as long as it asks, or else longer each time
     assert_each_paid_once(prolific, people)
 
 
 def test_a_bonus_that_was_accepted_and_never_paid_is_named(tmp_path, prolific, monkeypatch):
     study, people = paying_study(tmp_path, prolific, 2)
-    prolific.slow = True
     pay(study)
     assert "has yet to show: 2" in command(study, "prolific", "status")
     an_hour_passes(monkeypatch)
@@ -180,13 +183,16 @@ def test_lists_and_the_api_never_pay_each_others_bonuses(tmp_path, prolific):
     add_finishers(study, ["late"], "main")
     prolific.add_submission("main", "late", "AWAITING REVIEW")
     said = pay(study)
-    assert "not paid here: 1" in said and prolific.bonuses == {"late": [200]}
+    assert needing_a_look(said) == {"id0"} and prolific.bonuses == {"late": [200]}
     assert prolific.approved == Counter(["id0", "late"])
-    assert "No new bonus is owed" in command(study, "payments")
+    assert "Nobody new is listed" in command(study, "payments")
     batch = re.search(r"taken batch ([\d-]+)", said)[1]
-    assert "no list for batch" in command(study, "payments", "--reprint", batch, ok=False)
-    with snapshot(study.engine) as db:
-        assert money_figures(db, study.settings, 0).people_to_pay == 0
+    assert "no unpaid list for batch" in command(study, "payments", "--reprint", batch, ok=False)
+    assert owed(study) == (0, 2)
+    prolific.paste("main", next((tmp_path / "payments").iterdir()).read_text())
+    prolific.settle()
+    command(study, "prolific", "status")
+    assert owed(study) == (0, 0)
 
 
 def test_only_those_who_finished_this_listing_are_approved_and_nobody_is_rejected(
@@ -242,22 +248,59 @@ def test_somebody_who_returns_the_study_meanwhile_holds_nobody_up(tmp_path, prol
             prolific.submissions[session_of("id2")]["status"] = "RETURNED"
 
     prolific.fault = return_it
-    assert "status has just changed" in pay(study)
+    assert "id2  their status has just changed" in pay(study, ok=False)
     assert_each_paid_once(prolific, people[:2])
 
 
-def test_a_copy_of_the_study_or_a_bonus_paid_by_hand_leads_to_no_second_payment(tmp_path, prolific):
-    study, _ = paying_study(tmp_path / "live", prolific, 3)
-    back_up(study, tmp_path / "copy")
-    copy = open_study(tmp_path / "copy")
-    assert "This is a backup" in pay(copy, ok=False)
-    assert "This is a backup" in command(copy, "prolific", "status", ok=False)
-    assert "looks them up first" in command(copy, "payments", "--restored", ok=False)
-    prolific.bonuses["id2"] = [50]
-    assert "id2  has 0.50 GBP" in pay(study)
-    assert "Nobody is waiting" in pay(copy, "--restored")
+def test_a_bonus_that_was_paid_on_the_site_is_not_paid_again(tmp_path, prolific):
+    study, _ = paying_study(tmp_path, prolific, 3)
+    prolific.bonuses |= {"id1": [4], "id2": [50]}
+    assert "id2  already has another bonus on Prolific: £0.50" in pay(study)
     assert prolific.bonuses == {"id0": [2], "id1": [4], "id2": [50]}
-    assert "0.06 GBP to 1 person" in command(copy, "payments", "--dry-run")
+    assert "0.06 GBP to 1 person" in command(study, "payments")
+
+
+def test_a_busy_wallet_is_asked_again(tmp_path, prolific):
+    study, people = paying_study(tmp_path, prolific, 3)
+    prolific.fail("pay", 429, 429)
+    pay(study)
+    assert_each_paid_once(prolific, people)
+
+
+def test_bonuses_wait_for_a_status_that_is_changing_and_say_so_if_it_never_does(tmp_path, prolific):
+    study, people = paying_study(tmp_path, prolific, 3)
+    prolific.moment = 600
+    assert "id2  their status has just changed" in pay(study, ok=False)
+    assert "id2  processing" in pay(study, ok=False) and not prolific.bonuses
+    prolific.settle()
+    pay(study)
+    assert_each_paid_once(prolific, people)
+
+
+def test_an_approval_while_the_question_waits_stops_a_part_payment(tmp_path, prolific, monkeypatch):
+    study, _ = paying_study(tmp_path, prolific, 1)
+    link = {"PROLIFIC_PID": "left", "STUDY_ID": "main", "SESSION_ID": session_of("left")}
+    Lab(study).visitor(**link).start().play(1, 40).withdraw()
+    submission = prolific.add_submission("main", "left", "RETURNED", session_of("left"))
+    monkeypatch.setattr("typer.confirm", lambda *_, **__: prolific.approve_on_the_site(submission))
+    assert "left  their status has just changed" in command(study, "prolific", "pay", ok=False)
+    pay(study)
+    assert prolific.bonuses["left"] == [160]  # the bonus for 40 hits, and none of the reward
+
+
+def test_nothing_is_paid_or_listed_beyond_the_budget(tmp_path, prolific):
+    # 1.4 x (3 rewards of 4.00, and bonuses of 0.12) = 16.97
+    study, people = paying_study(tmp_path, prolific, 3, budget=16.96)
+    for action in ["prolific", "pay", "--yes"], ["payments"]:
+        assert "cost to £16.97" in command(study, *action, ok=False)
+    assert not prolific.approved and not (tmp_path / "payments").exists()
+    path = tmp_path / "study.toml"
+    path.write_text(path.read_text().replace("16.96", "16.97"))
+    pay(study)
+    assert_each_paid_once(prolific, people)
+    add_finishers(study, ["late"], "main")
+    prolific.add_submission("main", "late", "AWAITING REVIEW")
+    assert "cost to £25.37" in pay(study, ok=False)
 
 
 def test_a_database_that_holds_none_of_the_people_gives_no_advice(tmp_path, prolific):
@@ -269,12 +312,17 @@ def test_a_database_that_holds_none_of_the_people_gives_no_advice(tmp_path, prol
 
 def test_two_researchers_at_once_pay_once(tmp_path, prolific, database_url):
     study, people = paying_study(tmp_path, prolific, 5, database_url)
-    with closing(ProlificApi()) as api:
-        due = paying.plan_payment(study, api, paying.read_cases(study, api)).bonuses
+    prolific.moment = 0
+    with closing(ProlificApi()) as client:
+        found = review(study, client)
+        plan = paying.plan_payment(study, found, client.listing("main"), client.cost("main"))
         with ThreadPoolExecutor(4) as pool:
-            tries = [pool.submit(paying.pay_batch, study, api, due) for _ in range(4)]
-    assert Counter(type(each.exception()) for each in tries) == {type(None): 1, UserError: 3}
-    assert prolific.bonuses == {person: [bonus_of(person)] for person in people}
+            tries = [
+                pool.submit(paying.carry_out, Payer(study, client), client, plan, print)
+                for _ in range(4)
+            ]
+    assert all(isinstance(each.exception(), UserError | None) for each in tries)
+    assert_each_paid_once(prolific, people)
 
 
 def test_bonuses_that_prolific_prices_a_hundredfold_are_not_paid(tmp_path, prolific, monkeypatch):

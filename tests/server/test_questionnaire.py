@@ -62,7 +62,7 @@ def test_the_study_file_keeps_items_and_bots_can_answer_them(tmp_path):
     required.append({"prompt": "Debt", "type": "number", "max": -0.5, "required": True})
     lab = Lab(new_study(tmp_path, questionnaire={"questions": required}))
     assert open_study(tmp_path).settings.questionnaire == Questionnaire(questions=required)
-    items = study_info(lab.app.config["SITE"], "").questionnaire
+    items = study_info(lab.app.config["SITE"], "", lab.study.settings.payment).questionnaire
     bot = lab.visitor().start().play().finish(map(_reply, items))
     assert list(bot.row.questionnaire.values()) == ["simulated", "left", -3, -0.5]
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from http import HTTPStatus
 from itertools import count
 from time import sleep
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
@@ -60,6 +60,7 @@ class Listing(BaseModel):
     reward: float
     """In cents."""
     total_available_places: int
+    internal_name: str | None = None
     external_study_url: str | None = None
     completion_codes: list[CompletionCode] = []
     is_external_study_url_secure: bool | None = None
@@ -67,6 +68,15 @@ class Listing(BaseModel):
     @property
     def is_draft(self) -> bool:
         return self.status == "UNPUBLISHED"
+
+    @property
+    def is_changing(self) -> bool:
+        return self.status in ("PROCESSING", "PUBLISHING")
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether it filled or was stopped, after which no place reopens by itself."""
+        return self.status in ("AWAITING REVIEW", "COMPLETED")
 
 
 class Amount(BaseModel):
@@ -99,17 +109,13 @@ class _CostReply(BaseModel):
     rewards: Cost
 
 
-class _Draft(BaseModel):
+class _Listed(BaseModel):
+    """A study or a submission, as a list of them shows it."""
+
     id: str
     internal_name: str | None = None
-
-
-class _Drafts(BaseModel):
-    results: list[_Draft]
-
-
-class _Listed(BaseModel):
-    id: str
+    study_code: str | None = None
+    return_requested: str | None = None
     participant_id: str | None = None
     status: str | None = None
 
@@ -141,15 +147,22 @@ class ProlificApi:
     def close(self) -> None:
         self._client.close()
 
-    def find_draft(self, internal_name: str) -> str | None:
-        drafts = self._read(_Drafts, "GET", "studies/", params={"state": "UNPUBLISHED"}).results
-        return next((draft.id for draft in drafts if draft.internal_name == internal_name), None)
+    def find_draft(self, mark: str) -> str | None:
+        """The id of a draft with `mark` in its internal name."""
+        drafts = self._all_pages("studies/", {"state": "UNPUBLISHED"})
+        return next((draft.id for draft in drafts if mark in (draft.internal_name or "")), None)
 
     def create(self, fields: dict[str, Any]) -> Listing:
         return self._read(Listing, "POST", "studies/", json=fields, once=True)
 
     def listing(self, study_id: str) -> Listing:
-        return self._read(Listing, "GET", f"studies/{study_id}/")
+        """This waits about a minute for a status that is changing."""
+        waits = iter(RETRY_SECONDS)
+        while True:
+            listing = self._read(Listing, "GET", f"studies/{study_id}/")
+            if not listing.is_changing or (wait := next(waits, None)) is None:
+                return listing
+            sleep(wait)
 
     def change(self, study_id: str, fields: dict[str, Any]) -> Listing:
         return self._read(Listing, "PATCH", f"studies/{study_id}/", json=fields)
@@ -158,25 +171,19 @@ class ProlificApi:
         projected = {"is_projected": "true"}
         return self._read(_CostReply, "GET", f"studies/{study_id}/cost/", params=projected).rewards
 
-    def publish(self, study_id: str) -> None:
-        self._request("POST", f"studies/{study_id}/transition/", json={"action": "PUBLISH"})
+    def transition(self, study_id: str, action: Literal["PUBLISH", "START"]) -> None:
+        self._request("POST", f"studies/{study_id}/transition/", json={"action": action})
 
     def submissions(self, study_id: str) -> list[Submission]:
-        """Oldest first, so that a newcomer cannot push anybody across the edge of a page."""
-        query = {"study": study_id, "ordering": "started_at", "page_size": PAGE_SIZE}
-        found: dict[str, _Listed] = {}
-        page_size = 0  # which may be less than we asked for
-        for page in count(1):
-            listed = self._page(query, page)
-            new = {each.id: each for each in listed if each.id not in found}
-            found |= new
-            if not new or len(listed) < page_size:
+        """This waits about a minute for those whose status is changing when it first looks."""
+        found = self._submissions_now(study_id)
+        changing = {submission.id for submission in found if submission.is_changing}
+        for wait in RETRY_SECONDS:
+            if not any(each.is_changing and each.id in changing for each in found):
                 break
-            page_size = len(listed)
-        return [
-            Submission(each.participant_id or "", read_status(each.status or ""), each.id)
-            for each in found.values()
-        ]
+            sleep(wait)
+            found = self._submissions_now(study_id)
+        return found
 
     def bonuses_paid(self, submission_id: str) -> list[int]:
         """In cents. One that was asked for in the last few minutes may be missing."""
@@ -195,13 +202,38 @@ class ProlificApi:
         """Sending this twice pays twice."""
         self._request("POST", f"bulk-bonus-payments/{bulk.id}/pay/", once=True)
 
-    def _page(self, query: dict[str, Any], page: int) -> list[_Listed]:
+    def _submissions_now(self, study_id: str) -> list[Submission]:
+        """Oldest first, so that a newcomer cannot push anybody across the edge of a page."""
+        return [
+            Submission(
+                each.participant_id or "",
+                read_status(each.status or ""),
+                each.id,
+                each.study_code or "",
+                bool(each.return_requested),
+            )
+            for each in self._all_pages(
+                "submissions/", {"study": study_id, "ordering": "started_at"}
+            )
+        ]
+
+    def _all_pages(self, path: str, query: dict[str, Any]) -> list[_Listed]:
+        found: dict[str, _Listed] = {}
+        page_size = 0  # which may be less than we asked for
+        for page in count(1):
+            listed = self._page(path, query | {"page_size": PAGE_SIZE}, page)
+            new = {each.id: each for each in listed if each.id not in found}
+            found |= new
+            if not new or len(listed) < page_size:
+                break
+            page_size = len(listed)
+        return list(found.values())
+
+    def _page(self, path: str, query: dict[str, Any], page: int) -> list[_Listed]:
         """Nothing describes what follows the last page, so a 400 or 404 twice is the end."""
         for _ in range(2):
             try:
-                return self._read(
-                    _Page, "GET", "submissions/", params=query | {"page": page}
-                ).results
+                return self._read(_Page, "GET", path, params=query | {"page": page}).results
             except NotDone as error:
                 if page == 1 or error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND):
                     raise
@@ -220,8 +252,8 @@ class ProlificApi:
     def _request(
         self, method: str, path: str, once: bool = False, **options: Any
     ) -> httpx.Response:
-        """A passing fault is tried again, unless the call must be sent only `once`."""
-        waits = iter(() if once else RETRY_SECONDS)
+        """A passing fault is tried again. For a call that must act only `once`, only a 429 is."""
+        waits = iter(RETRY_SECONDS)
         while True:
             try:
                 reply = self._client.request(method, path, **options)
@@ -233,7 +265,10 @@ class ProlificApi:
                 failure, asked = self._failed(reply, path), reply.headers.get("Retry-After", "")
                 if not reply.is_server_error and reply.status_code != HTTPStatus.TOO_MANY_REQUESTS:
                     raise failure
-            if (wait := next(waits, None)) is None:
+            was_busy = (
+                isinstance(failure, NotDone) and failure.status == HTTPStatus.TOO_MANY_REQUESTS
+            )
+            if (once and not was_busy) or (wait := next(waits, None)) is None:
                 raise failure
             sleep(min(int(asked), LONGEST_WAIT_SECONDS) if asked.isdecimal() else wait)
 

@@ -70,14 +70,16 @@ def draft(study: Study, api: ProlificApi, places: int) -> tuple[Study, Listing]:
         raise UserError("\n".join(problems))
 
     # The name finds a draft again whose id was lost with its reply, so that there is only one.
-    mark = Keys(study.secrets.secret_key).seal("draft")[:8]
-    name = f"{study.settings.title[:60]} (curriculab {mark})"
+    mark = f"(curriculab {Keys(study.secrets.secret_key).seal('draft')[:8]})"
+    name = f"{study.settings.title[:60]} {mark}"
     fields = _fields(study, places) | {"internal_name": name}
-    if study_id := table.study_id or api.find_draft(name):
+    if table.project:
+        fields["project"] = table.project
+    if study_id := table.study_id or api.find_draft(mark):
         listing = api.change(study_id, fields)
     else:
         try:
-            listing = api.create(fields)
+            listing = api.create(fields | {"filters": []})  # an update keeps the screeners
         except NotDone:
             raise
         except ProlificError as error:

@@ -23,12 +23,9 @@ class IdentityRecord(Record, table=True):
     browser_hash: str | None = None
     session_hash: str | None = None
     promised: dict[str, Any] | None = Field(default=None, sa_type=JSON)
-    """The `[payment]` settings when they enrolled. None for somebody who did so under 0.1.0."""
+    """The `[payment]` settings that they were offered. None if they enrolled under 0.1.0."""
     hit_rate: float | None = Field(default=None, sa_type=Double)
     """What the bonus is computed from. It outlives a withdrawal, as the pay is still owed."""
-    bonus_cents: int | None = None
-    bonus_batch: str | None = None
-    """Set once, when the bonus is listed for payment or sent to Prolific."""
 
 
 class SubmissionStatus(StrEnum):
@@ -36,6 +33,8 @@ class SubmissionStatus(StrEnum):
 
     APPROVED = "approved"
     PARTIALLY_APPROVED = "partially approved"
+    PROCESSING = "processing"
+    """Shown for a moment while the status changes."""
     UNKNOWN = "unknown"
     """Prolific's own word, or any status that is new to us."""
     AWAITING_REVIEW = "awaiting review"
@@ -52,9 +51,16 @@ class SubmissionStatus(StrEnum):
 PAID_STATUSES = (SubmissionStatus.APPROVED, SubmissionStatus.PARTIALLY_APPROVED)
 
 
-class BonusStage(StrEnum):
-    """By hand, a bonus is recorded and then listed. Through the API it takes the other three."""
+class PayKind(StrEnum):
+    BASE = "base"
+    BONUS = "bonus"
 
+
+class PayStage(StrEnum):
+    """By hand, a sum is recorded and then listed. Through the API it is sent and then accepted."""
+
+    OWED = "owed"
+    """Never stored: a sum with no row in the ledger is owed."""
     RECORDED = "recorded"
     LISTED = "listed"
     SENT = "sent"
@@ -62,7 +68,7 @@ class BonusStage(StrEnum):
     ACCEPTED = "accepted"
     """Prolific has said that it will pay."""
     PAID = "paid"
-    """Prolific shows it on the submission."""
+    """Prolific shows it on the submission, or the researcher has said that it was paid."""
 
 
 class EarlyExitRecord(Record, table=True):
@@ -89,12 +95,16 @@ class SubmissionRecord(Record, table=True):
     status: str
 
 
-class BonusRecord(Record, table=True):
-    """How far the bonus in `identities` has got. One that is there and not here was listed."""
+class LedgerRecord(Record, table=True):
+    """A sum that is paid, or on its way. The key allows each person each sum only once."""
 
-    __tablename__ = "bonuses"
+    __tablename__ = "ledger"
 
     participant: str = Field(primary_key=True, foreign_key="participants.id", ondelete="CASCADE")
+    session: int = Field(default=1, primary_key=True)
+    kind: str = Field(primary_key=True)
+    cents: int
+    batch: str
     stage: str
     at: float = Field(sa_type=Double)
     """When it was recorded."""
@@ -103,4 +113,4 @@ class BonusRecord(Record, table=True):
 identities: Table = Record.metadata.tables["identities"]
 early_exits: Table = Record.metadata.tables["early_exits"]
 submissions: Table = Record.metadata.tables["submissions"]
-bonuses: Table = Record.metadata.tables["bonuses"]
+ledger: Table = Record.metadata.tables["ledger"]

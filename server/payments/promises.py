@@ -1,0 +1,49 @@
+"""The pay that each person was offered, which no later edit of the study file changes.
+
+A page can stay open while the server is restarted with other pay. So the offer goes to the page
+with the consent form, sealed, and comes back with the consent.
+"""
+
+from http import HTTPStatus
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from server.refusal import Refusal
+from server.site import Site
+from study.settings.recruitment import Payment
+from study.storage.tables import identities
+
+
+def offer_version(site: Site) -> str:
+    """Name the consent text and the pay that a new visitor is shown."""
+    payment = site.study.settings.payment
+    amounts = payment.base_cents, payment.max_bonus_cents, int(payment.pay_withdrawn)
+    return _sealed(site, ".".join([site.consent_version, *map(str, amounts)]))
+
+
+def read_offer(site: Site, version: str) -> tuple[str, Payment]:
+    """Return the consent text's version and the pay that `offer_version` named."""
+    payment, (consent, *rest) = site.study.settings.payment, version.split(".")
+    if not rest:  # the page was opened under a release that named only the text
+        return consent, payment
+    if version != _sealed(site, version.rpartition(".")[0]):
+        raise Refusal(HTTPStatus.CONFLICT, "refusals.consent_changed")
+    base, bonus, part = map(int, rest[:-1])
+    offered = {"base": base / 100, "max_bonus": bonus / 100, "pay_withdrawn": bool(part)}
+    return consent, payment.model_copy(update=offered)
+
+
+def promised_to(db: Connection, payment: Payment, participant: str | None) -> Payment:
+    """What a participant was offered. A visitor who has yet to enrol is offered `payment`."""
+    stored = select(identities.c.promised).filter_by(participant=participant)
+    return stored_promise(payment, db.scalar(stored) if participant else None)
+
+
+def stored_promise(payment: Payment, stored: dict[str, Any] | None) -> Payment:
+    """Release 0.1.0 stored no promise, so its participants are paid by the study file."""
+    return payment.model_copy(update=stored)
+
+
+def _sealed(site: Site, offer: str) -> str:
+    return f"{offer}.{site.keys.seal(offer)[:20]}"
