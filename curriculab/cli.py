@@ -1,7 +1,6 @@
 """The `curriculab` command: its subcommands, and how errors are shown."""
 
 import gc
-import os
 import sys
 
 import typer
@@ -19,6 +18,7 @@ from curriculab.commands import (
     words,
 )
 from study.errors import UserError
+from study.processes import keep_current_folder_off_the_path
 
 app = typer.Typer(
     help="Run the animal and colour learning task on people and on models, and compare them.",
@@ -41,7 +41,7 @@ for module in demo, prepare, words, plan, collect, prolific, manage, payments, m
 
 def main() -> None:
     gc.set_threshold(10_000)  # at the default, collecting takes a quarter of the time to start
-    os.environ["PYTHONSAFEPATH"] = "1"  # no process that we start imports from the current folder
+    keep_current_folder_off_the_path()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="curriculab")

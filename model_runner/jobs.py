@@ -18,17 +18,17 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from multiprocessing.connection import Connection
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 import cloudpickle
 
 from study.errors import UserError
+from study.processes import keep_current_folder_off_the_path, main_module_hidden
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -52,7 +52,7 @@ class Local:
             for job in waiting:
                 done(job, work(job))
             return
-        _keep_current_folder_off_the_path()
+        keep_current_folder_off_the_path()
         context = multiprocessing.get_context("spawn")  # forking after torch has started can hang
         lifeline, held = context.Pipe(duplex=False)
         running: dict[Future[Result], Job] = {}
@@ -61,7 +61,7 @@ class Local:
                 while True:
                     for job in islice(waiting, 2 * len(first) - len(running)):
                         packed = _packed(work, job)
-                        with _main_module_hidden():
+                        with main_module_hidden():
                             running[processes.submit(_unpack_and_do, packed)] = job
                     if not running:
                         processes.shutdown()  # so that workers tidy up before the lifeline is cut
@@ -82,21 +82,6 @@ def cores() -> int:
     usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     cap = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(usable, int(cap))) if cap.isdecimal() else usable
-
-
-def _keep_current_folder_off_the_path() -> None:
-    """Otherwise a new Python process would import a user's own analysis.py or random.py."""
-    os.environ["PYTHONSAFEPATH"] = "1"
-
-
-@contextmanager
-def _main_module_hidden() -> Iterator[None]:
-    """Otherwise a new worker would run the user's script again, from its first line."""
-    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = main
 
 
 def _packed(work: Work[Job, Result], job: Job) -> bytes:
@@ -141,7 +126,7 @@ class Slurm:
     def run(self, work: Work[Job, Result], jobs: Iterable[Job], done: Done[Job, Result]) -> None:
         if self.executor == "slurm" and not shutil.which("sbatch"):
             raise UserError("--cluster slurm needs sbatch, which is not here. Use a login node.")
-        _keep_current_folder_off_the_path()
+        keep_current_folder_off_the_path()
         jobs = iter(jobs)
         while array := list(islice(jobs, ARRAY_SIZE)):
             self.folder.mkdir(parents=True, exist_ok=True)

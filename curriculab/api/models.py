@@ -4,20 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from curriculab.api import options as shared
 from curriculab.api.base import StudyFolder, Summary
-from curriculab.api.options import (
-    Cluster,
-    Device,
-    DryRun,
-    Format,
-    Limit,
-    Model,
-    Option,
-    Seed,
-    Simulated,
-    Workers,
-    checked,
-)
+from curriculab.api.options import Option, checked
 from curriculab.progress import progress_bars
 from study.errors import UserError
 
@@ -31,15 +20,15 @@ class Models(StudyFolder):
     @checked
     def run(
         self,
-        *models: Model,
-        limit: Limit = None,
-        seed: Seed = None,
-        device: Device = "auto",
-        cluster: Cluster = "local",
-        workers: Workers = None,
-        format: Format = None,
-        dry_run: DryRun = False,
-        simulated: Simulated = False,
+        *models: shared.Model,
+        limit: shared.Limit = None,
+        seed: shared.Seed = None,
+        device: shared.Device = "auto",
+        cluster: shared.Cluster = "local",
+        workers: shared.Workers = None,
+        format: shared.Format = None,
+        dry_run: shared.DryRun = False,
+        simulated: shared.Simulated = False,
     ) -> Summary:
         """Give models each finisher's own trials. Running again does only what is new."""
         from model_runner import yoking
@@ -60,13 +49,13 @@ class Models(StudyFolder):
     @checked
     def fit(
         self,
-        *models: Model,
-        limit: Limit = None,
-        seed: Seed = None,
-        device: Device = "auto",
-        cluster: Cluster = "local",
-        workers: Workers = None,
-        simulated: Simulated = False,
+        *models: shared.Model,
+        limit: shared.Limit = None,
+        seed: shared.Seed = None,
+        device: shared.Device = "auto",
+        cluster: shared.Cluster = "local",
+        workers: shared.Workers = None,
+        simulated: shared.Simulated = False,
     ) -> Summary:
         """Fit models to each finished participant's clicks. Running again does only what is new."""
         from model_runner import fitting

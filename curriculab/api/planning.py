@@ -4,20 +4,10 @@ from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Annotated
 
+from curriculab.api import options as shared
 from curriculab.api.base import StudyFolder, Summary
 from curriculab.api.models import chosen_learners, chosen_pool
-from curriculab.api.options import (
-    MODELS,
-    Cluster,
-    Device,
-    Model,
-    Option,
-    Seed,
-    Simulated,
-    Workers,
-    checked,
-    whole_numbers,
-)
+from curriculab.api.options import MODELS, Option, checked, whole_numbers
 from curriculab.progress import progress_bars
 from study.errors import UserError
 from study.task.grid import Rotation
@@ -64,10 +54,10 @@ class Planning(StudyFolder):
             float | None, Option("The SD of accuracy between people.", otherwise=str(USUAL_SD))
         ] = None,
         pilot: Annotated[Path | None, Option("Instead, take it from this study's people.")] = None,
-        seed: Seed = None,
-        device: Device = "auto",
-        cluster: Cluster = "local",
-        workers: Workers = None,
+        seed: shared.Seed = None,
+        device: shared.Device = "auto",
+        cluster: shared.Cluster = "local",
+        workers: shared.Workers = None,
     ) -> "Results":
         """Show what each model expects of this design, with the power and the cost."""
         if sd is not None and pilot:
@@ -102,13 +92,13 @@ class Planning(StudyFolder):
     @checked
     def recover(
         self,
-        *models: Model,
+        *models: shared.Model,
         out: Annotated[Path | None, Option("A folder.", otherwise="recovery/ in the study")] = None,
         participants: Annotated[int, Option("How many to simulate of each model.", 4, 10_000)] = 80,
-        seed: Seed = None,
-        device: Device = "auto",
-        cluster: Cluster = "local",
-        workers: Workers = None,
+        seed: shared.Seed = None,
+        device: shared.Device = "auto",
+        cluster: shared.Cluster = "local",
+        workers: shared.Workers = None,
     ) -> "Results":
         """Simulate models on this design and fit them all, to see what the design can identify."""
         from analysis.output import require_own_folder
@@ -141,7 +131,7 @@ class Planning(StudyFolder):
             str | list[int], Option("Participants in each condition.")
         ] = "10,20,30,50,75,100,150,200,300",
         out: Annotated[Path | None, Option("A folder for power.csv and a figure.")] = None,
-        simulated: Simulated = False,
+        simulated: shared.Simulated = False,
     ) -> "Results":
         """Simulate power against sample size, for a given effect or for this study's as a pilot."""
         settings, counts = self.settings, whole_numbers(sizes, "--sizes")

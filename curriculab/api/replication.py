@@ -3,18 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from curriculab.api import options as shared
 from curriculab.api.base import StudyFolder, Summary
 from curriculab.api.models import chosen_pool
-from curriculab.api.options import (
-    Cluster,
-    Device,
-    DryRun,
-    Format,
-    Option,
-    Workers,
-    checked,
-    whole_numbers,
-)
+from curriculab.api.options import Option, checked, whole_numbers
 from curriculab.progress import progress_bars
 
 if TYPE_CHECKING:
@@ -33,7 +25,7 @@ class Replication(StudyFolder):
         seed: Annotated[int | None, Option("One network's seed.", 0, otherwise="1 to 10")] = None,
         rebuild: Annotated[Path | None, Option("Train into this folder, even if cached.")] = None,
         preset: Preset = None,
-        device: Device = "auto",
+        device: shared.Device = "auto",
     ) -> Summary:
         """Metalearn the networks that `run` yokes, unless they ship with curriculab or are cached.
 
@@ -73,11 +65,11 @@ class Replication(StudyFolder):
         ] = False,
         finetune: Annotated[bool, Option("Add the fine-tuning stage, for an hf: model.")] = False,
         preset: Preset = None,
-        device: Device = "auto",
-        cluster: Cluster = "local",
-        workers: Workers = None,
-        format: Format = None,
-        dry_run: DryRun = False,
+        device: shared.Device = "auto",
+        cluster: shared.Cluster = "local",
+        workers: shared.Workers = None,
+        format: shared.Format = None,
+        dry_run: shared.DryRun = False,
     ) -> "Results | Summary":
         """Run the protocol of Russin, Pavlick and Frank, and set the results beside theirs.
 

@@ -1,7 +1,9 @@
-"""Erasing a model's run, and the note of it that every later report shows."""
+"""Erasing a run by its label, and the note of that which every later report shows."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from sqlalchemy import Connection, Engine, delete, func, insert, select
 
@@ -24,23 +26,24 @@ class DeletedRun:
         return f"{self.learner} ({self.people} real and {self.simulated} simulated participants)"
 
 
+def labelled_runs(db: Connection, required: Iterable[str] = ()) -> dict[str, Any]:
+    """Each run's row by its label, oldest first."""
+    known = {run.learner: run for run in db.execute(select(runs).order_by(runs.c.id))}
+    if unknown := [label for label in required if label not in known]:
+        others = ", ".join(known) or "none"
+        raise UserError(f"No run is labelled {unknown[0]!r}. This study has: {others}.")
+    return known
+
+
 def describe_run(db: Connection, label: str) -> DeletedRun:
     """The note that deleting this run now would leave."""
-    known = {run.learner: run for run in db.execute(select(runs).order_by(runs.c.id))}
-    if label not in known:
-        raise UserError(
-            f"No run is labelled {label!r}. This study has: {', '.join(known) or 'none'}."
-        )
-    yoked = (
-        select(func.count())
-        .join_from(yokings, participants)
-        .where(yokings.c.run == known[label].id)
-    )
+    run = labelled_runs(db, [label])[label]
+    yoked = select(func.count()).join_from(yokings, participants).where(yokings.c.run == run.id)
     people, simulated = (
         db.execute(yoked.where(participants.c.source == source)).scalar_one()
         for source in (Source.HUMAN, Source.SIMULATED)
     )
-    return DeletedRun(label, known[label].fingerprint, people, simulated, time.time())
+    return DeletedRun(label, run.fingerprint, people, simulated, time.time())
 
 
 def delete_run(engine: Engine, label: str) -> DeletedRun:
