@@ -5,8 +5,11 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 # These are compiled on the spare core, while the front end is built.
 LARGEST := transformers.modeling_utils, pandas, scipy.stats, matplotlib.figure, sqlmodel
+QUICK_TESTS := tests/study tests/model_runner/test_rivals.py \
+	$(patsubst %,tests/analysis/test_%.py,contrasts inference ranking trials) \
+	$(patsubst %,tests/server/test_%.py,answers assignment earnings enrolment)
 
-.PHONY: install demo test lint types style collect lock
+.PHONY: install demo quick quick-tests test lint types style python-style collect lock
 
 install: .venv/installed
 	$(BIN)/python hatch_build.py
@@ -22,6 +25,13 @@ install: .venv/installed
 demo: install
 	$(BIN)/curriculab demo --out demo
 
+# For every edit: the static checks, and tests that need no browser, PostgreSQL or network model.
+quick: install
+	$(MAKE) --jobs 2 python-style types quick-tests
+
+quick-tests: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -k "not postgresql" $(QUICK_TESTS)
+
 test: install
 	$(MAKE) --jobs 2 lint collect
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
@@ -35,11 +45,13 @@ lint: types style
 types: install
 	$(BIN)/mypy
 
-style: install
+style: python-style
+	$(BIN)/python hatch_build.py run check
+
+python-style: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
-	$(BIN)/python hatch_build.py run check
 
 # Pins what .venv holds now.
 lock:

@@ -1,17 +1,15 @@
 """An analysis of your own: do participants answer novel cues faster after blocked training?
 
-    python examples/reaction_times.py STUDY_FOLDER
-
-Copy it under any name but analysis.py or study.py, which would hide curriculab's own packages.
+python examples/reaction_times.py STUDY_FOLDER
 """
 
 import sys
 
+import curriculab
 from analysis.contrasts import effects
 from analysis.inference import contrast
-from analysis.trials import load_trials
 
-trials = load_trials(sys.argv[1])  # the report's sample, with every yoked model
+trials = curriculab.open_study(sys.argv[1]).trials()  # the report's sample, with every yoked model
 own = trials[trials["learner"].isin(["human", "simulated"])]
 print(f"{own['participant'].nunique()} {own['source'].iloc[0]} participants")
 
