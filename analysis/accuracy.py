@@ -15,6 +15,8 @@ from study.task.stages import Cues
 CUES = tuple(kind.value for kind in Cues)
 MEASURE = list(Measure._fields)
 WHO = ["learner", "source", "participant", "curriculum", "rotation"]
+NETWORK = "network_seed"
+"""The column that says which of a population's networks answered."""
 
 
 def is_own(table: pd.DataFrame) -> pd.Series:

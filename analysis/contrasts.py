@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.accuracy import MEASURE, accuracy_by_measure, is_own, measures_in
+from analysis.accuracy import MEASURE, NETWORK, accuracy_by_measure, is_own, measures_in
 from analysis.comparisons import Comparison, all_comparisons, hypothesised, hypothesised_measures
 from analysis.geometry import Floats, chance
 from analysis.inference import contrast, equivalence, hedges_g, holm, quasi_binomial
-from analysis.verdicts import Verdict, obstacle, too_few, verdict
+from analysis.verdicts import Verdict, least_margin, too_few, verdict, why_unjudged
 from study.settings import Settings
 from study.settings.analysis import Analysis
 from study.task.grid import Rotation
@@ -71,7 +71,7 @@ def tested_rows(
     for who, groups_of in _learners(table):
         own = {c: who | _accuracy_row(c, groups_of(c), guess, settings) for c in chosen}
         _correct_by_kind(own)
-        _correct([own[comparison] for comparison in planned])
+        correct_together([own[comparison] for comparison in planned])
         rows += [row | {"exploratory": c not in planned} for c, row in own.items() if wanted(c)]
     return rows
 
@@ -81,6 +81,7 @@ def differences(trials: pd.DataFrame, settings: Settings | None = None) -> pd.Da
 
     The contrast is taken of each participant's accuracy minus their own model's, so whatever made
     a schedule hard for both cancels out. An interaction has a row only if it is a hypothesis.
+    Where a model is a population, its networks count as a sample of all that could be trained.
     """
     table, planned, guess = _paired(trials, settings), hypothesised(settings), chance(trials)
     chosen = [c for c in _comparisons(table, settings) if not c.is_interaction or c in planned]
@@ -102,19 +103,21 @@ def levels(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFra
 
     A model can have the participants' effects and still be far more or less accurate than they.
     """
-    rows = []
+    rows, guess = [], chance(trials)
     for (learner, source), table in _paired(trials, settings).groupby(["learner", "source"]):
         own = [
             {"learner": learner, "source": source}
             | dict(zip(["rotation", *MEASURE], key, strict=True))
-            | _test([group], "gap", [1], settings)
-            | {"obstacle": Verdict.TOO_FEW if too_few([len(group)]) else ""}
+            | _gap_test([group], [1], guess, settings)
+            | {"unjudged": Verdict.TOO_FEW if too_few([len(group)]) else ""}
             | {"participants_accuracy": group["own"].mean()}
             | {"model_accuracy": group["accuracy"].mean()}
             for key, group in table.groupby(["rotation", *MEASURE])
         ]
         for whole_task in True, False:
-            _correct([row for row in own if (row["stage"] + row["rounds"] == "") is whole_task])
+            correct_together(
+                [row for row in own if (row["stage"] + row["rounds"] == "") is whole_task]
+            )
         rows += own
     sides = ["participants_accuracy", "model_accuracy"]
     columns = ["learner", "rotation", "cues", *_TEST, *sides, *_LAST, *_PART]
@@ -126,6 +129,9 @@ def _paired(trials: pd.DataFrame, settings: Settings | None) -> pd.DataFrame:
     table = participant_accuracy(trials, settings)
     own = table.loc[is_own(table), ["participant", *MEASURE, "accuracy"]]
     paired = table[~is_own(table)].merge(own.rename(columns={"accuracy": "own"}))
+    if NETWORK in trials:
+        networks = trials[["learner", "participant", NETWORK]].dropna().drop_duplicates()
+        paired = paired.merge(networks, how="left")
     return paired.assign(gap=paired["own"] - paired["accuracy"])
 
 
@@ -153,28 +159,46 @@ def _accuracy_row(
     comparison: Comparison, groups: list[pd.DataFrame], guess: float, settings: Settings | None
 ) -> TableRow:
     row: TableRow = {**comparison.columns, "n": sum(map(len, groups))}
-    row["obstacle"] = obstacle(_values(groups, "accuracy"), guess).item()
+    accuracies = _values(groups, "accuracy")
+    row["unjudged"] = why_unjudged(accuracies, guess).item()
     if not all(map(len, groups)):
         return row | dict.fromkeys(["estimate", "p", "p_equivalent"], math.nan)
     counts = _values(groups, "correct"), _values(groups, "total")
     row["chi2"], row["p_chi2"] = quasi_binomial(*counts, comparison.weights)
     if not comparison.is_interaction:
-        for side, group in zip(("first", "second"), groups, strict=True):
-            row[f"mean_{side}"] = group["accuracy"].mean()
-            row[f"sd_{side}"], row[f"n_{side}"] = group["accuracy"].std(), len(group)
-    return row | _test(groups, "accuracy", comparison.weights, settings)
+        row |= group_summaries(accuracies)
+    margin = least_margin(accuracies, row["unjudged"]).item() if is_own(groups[0]).all() else 0
+    return row | _test(groups, "accuracy", comparison.weights, settings, least_margin=margin)
+
+
+def group_summaries(groups: Sequence[Floats]) -> TableRow:
+    """The mean, standard deviation and size of an effect's first and second groups."""
+    row: TableRow = {}
+    for side, group in zip(("first", "second"), map(pd.Series, groups), strict=True):
+        row |= {f"mean_{side}": group.mean(), f"sd_{side}": group.std(), f"n_{side}": len(group)}
+    return row
 
 
 def _difference_row(
     comparison: Comparison, groups: list[pd.DataFrame], guess: float, settings: Settings | None
 ) -> TableRow:
     own, models = _values(groups, "own"), _values(groups, "accuracy")
-    return _test(groups, "gap", comparison.weights, settings) | {
+    return _gap_test(groups, comparison.weights, guess, settings) | {
         **comparison.columns,
-        "obstacle": obstacle(own + models, guess).item(),
         "participants_effect": np.dot(comparison.weights, [each.mean() for each in own]),
         "model_effect": np.dot(comparison.weights, [each.mean() for each in models]),
     }
+
+
+def _gap_test(
+    groups: list[pd.DataFrame], weights: Sequence[int], guess: float, settings: Settings | None
+) -> TableRow:
+    own = _values(groups, "own")
+    reason = why_unjudged(own + _values(groups, "accuracy"), guess).item()
+    known = all(NETWORK in group and group[NETWORK].notna().all() for group in groups)
+    networks, margin = _values(groups, NETWORK) if known else (), least_margin(own, reason).item()
+    found = _test(groups, "gap", weights, settings, least_margin=margin, networks=networks)
+    return found | {"unjudged": reason}
 
 
 def _values(groups: list[pd.DataFrame], column: str) -> list[Floats]:
@@ -182,14 +206,19 @@ def _values(groups: list[pd.DataFrame], column: str) -> list[Floats]:
 
 
 def _test(
-    groups: list[pd.DataFrame], column: str, weights: Sequence[int], settings: Settings | None
+    groups: list[pd.DataFrame],
+    column: str,
+    weights: Sequence[int],
+    settings: Settings | None,
+    **options: Any,
 ) -> TableRow:
+    """`options` are those of `contrast`."""
     values, span = _values(groups, column), (-1, 1) if column == "gap" else (0, 1)
     smallest = (settings.analysis if settings else Analysis()).smallest_effect
-    answers = int(min(total.min() for total in _values(groups, "total")))
+    options["answers"] = int(min(total.min() for total in _values(groups, "total")))
     return {
-        **contrast(values, weights, span, answers=answers)._asdict(),
-        "p_equivalent": equivalence(values, weights, smallest, span, answers=answers),
+        **contrast(values, weights, span, **options)._asdict(),
+        "p_equivalent": equivalence(values, weights, smallest, span, **options),
         "hedges_g": hedges_g(values, weights),
         "n": sum(map(len, values)),
     }
@@ -200,14 +229,14 @@ def _correct_by_kind(rows: dict[Comparison, TableRow]) -> None:
     for comparison, row in rows.items():
         families[comparison.family].append(row)
     for family in families.values():
-        _correct(family)
+        correct_together(family)
 
 
-def _correct(family: list[TableRow]) -> None:
+def correct_together(family: list[TableRow]) -> None:
     """Add Holm's p and the verdicts that rest on it.
 
     A family lies within one learner, so running another model changes nothing about the people.
     """
     for row, p in zip(family, holm([row["p"] for row in family]), strict=True):
-        found = verdict(row["obstacle"], row["estimate"], p, row["p_equivalent"])
+        found = verdict(row["unjudged"], row["estimate"], p, row["p_equivalent"])
         row.update(p_holm=p, verdict=found.item())

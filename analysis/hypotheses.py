@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from analysis.accuracy import is_own
 from analysis.comparisons import Comparison, hypothesised
 from analysis.contrasts import COLUMNS, tested_rows
 from analysis.geometry import Floats, chance
 from analysis.inference import holm, welch, welch_equivalence
-from analysis.verdicts import Labels, conclusion, obstacle, verdict
+from analysis.verdicts import Labels, conclusion, least_margin, verdict, why_unjudged
 from study.settings import Settings
 from study.task.measures import Measure
 from study.task.schedule import Condition
@@ -34,6 +35,11 @@ def hypotheses(trials: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["hypothesis", "expect", "conclusion", *COLUMNS])
 
 
+def about_participants(tested: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `hypotheses.csv` that decide each hypothesis, and not a model's own effects."""
+    return tested[is_own(tested) | tested["parameter"].notna()].reset_index(drop=True)
+
+
 def conclusions(
     accuracies: Mapping[tuple[Measure, Condition], Floats], settings: Settings
 ) -> Labels:
@@ -47,11 +53,12 @@ def conclusions(
     planned, tests = hypothesised(settings), []
     for comparison in planned:
         groups = [accuracies[comparison.measure, c] for c in comparison.conditions]
-        estimate, error, df, p = welch(groups, comparison.weights)
+        reason = why_unjudged(groups, guess)
+        estimate, error, df, p = welch(groups, comparison.weights, least_margin(groups, reason))
         p_equivalent = welch_equivalence(estimate, error, df, smallest)
-        tests.append((obstacle(groups, guess), estimate, p, p_equivalent))
-    obstacles, estimates, p_values, p_equivalents = map(np.array, zip(*tests, strict=True))
-    verdicts = verdict(obstacles, estimates, holm(p_values.T).T, p_equivalents)
+        tests.append((reason, estimate, p, p_equivalent))
+    reasons, estimates, p_values, p_equivalents = map(np.array, zip(*tests, strict=True))
+    verdicts = verdict(reasons, estimates, holm(p_values.T).T, p_equivalents)
     rows = [planned.index(Comparison.of(each, settings)) for each in settings.hypotheses]
     return np.array(
         [

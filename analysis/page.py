@@ -25,6 +25,11 @@ def number(value: float, digits: int = 2, sign: str = "") -> str:
     return f"{value:{sign}z.{digits}f}".replace("-", "−")
 
 
+def significant(value: float, sign: str = "") -> str:
+    """Three significant digits, for a number whose scale is not known."""
+    return f"{value:{sign}z.3g}".replace("-", "−") if math.isfinite(value) else ABSENT
+
+
 def points(value: float, sign: str = "", digits: int = 1) -> str:
     """A difference between accuracies, in percentage points."""
     return number(100 * value, digits, sign)
@@ -102,7 +107,7 @@ def write_page(template: str, path: Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    numbers = number, points, interval_in_points, percent, p_value
+    numbers = number, significant, points, interval_in_points, percent, p_value
     words = counted, listed, date_range, learner_label, cues_label, measure_label
     pages.filters |= {f.__name__: f for f in (*numbers, *words)}
     pages.filters["json"] = partial(json.dumps, ensure_ascii=False)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from sqlalchemy import Connection, select
@@ -17,6 +17,23 @@ from study.storage.tables.money import SubmissionStatus, submissions
 
 
 @dataclass(frozen=True)
+class FittedValues:
+    """One participant's fit, with the names of the parameters that each remark applies to."""
+
+    values: dict[str, float]
+    checked: bool
+    """Whether the fit recorded which values are flat or at a limit. Those of 0.2.0 did not."""
+    flat: list[str]
+    at_limit: list[str]
+    logarithmic: list[str]
+
+    @classmethod
+    def of(cls, values: dict[str, float], details: dict[str, Any]) -> Self:
+        remarks = (details.get(key, []) for key in ("flat", "at_limit", "log"))
+        return cls(values, "flat" in details, *remarks)
+
+
+@dataclass(frozen=True)
 class RunSummary:
     learner: str
     fingerprint: str
@@ -24,7 +41,7 @@ class RunSummary:
     settings: dict[str, Any]
     description: str
     fitted: bool
-    parameters: dict[str, dict[str, float]]
+    fits: dict[str, FittedValues]
     """Each participant's fitted values. Empty unless the run is a fit."""
     participants: int
     """How many of the sample it has been yoked to."""
@@ -86,7 +103,11 @@ def _run(run: Any, yoked: list[Any]) -> RunSummary:
         run.settings or {},
         run.description,
         run.fitted,
-        {row.participant: row.parameters for row in yoked if row.parameters},
+        {
+            row.participant: FittedValues.of(row.parameters, row.details or {})
+            for row in yoked
+            if row.parameters
+        },
         len(yoked),
         fingerprint([row.trials_hash for row in yoked]),
         versions,

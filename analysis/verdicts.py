@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from analysis.geometry import Floats
-from analysis.inference import ALPHA
+from analysis.inference import ALPHA, unseen_margin
 
 FEWEST = 5
 """Participants that each group needs before a contrast is given a verdict."""
@@ -52,7 +52,7 @@ def too_few(sizes: Sequence[int]) -> bool:
     return min(sizes) < FEWEST or (min(sizes) < SMALL and max(sizes) >= 2 * min(sizes))
 
 
-def obstacle(groups: Sequence[Floats], chance: float) -> Labels:
+def why_unjudged(groups: Sequence[Floats], chance: float) -> Labels:
     """The verdict that keeps these groups from showing an effect, or "" if none does.
 
     Each group holds participants' accuracies along its last axis.
@@ -64,8 +64,13 @@ def obstacle(groups: Sequence[Floats], chance: float) -> Labels:
     return np.select(at_limit, [limit.value for limit in LIMITS], "")
 
 
+def least_margin(accuracies: Sequence[Floats], unjudged: ArrayLike) -> Floats:
+    """`unseen_margin`, for a contrast of participants that can be judged. Otherwise it is 0."""
+    return np.where(np.asarray(unjudged) == "", unseen_margin(accuracies), 0)
+
+
 def verdict(
-    obstacles: ArrayLike, estimate: ArrayLike, p_holm: ArrayLike, p_equivalent: ArrayLike
+    unjudged: ArrayLike, estimate: ArrayLike, p_holm: ArrayLike, p_equivalent: ArrayLike
 ) -> Labels:
     clear = np.less(p_holm, ALPHA)
     tested = np.select(
@@ -73,7 +78,7 @@ def verdict(
         [Verdict.POSITIVE.value, Verdict.NEGATIVE.value, Verdict.EQUIVALENT.value],
         Verdict.UNCLEAR.value,
     )
-    return np.where(np.asarray(obstacles) == "", tested, obstacles)
+    return np.where(np.asarray(unjudged) == "", tested, unjudged)
 
 
 def conclusion(expect: str, verdicts: ArrayLike, p_equivalent: ArrayLike) -> Labels:
@@ -85,3 +90,12 @@ def conclusion(expect: str, verdicts: ArrayLike, p_equivalent: ArrayLike) -> Lab
         [Conclusion.SUPPORTED.value, Conclusion.CONTRADICTED.value, Conclusion.EQUIVALENT.value],
         Conclusion.UNDECIDED.value,
     )
+
+
+def status(found: str) -> str:
+    """What the page calls a verdict, on a contrast that is no hypothesis."""
+    if found in UNJUDGED:
+        return "not judged"
+    if found == Verdict.EQUIVALENT:
+        return Conclusion.EQUIVALENT.value
+    return "clear" if found in CLEAR else "unclear"

@@ -11,6 +11,7 @@ from analysis.accuracy import MEASURE, condition_means, is_own
 from analysis.figures.panels import DOTS, LINE, accuracy_axis, grid, jitter, present, wrapped
 from analysis.figures.style import GREY, INK, for_print
 from analysis.page import measure_label
+from analysis.parameters import Status
 from study.task.measures import Measure
 
 
@@ -42,7 +43,10 @@ def accuracy_dots(each: pd.DataFrame, colours: Mapping[str, str], chance: float)
 
 @for_print()
 def parameter_dots(values: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
-    """Draw `informative_parameters`: a panel for each, with each condition's dots and median."""
+    """A panel for each fitted parameter, with each condition's dots and median.
+
+    A value on an end of its range is a cross.
+    """
     conditions = values.groupby(["rotation", "curriculum"])
     names = [f"{curriculum}, {rotation}" for (rotation, curriculum), _ in conditions]
     panels = values.assign(y=conditions.ngroup()).groupby(["learner", "parameter"], sort=False)
@@ -50,9 +54,10 @@ def parameter_dots(values: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     left = 0.2 + 0.055 * max(map(len, names))
     figure, axes = grid(values[["source"]], titles, LINE * (len(names) + 1), left=left, gap=0.2)
     for ax, ((learner, parameter), rows) in zip(axes, panels, strict=True):
-        ax.plot(
-            rows["value"], rows["y"] + jitter(len(rows), 0.25), color=colours[str(learner)], **DOTS
-        )
+        x, y, colour = rows["value"], rows["y"] + jitter(len(rows), 0.25), colours[str(learner)]
+        at_limit = rows["status"] == Status.AT_LIMIT
+        ax.plot(x[~at_limit], y[~at_limit], color=colour, **DOTS)
+        ax.plot(x[at_limit], y[at_limit], "x", color=colour, markersize=3, mew=0.6)
         medians = rows.groupby("y")["value"].median()
         ax.plot(medians, medians.index, "|", color=INK, markersize=7, mew=1.4)
         ax.set_yticks(range(len(names)), names, color=INK)

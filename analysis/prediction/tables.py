@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from analysis.accuracy import MEASURE, measures_in
+from analysis.accuracy import MEASURE, NETWORK, measures_in
 from analysis.comparisons import all_comparisons
 from analysis.contrasts import participant_accuracy
 from study.settings import Settings
 
 COMPARISON = ["contrast", "rotation", *MEASURE]
-NETWORK = "network_seed"
-"""The column that says which of a population's networks answered."""
 
 
 def effects_by_network(trials: pd.DataFrame, settings: Settings) -> pd.DataFrame:

@@ -10,12 +10,13 @@ from typing import Any
 from sqlalchemy import Row, func, insert, select
 
 from analysis.prediction.stored import load_predictions
-from analysis.preregistration.document import signed_document
+from analysis.preregistration.document import Draft, changes_since, signed_document
 from study.errors import UserError
 from study.files import replacing
 from study.folder import Study
 from study.storage.database import transaction
-from study.storage.plans import departures, planned_values
+from study.storage.planned_lists import numbers_to_store
+from study.storage.plans import hypothesis_numbers, planned_values
 from study.storage.tables import Source, participants, plans
 
 DOCUMENT = "preregistration.md"
@@ -39,20 +40,21 @@ def preregister(study: Study) -> Registration:
     if settings.untestable:
         remedy = "Change or delete that in study.toml. A plan must hold only what can be tested."
         raise UserError(" ".join([*settings.untestable, remedy]))
-    planned = planned_values(study.settings, study.folder)
     took_part = (participants.c.source == Source.HUMAN) & participants.c.curriculum.is_not(None)
     with transaction(study.engine, exclusive=True) as db:
         earlier = db.execute(select(plans).order_by(plans.c.version)).all()
         predictions, outdated = load_predictions(db, study)
-        is_new = not earlier or (
-            bool(departures(earlier[-1].settings, study)) or earlier[-1].predictions != predictions
-        )
+        hypotheses = hypothesis_numbers(db, settings)
+        changes = changes_since(earlier[-1], study, hypotheses, predictions) if earlier else []
+        is_new = not earlier or bool(changes)
         if is_new:
             now, people = (
                 time.time(),
                 db.execute(select(func.count()).where(took_part)).scalar_one(),
             )
-            document, digest = signed_document(study, predictions, people, earlier, now)
+            planned = planned_values(settings, study.folder) | numbers_to_store(hypotheses)
+            draft = Draft(settings, planned, hypotheses, predictions, people, earlier, changes, now)
+            document, digest = signed_document(draft)
             db.execute(
                 insert(plans).values(
                     version=len(earlier) + 1,

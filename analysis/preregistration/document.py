@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
 from importlib.metadata import version
@@ -16,21 +17,42 @@ from analysis.prediction.tables import COMPARISON
 from analysis.report import wording
 from study.folder import Study
 from study.settings import Settings
-from study.storage.plans import departures, planned_values
+from study.storage.planned_lists import Numbered
+from study.storage.plans import departures
 from study.task.measures import GROUPS
 
 
-def signed_document(
-    study: Study,
-    predictions: list[dict[str, Any]],
-    people: int,
-    earlier: Sequence[Any],
-    now: float,
-) -> tuple[str, str]:
-    """The document, and the SHA-256 of all but its last line, which quotes it.
+@dataclass(frozen=True)
+class Draft:
+    """All that a new version of the plan holds."""
 
-    `earlier` holds the rows of the `plans` table.
-    """
+    settings: Settings
+    planned: dict[str, Any]
+    """The values that reports are held to."""
+    hypotheses: Numbered
+    predictions: list[dict[str, Any]]
+    people: int
+    earlier: Sequence[Any]
+    """The rows of the `plans` table."""
+    changes: list[str]
+    now: float
+
+
+def changes_since(
+    last: Any, study: Study, hypotheses: Numbered, predictions: list[dict[str, Any]]
+) -> list[str]:
+    """A sentence for each way in which a new version would differ from a row of `plans`."""
+    found = departures(last.settings, study, hypotheses=hypotheses)
+    said = [f"{key} was {planned}, and is now {now}." for key, planned, now in found]
+    if last.document.partition("\n")[0] != f"# Preregistration: {_as_text(study.settings.title)}":
+        said.append("The title has changed.")
+    if last.predictions != predictions:
+        said.append("The stored predictions have changed.")
+    return said
+
+
+def signed_document(draft: Draft) -> tuple[str, str]:
+    """The document, and the SHA-256 of all but its last line, which quotes it."""
     templates = Environment(
         loader=PackageLoader("analysis", "preregistration"),
         undefined=StrictUndefined,
@@ -39,19 +61,13 @@ def signed_document(
         keep_trailing_newline=True,
     )
     templates.filters |= {"counted": counted, "moment": _moment}
-    settings, design = study.settings, study.settings.design
-    planned = planned_values(settings, study.folder)
+    settings, design = draft.settings, draft.settings.design
+    has_filler = any(map(design.filler_s, design.curricula))
     body = templates.get_template("document.md").render(
-        settings=settings,
-        now=now,
+        **vars(draft),
         release=version("curriculab"),
-        people=people,
-        earlier=earlier,
-        changes=departures(earlier[-1].settings, study) if earlier else [],
-        hypotheses=[
-            wording.hypothesis_sentence(Comparison.of(each, settings), each.expect)
-            for each in settings.hypotheses
-        ],
+        sentences={n: wording.stated(each, settings) for n, each in draft.hypotheses.items()},
+        wording=wording,
         contrasts=[" − ".join(pair) for pair in design.compared],
         kinds=listed([f"on {kind} cues" for kind in wording.probes_in(design)]),
         task=wording.task_sentences(design),
@@ -59,27 +75,30 @@ def signed_document(
         analysis=wording.analysis_sentences(
             settings, wording.probes_in(design), len(design.stages) > 1
         ),
-        exclusions=list(wording.exclusion_rules(settings.exclusions).values()),
-        predictions=predictions,
-        predicted=_predicted(settings, predictions),
+        exclusions=list(wording.exclusion_rules(settings.exclusions, has_filler).values()),
+        predicted=_predicted(draft),
     )
     # Indented lines are code to Markdown, so these values need no escaping.
-    values = ((key, json.dumps(value, ensure_ascii=False)) for key, value in planned.items())
+    values = ((key, json.dumps(value, ensure_ascii=False)) for key, value in draft.planned.items())
     body += "".join(f"    {' '.join(key.split())} = {value}\n" for key, value in values) + "\n"
     digest = sha256(body.encode()).hexdigest()
     return f"{body}SHA-256 of every line above this one: {digest}\n", digest
 
 
-def _predicted(settings: Settings, predictions: list[dict[str, Any]]) -> dict[str, list[str]]:
+def _predicted(draft: Draft) -> dict[str, list[str]]:
     """For each hypothesis or contrast, every model's estimate and interval."""
-    design = settings.design
-    rows = {f"H{n}": Comparison.of(each, settings) for n, each in enumerate(settings.hypotheses, 1)}
+    settings, design, rows = draft.settings, draft.settings.design, {}
+    for number, each in draft.hypotheses.items():
+        if not each.parameter:
+            comparison = Comparison.of(each, settings)
+            rows[f"H{number}: {wording.comparison_words(comparison)}"] = comparison
     if not rows:
         kinds = [measure for measure in design.measures if measure.cues not in GROUPS]
         every = all_comparisons(design.conditions, kinds, settings)
         rows = {wording.comparison_words(each): each for each in every}
     return {
-        name: [_estimate(each, p["effects"]) for p in predictions] for name, each in rows.items()
+        name: [_estimate(each, p["effects"]) for p in draft.predictions]
+        for name, each in rows.items()
     }
 
 

@@ -15,18 +15,22 @@ from analysis.figures.effects import effects_side_by_side
 from analysis.figures.maps import click_maps, error_maps
 from analysis.figures.style import colours
 from analysis.figures.task import task_diagram
+from analysis.hypotheses import about_participants
 from analysis.output import Results, require_own_folder, write_results
-from analysis.ranking import informative_parameters
-from analysis.report.cautions import cautions, departed_plans
+from analysis.parameters import Status, with_conditions
+from analysis.report.cautions import cautions, departed_plans, loss
 from analysis.report.first_screen import FirstScreen
 from analysis.report.methods import methods
+from analysis.report.parameter_lines import exploratory_parameter_lines, undetermined
 from analysis.report.results import StudyResults, compute
 from analysis.report.wording import comparison_words
 from analysis.strategies import click_errors, novel_clicks
 from analysis.verdicts import FEWEST
 from study.folder import Study
 from study.progress import Progress, silent
+from study.task.grid import Rotation
 from study.task.measures import Measure
+from study.task.schedule import Phase
 
 
 def write_report(
@@ -56,6 +60,10 @@ def write_report(
         screen=screen,
         comparison_words=comparison_words,
         cautions=cautions(results),
+        loss=loss(results),
+        decided=about_participants(results.tables["hypotheses"]).to_dict("records"),
+        parameter_lines=exploratory_parameter_lines(results.tables),
+        undetermined=undetermined(results.tables["parameters"]),
         departed=departed_plans(results.plans),
         methods=methods(results) if len(results.sample) else {},
         palette=palette,
@@ -88,12 +96,13 @@ def _draw(
     def by_group(*, fitted: bool) -> pd.DataFrame:
         return rows("retention", results.probed, fitted=fitted)
 
+    fitted = with_conditions(tables["parameters"], tables["participant_accuracy"])
     groups = partial(retention, colours=palette, chance=results.chance)
     figures: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Figure]]] = {
         "effects": (pd.DataFrame(estimates), lambda t: effects_side_by_side(t, palette, smallest)),
         "task": (
             results.sample[results.sample["curriculum"].isin(results.design.curricula)],
-            lambda _: task_diagram(results.design),
+            lambda _: task_diagram(results.design, _imported_examples(results)),
         ),
         "accuracy": (
             rows_of(rows("participant_accuracy", [measure.cues for measure in shown]), shown),
@@ -104,10 +113,22 @@ def _draw(
         **{f"fitted-{kind}": (rows("learning", [kind], fitted=True), curves) for kind in CUES},
         "fitted-retention": (by_group(fitted=True), groups),
         "parameters": (
-            informative_parameters(tables["parameters"], tables["participant_accuracy"]),
+            fitted[fitted["status"] != Status.FLAT],
             lambda t: parameter_dots(t, palette),
         ),
         "clicks": (novel_clicks(trials), lambda t: click_maps(t, palette)),
         "errors": (click_errors(trials), lambda t: error_maps(t, palette)),
     }
     return {name: draw(table) if len(table) else None for name, (table, draw) in figures.items()}
+
+
+def _imported_examples(results: StudyResults) -> dict[str, pd.DataFrame]:
+    """One participant's study trials, for each curriculum that only imported people had."""
+    examples = {}
+    for curriculum, people in results.sample.groupby("curriculum"):
+        if people["design"].isna().all():
+            with_a_rule = people["rotation"] != Rotation.SCRAMBLED
+            theirs = results.trials["participant"] == people["participant"][with_a_rule.idxmax()]
+            studied = theirs & is_own(results.trials) & (results.trials["phase"] == Phase.STUDY)
+            examples[str(curriculum)] = results.trials[studied].sort_values("trial")
+    return examples

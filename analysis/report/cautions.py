@@ -1,7 +1,10 @@
 """What a reader must know about thin or incomplete data, before any result."""
 
+from analysis.hypotheses import about_participants
+from analysis.inference import ALPHA
 from analysis.page import counted, listed, percent, span
 from analysis.report.results import StudyResults
+from analysis.report.wording import p_equals
 from analysis.verdicts import SMALL
 from study.storage.plans import Plan, binding_plans
 
@@ -14,9 +17,10 @@ def cautions(results: StudyResults) -> list[str]:
     sizes = set(sample.groupby(["curriculum", "rotation"]).size())
     if sizes and min(sizes) < SMALL:
         said.append(f"Groups are as small as {min(sizes)}, where an interval can be too narrow.")
-    if sizes and results.plans and sizes != {planned := results.plans[-1].per_condition}:
-        said.append(f"The plan was for {planned} a condition, and there are {span(sizes)}.")
-    said += beyond_the_plan(results)
+    said += unplanned_size(results) + beyond_the_plan(results)
+    if (results.tables["loss"]["p"] < ALPHA).any():
+        said += [*loss(results), "Those who remain may differ, which would bias the contrasts."]
+    said += exclusions_matter(results)
     if len(sample[["design", "trial_count", "hit_radius"]].drop_duplicates()) > 1:
         said.append("Participants who took different designs are pooled: see Methods.")
     if returned := results.provenance.returned:
@@ -31,8 +35,8 @@ def cautions(results: StudyResults) -> list[str]:
     for run in results.provenance.runs:
         if 0 < run.participants < len(sample):
             said.append(
-                f"{run.learner} covers only {run.participants} of the {len(sample)} participants,"
-                " and is compared with those alone."
+                f"{run.learner} covers only {run.participants} of the {len(sample)} participants."
+                " The tables compare it with those alone, while the figures show everybody."
             )
     for row in results.tables["coverage"].to_dict("records"):
         if row["invalid"] >= 0.05:
@@ -41,6 +45,40 @@ def cautions(results: StudyResults) -> list[str]:
                 whose = "the participants' responses were missed"
             said.append(f"{percent(row['invalid'])} of {whose}, and count as wrong.")
     return said
+
+
+def unplanned_size(results: StudyResults) -> list[str]:
+    if results.has_planned_size or results.sample.empty:
+        return []
+    planned = results.plans[-1].per_condition
+    return [f"The plan was for {planned} a condition, and there are {span(results.sizes)}."]
+
+
+def loss(results: StudyResults) -> list[str]:
+    """How far conditions differ in the share of their people who are not analysed."""
+    rows = results.tables["loss"].dropna(subset="p").to_dict("records")
+    if not rows:
+        return []
+    rows.sort(key=lambda row: row["lost"] / row["assigned"])
+    least, most = (
+        f"{row['lost']} of {row['assigned']} in {row['rotation']} {row['curriculum']}"
+        for row in (rows[0], rows[-1])
+    )
+    how = "unequal shares" if rows[0]["p"] < ALPHA else "shares that do not clearly differ"
+    return [f"Conditions lost {how} ({p_equals(rows[0]['p'])}), from {least} to {most}."]
+
+
+def exclusions_matter(results: StudyResults) -> list[str]:
+    """Which hypotheses would end otherwise if no finisher were excluded."""
+    tested = about_participants(results.tables["hypotheses"])
+    reported = dict(zip(tested["hypothesis"], tested["conclusion"], strict=True))
+    changed = [
+        f"H{row['hypothesis']} would be {row['conclusion']}"
+        for row in results.tables["hypotheses_without_exclusions"].to_dict("records")
+        if reported.get(row["hypothesis"]) != row["conclusion"]
+    ]
+    kept = counted(results.excluded, "excluded finisher")
+    return [f"With the {kept} kept, {listed(changed)}."] if changed and reported else []
 
 
 def beyond_the_plan(results: StudyResults) -> list[str]:

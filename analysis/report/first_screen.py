@@ -11,9 +11,10 @@ from analysis.accuracy import is_own, measures_in, rows_of
 from analysis.comparisons import Comparison, all_comparisons
 from analysis.contrasts import TableRow
 from analysis.inference import ALPHA
-from analysis.page import counted, listed, p_value
-from analysis.report.wording import claim
-from analysis.verdicts import CLEAR, LIMITS, UNJUDGED, Conclusion, Verdict
+from analysis.page import counted, listed
+from analysis.report.parameter_lines import hypothesised_parameter_lines
+from analysis.report.wording import claim, corrected_p, p_equals
+from analysis.verdicts import CLEAR, LIMITS, UNJUDGED, Conclusion, Verdict, status
 from study.settings import Settings
 from study.task.measures import GROUPS, Measure
 from study.task.schedule import Condition
@@ -26,20 +27,30 @@ _ONE_AND_MANY = {
 }
 """Each status that a line can have, as the headline says it of one line and of several."""
 
+_NO_ROW: TableRow = {"verdict": Verdict.TOO_FEW}
+
 
 @dataclass(frozen=True)
 class ContrastLine:
     comparison: Comparison
     hypothesis: int | None
-    """Its number in the study file, or None if the line is exploratory."""
+    """Its lasting number, or None if the line is exploratory."""
+    unplanned: str
+    """Why a hypothesis does not count as preregistered, if it does not."""
     claim: str
     status: str
     remark: str
     """Why the line cannot be judged, or the one p-value that decided it."""
     rows: dict[str, TableRow]
     """Each learner's row of `effects` or `interactions`, if it has one."""
-    gaps: dict[str, str]
-    """Each model's verdict in `differences`, if it has one."""
+    gaps: dict[str, TableRow]
+    """Each model's row of `differences`, if it has one."""
+    n: int
+    """How many participants it rests on. A model may cover fewer."""
+
+    def gap(self, model: str) -> str:
+        """The verdict on how a model's effect differs from the participants'."""
+        return str(self.gaps.get(model, _NO_ROW)["verdict"])
 
     def repeats(self, other: "ContrastLine") -> bool:
         """Whether both say the same, as the whole task and the one stage with a test do."""
@@ -60,6 +71,7 @@ class LevelLine(NamedTuple):
     measure: Measure
     rotation: str
     accuracy: float
+    n: int
     rows: dict[str, TableRow]
 
 
@@ -78,6 +90,9 @@ class FirstScreen:
         not_for_hypotheses = [measure for measure in measures if not measure.rounds]
         comparisons = all_comparisons(conditions, not_for_hypotheses, settings) if measures else []
         tested = tables["hypotheses"][is_own(tables["hypotheses"])].to_dict("records")
+
+        self.parameter_lines = hypothesised_parameter_lines(tables) if measures else []
+        """The hypotheses about fitted parameters."""
 
         self.lines = [
             self._line(Comparison.of(hypothesis, settings), row)
@@ -100,28 +115,35 @@ class FirstScreen:
         self.levels = [line for scope in dict.fromkeys(scopes) if (line := self._level(*scope))]
 
     @property
+    def has_hypotheses(self) -> bool:
+        return bool(self.parameter_lines) or any(line.hypothesis for line in self.lines)
+
+    @property
     def headline(self) -> str:
         if self._own.empty:
             return "No usable participant has finished yet."
-        if not self.lines:
+        statuses = [
+            line.status for line in self.lines if line.hypothesis or not self.has_hypotheses
+        ] + [line.status for line in self.parameter_lines]
+        if not statuses:
             return "There is no pair of curricula to compare."
         one, many = (
-            ("hypothesis", "hypotheses") if self.lines[0].hypothesis else ("contrast", "contrasts")
+            ("hypothesis", "hypotheses") if self.has_hypotheses else ("contrast", "contrasts")
         )
-        counts = Counter(line.status for line in self.lines)
+        counts = Counter(statuses)
         if set(counts) == {"not judged"}:
             return "No contrast can be judged."
-        if len(self.lines) == 1:
-            return f"The one {one} {_ONE_AND_MANY[self.lines[0].status][0]}."
+        if len(statuses) == 1:
+            return f"The one {one} {_ONE_AND_MANY[statuses[0]][0]}."
         parts = [
-            f"{counts[status]} {forms[counts[status] > 1]}"
-            for status, forms in _ONE_AND_MANY.items()
-            if counts[status]
+            f"{counts[name]} {forms[counts[name] > 1]}"
+            for name, forms in _ONE_AND_MANY.items()
+            if counts[name]
         ]
         if len(parts) == 1:
-            which = "Both" if len(self.lines) == 2 else f"All {len(self.lines)}"
-            return f"{which} {many} {_ONE_AND_MANY[self.lines[0].status][1]}."
-        return f"Of {len(self.lines)} {many}, {listed(parts)}."
+            which = "Both" if len(statuses) == 2 else f"All {len(statuses)}"
+            return f"{which} {many} {_ONE_AND_MANY[statuses[0]][1]}."
+        return f"Of {len(statuses)} {many}, {listed(parts)}."
 
     @property
     def about_models(self) -> dict[str, str]:
@@ -130,29 +152,30 @@ class FirstScreen:
 
     def missed(self, model: str) -> int:
         """On how many lines a model's effect clearly differs from the participants'."""
-        return sum(line.gaps.get(model) in CLEAR for line in self.lines)
+        return sum(line.gap(model) in CLEAR for line in self.lines)
 
     def compared(self, model: str) -> int:
         """On how many lines a model's effect can be compared with the participants' at all."""
-        return sum(line.gaps.get(model, Verdict.TOO_FEW) not in UNJUDGED for line in self.lines)
+        return sum(line.gap(model) not in UNJUDGED for line in self.lines)
 
     def _about(self, model: str) -> str:
-        gaps = [line.gaps.get(model, Verdict.TOO_FEW) for line in self.lines]
-        levels = [line.rows.get(model, {}).get("verdict", Verdict.TOO_FEW) for line in self.levels]
-        found = {*gaps, *levels}
-        if found <= set(UNJUDGED):
+        levels = [line.rows.get(model, _NO_ROW)["verdict"] for line in self.levels]
+        found = Counter([*(line.gap(model) for line in self.lines), *levels])
+        if set(found) <= {Verdict.TOO_FEW}:
             return "has too few participants to be compared"
-        if found == {Verdict.EQUIVALENT}:
+        if set(found) == {Verdict.EQUIVALENT}:
             return f"matches them to within {self._smallest:g} points on every line"
-        if found.isdisjoint(CLEAR):
-            return "shows no clear difference, nor a match on every line"
         said = []
         for side, verdict in ("less", Verdict.POSITIVE), ("more", Verdict.NEGATIVE):
             if count := levels.count(verdict):
                 said.append(f"is {side} accurate on {count} of {counted(len(levels), 'measure')}")
         if missed := self.missed(model):
-            said.append(f"differs on {missed} of {counted(self.compared(model), 'effect')}")
-        return listed(said)
+            said.append(f"differs on {missed} of {counted(len(self.lines), 'effect')}")
+        others = {"matches them": found[Verdict.EQUIVALENT], "is undecided": found[Verdict.UNCLEAR]}
+        others = {} if said else others
+        others["cannot be compared"] = sum(found[verdict] for verdict in UNJUDGED)
+        lines = counted(found.total(), "line")
+        return listed(said + [f"{words} on {n} of {lines}" for words, n in others.items() if n])
 
     def _line(self, comparison: Comparison, tested: TableRow | None = None) -> ContrastLine:
         """`tested` is the participants' row of `hypotheses`, if the line is one."""
@@ -160,20 +183,22 @@ class FirstScreen:
             "interactions" if comparison.is_interaction else "effects", comparison.columns
         )
         gaps = self._rows("differences", comparison.columns)
-        own = tested or rows.get(self._own["learner"].iloc[0], {"verdict": Verdict.TOO_FEW})
+        own = tested or rows.get(self._own["learner"].iloc[0], _NO_ROW)
         verdict = own["verdict"]
         if tested:
-            words, status = claim(comparison, tested["expect"]), tested["conclusion"]
+            words, outcome = claim(comparison, tested["expect"]), tested["conclusion"]
         else:
-            words, status = claim(comparison, verdict), _status(verdict)
+            words, outcome = claim(comparison, verdict), status(verdict)
         return ContrastLine(
             comparison,
             own.get("hypothesis"),
+            own.get("unplanned", ""),
             words,
-            status,
+            outcome,
             self._remark(comparison, own),
             rows,
-            {model: row["verdict"] for model, row in gaps.items()},
+            gaps,
+            own.get("n", 0),
         )
 
     def _remark(self, comparison: Comparison, row: TableRow) -> str:
@@ -187,11 +212,10 @@ class FirstScreen:
             return f"every group is at {verdict}"
         negligible = row["p_equivalent"] < ALPHA
         if verdict == Verdict.EQUIVALENT or (negligible and row.get("expect") == "none"):
-            return f"under {self._smallest:g} points, {_p(row['p_equivalent'])}"
+            return f"under {self._smallest:g} points, {p_equals(row['p_equivalent'])}"
         if negligible:
-            return f"{_p(row['p_holm'])}, but under {self._smallest:g} points"
-        corrected_away = verdict == Verdict.UNCLEAR and row["p"] < ALPHA
-        return _p(row["p_holm"]) + (" after correction" if corrected_away else "")
+            return f"{p_equals(row['p_holm'])}, but under {self._smallest:g} points"
+        return corrected_p(row)
 
     def _accuracies(self, measure: Measure) -> pd.DataFrame:
         return rows_of(self._own, [measure])
@@ -200,7 +224,9 @@ class FirstScreen:
         own = self._accuracies(measure)
         own = own[own["rotation"] == rotation]
         rows = self._rows("levels", measure._asdict() | {"rotation": rotation})
-        return LevelLine(measure, rotation, own["accuracy"].mean(), rows) if len(own) else None
+        if own.empty:
+            return None
+        return LevelLine(measure, rotation, own["accuracy"].mean(), len(own), rows)
 
     def _rows(self, table: str, where: dict[str, str]) -> dict[str, TableRow]:
         return {row["learner"]: row for row in self._tables[table] if where.items() <= row.items()}
@@ -211,15 +237,3 @@ def _headlined(measures: list[Measure]) -> list[Measure]:
     whole = [measure for measure in measures if not measure.stage and not measure.rounds]
     tested = {measure.kind for measure in whole if measure.cues in ("novel", *GROUPS)}
     return [measure for measure in whole if measure.kind in tested] or whole
-
-
-def _status(verdict: str) -> str:
-    if verdict in UNJUDGED:
-        return "not judged"
-    if verdict == Verdict.EQUIVALENT:
-        return Conclusion.EQUIVALENT.value
-    return "clear" if verdict in CLEAR else "unclear"
-
-
-def _p(value: float) -> str:
-    return "p < .001" if value < 0.001 else f"p = {p_value(value)}"

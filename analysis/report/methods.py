@@ -4,17 +4,27 @@ from collections import Counter
 from importlib.metadata import version
 
 from analysis.flow import LEFT_EARLY
+from analysis.hypotheses import about_participants
 from analysis.page import counted, date_range, listed, percent, span
-from analysis.report.cautions import beyond_the_plan, departed_plans
+from analysis.report.cautions import (
+    beyond_the_plan,
+    departed_plans,
+    exclusions_matter,
+    loss,
+    unplanned_size,
+)
 from analysis.report.results import StudyResults
 from analysis.report.wording import (
+    COMPARING_MODELS,
+    COMPARING_PARAMETERS,
+    LOSS,
+    RANKING_MODELS,
     analysis_sentences,
     exclusion_rules,
     procedure_sentences,
     task_sentences,
 )
 from study.storage.tables import Source
-from study.task.folds import FOLDS
 
 
 def methods(results: StudyResults) -> dict[str, str]:
@@ -50,6 +60,9 @@ def _participants(results: StudyResults) -> list[str]:
         *said,
         f"The analysis covers {counted(len(sample), 'participant')} in"
         f" {counted(len(sizes), 'condition')} ({span(sizes)} a condition).",
+        *unplanned_size(results),
+        *loss(results),
+        *exclusions_matter(results),
     ]
 
 
@@ -70,7 +83,7 @@ def _exclusions(results: StudyResults) -> list[str]:
 
 
 def _task(results: StudyResults) -> list[str]:
-    sample, said = results.sample, task_sentences(results.design)
+    sample, said = results.sample, task_sentences(results.design, results.taught)
     if results.provenance.designs:
         said.append("Those recruited here are assigned to the least full condition.")
     for design, count in results.provenance.designs:
@@ -81,7 +94,8 @@ def _task(results: StudyResults) -> list[str]:
         rounds = own.groupby("participant")["round"].max()[imported["participant"]]
         said.append(
             f"Imported participants did {span(imported['trial_count'])} trials in"
-            f" {span(rounds)} rounds; their procedure is not recorded here."
+            f" {span(rounds)} rounds. Their procedure is not recorded here, and their order of"
+            " trials is their file's, whatever their curriculum is called."
         )
     return [
         *said,
@@ -124,19 +138,10 @@ def _analysis(results: StudyResults) -> list[str]:
             "Where no group varies at all, the interval is a bound from the count of answers."
         )
     said.append("A condition's mean accuracy has Korn and Graubard's interval.")
-    if results.models:
-        said.append(
-            "A model is compared with the participants through each one's accuracy minus that of"
-            " their own model, in level and in each contrast, with Holm's correction within each"
-            " model. Error consistency (Geirhos et al., 2020) takes its expected agreement within"
-            " rounds."
-        )
-    if len(tables["ranking"]):
-        said.append(
-            "The likelihood of a click is a model's probability for the nearest location, mixed"
-            " with a uniform lapse. Each participant's lapse, and any free parameters, are chosen"
-            f" by {FOLDS}-fold cross-validation, and models are ranked on the held-out trials."
-        )
+    said += [LOSS] * bool(tables["loss"]["lost"].any())
+    said += [COMPARING_MODELS] * bool(results.models)
+    said += [RANKING_MODELS] * bool(len(tables["ranking"]))
+    said += [COMPARING_PARAMETERS] * bool(len(tables["parameter_effects"]))
     if len(tables["strategies"]):
         said.append(
             "Where the mapping has a rule, strategies are chosen by BIC among four accounts of the"
@@ -158,4 +163,7 @@ def _registration(results: StudyResults) -> list[str]:
     for each in departed_plans(results.plans):
         changes = [f"{key} was {planned} and is {now}" for key, planned, now in each.departures]
         said.append(f"We departed from version {each.version}: {'; '.join(changes)}.")
+    for row in about_participants(results.tables["hypotheses"]).to_dict("records"):
+        if row["unplanned"]:
+            said.append(f"H{row['hypothesis']} was {row['unplanned']}.")
     return said

@@ -1,5 +1,6 @@
 """Everything that the report shows, computed from one snapshot of the database."""
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,14 +8,21 @@ from inspect import signature
 
 import pandas as pd
 
-from analysis.accuracy import condition_means, cue_kinds, is_staged, learning_curve
+from analysis.accuracy import condition_means, cue_kinds, is_own, is_staged, learning_curve
 from analysis.agreement import error_consistency, likelihood
 from analysis.contrasts import differences, effects, interactions, levels, participant_accuracy
-from analysis.flow import coverage, participant_flow
+from analysis.flow import coverage, loss_by_condition, participant_flow
 from analysis.geometry import chance
-from analysis.hypotheses import hypotheses
+from analysis.hypotheses import about_participants, hypotheses
+from analysis.parameters import (
+    parameter_effects,
+    parameter_hypotheses,
+    parameters,
+    parameters_by_condition,
+    with_conditions,
+)
 from analysis.provenance import Provenance, read_provenance
-from analysis.ranking import held_out, informative_parameters, parameters_by_condition, ranking
+from analysis.ranking import held_out, ranking
 from analysis.strategies import strategies, strategy_shares
 from analysis.trials import pick_source, read_participants, read_trials
 from study.folder import Study
@@ -22,7 +30,7 @@ from study.progress import Progress
 from study.settings import Settings
 from study.settings.design import Design
 from study.storage.database import snapshot
-from study.storage.plans import Plan, plan_status
+from study.storage.plans import Plan, hypothesis_numbers, plan_status, unplanned
 from study.storage.tables import Source
 from study.task.curricula import CURRICULA
 from study.task.grid import Rotation
@@ -78,6 +86,21 @@ class StudyResults:
         return int(self.sample["design"].isna().sum())
 
     @property
+    def excluded(self) -> int:
+        """How many finished, and broke an exclusion rule."""
+        return int(self.people["finished"].sum()) - len(self.sample)
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """The usable participants in each of `conditions`."""
+        counts = Counter(zip(self.sample["curriculum"], self.sample["rotation"], strict=True))
+        return [counts[condition] for condition in self.conditions]
+
+    @property
+    def has_planned_size(self) -> bool:
+        return not self.plans or set(self.sizes) == {self.plans[-1].per_condition}
+
+    @property
     def models(self) -> list[str]:
         return [run.learner for run in self.provenance.runs if run.participants]
 
@@ -99,6 +122,12 @@ class StudyResults:
     def probed(self) -> list[Cues]:
         """The kinds of cue that got feedback, and were also tested without it."""
         return [kind for kind, probed in self.probes.items() if probed and kind is not Cues.NOVEL]
+
+    @cached_property
+    def taught(self) -> list[Cues]:
+        """The kinds of cue that got feedback."""
+        studied = (self.trials["phase"] == Phase.STUDY).groupby(cue_kinds(self.trials)).any()
+        return [Cues(str(kind)) for kind in studied.index[studied]]
 
     @cached_property
     def is_staged(self) -> bool:
@@ -151,6 +180,10 @@ def compute(
         trials = read_trials(db, sample, progress=progress)
         reported = {run.learner: run.settings for run in provenance.runs if run.participants}
         plans = plan_status(db, study, reported)
+        numbers = list(hypothesis_numbers(db, study.settings))
+        excluded = people[people["finished"] & ~people["usable"]]
+        excluded_trials = read_trials(db, excluded)
+        excluded_fits = parameters(read_provenance(db, excluded, models).runs)
     if provenance.left_out:
         trials = trials[~trials["learner"].isin(provenance.left_out)].reset_index(drop=True)
         trials["learner"] = trials["learner"].cat.remove_unused_categories()
@@ -161,20 +194,31 @@ def compute(
         tables[name] = statistic(trials, **{key: offered[key] for key in wanted})
         progress("Computing statistics", len(tables), len(STATISTICS))
     tables["ranking"] = ranking(tables["held_out"])
-    tables["parameters"] = _parameters(provenance)
-    values = informative_parameters(tables["parameters"], tables["participant_accuracy"])
-    tables["parameters_by_condition"] = parameters_by_condition(values)
     tables["strategy_shares"] = strategy_shares(tables["strategies"])
-    tables["flow"] = participant_flow(people)
+    tables["flow"], tables["loss"] = participant_flow(people), loss_by_condition(people)
+    tables["parameters"] = parameters(provenance.runs)
+    values = with_conditions(tables["parameters"], tables["participant_accuracy"])
+    tables["parameters_by_condition"] = parameters_by_condition(values)
+    tables["parameter_effects"] = parameter_effects(values, study.settings)
+
+    def all_hypotheses(on_accuracy: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:
+        """Both kinds, under their lasting numbers, with a mark on any that came after the data."""
+        rows = [on_accuracy, parameter_hypotheses(effects, study.settings)]
+        table = pd.concat([each for each in rows if len(each)] or rows[1:], ignore_index=True)
+        listed, places = study.settings.analysis.hypotheses, table["hypothesis"] - 1
+        return table.reindex(columns=rows[1].columns).assign(
+            hypothesis=[numbers[place] for place in places],
+            unplanned=[str(unplanned(listed[place], plans) or "") for place in places],
+        )
+
+    tested = all_hypotheses(tables["hypotheses"], tables["parameter_effects"])
+    tables["hypotheses"] = tested
+    if len(excluded) and len(tested):
+        finishers = pd.concat([each[is_own(each)] for each in (trials, excluded_trials)])
+        fits = with_conditions(pd.concat([tables["parameters"], excluded_fits]), finishers)
+        tested = all_hypotheses(
+            hypotheses(finishers.reset_index(drop=True), study.settings),
+            parameter_effects(fits, study.settings),
+        )
+    tables["hypotheses_without_exclusions"] = about_participants(tested)
     return StudyResults(study.settings, source, people, trials, tables, provenance, plans)
-
-
-def _parameters(provenance: Provenance) -> pd.DataFrame:
-    rows = [
-        (run.learner, participant, name, value)
-        for run in provenance.runs
-        for participant, values in run.parameters.items()
-        for name, value in values.items()
-    ]
-    types = {"learner": "str", "participant": "str", "parameter": "str", "value": "float"}
-    return pd.DataFrame(rows, columns=list(types)).astype(types)

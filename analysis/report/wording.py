@@ -1,14 +1,18 @@
 """A study's settings in words, for the report and the preregistration alike."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from analysis.comparisons import Comparison, hypothesised
-from analysis.page import counted, listed, measure_label
-from analysis.verdicts import FEWEST, NEAR, SMALL
+from analysis.inference import ALPHA, BUNCHED, NEAR_A_LIMIT
+from analysis.page import counted, listed, measure_label, p_value
+from analysis.verdicts import FEWEST, NEAR, SMALL, Verdict
 from study.settings import Settings
+from study.settings.analysis import Hypothesis
 from study.settings.design import Design
 from study.settings.screening import Exclusions
 from study.task.curricula import Curriculum, Layout, Order, Orders
+from study.task.folds import FOLDS
 from study.task.grid import Rotation
 from study.task.stages import Cues, Stage, cue_counts
 
@@ -50,9 +54,34 @@ def claim(comparison: Comparison, direction: str | None) -> str:
     return text[0].upper() + text[1:]
 
 
+def parameter_claim(comparison: Comparison, parameter: str, direction: str | None) -> str:
+    """As in `Fitted storing is lower in loaded than in blocked`."""
+    (first, second), subject = comparison.pair, f"Fitted {parameter}"
+    relation = {"positive": "is higher", "negative": "is lower"}.get(direction or "")
+    if not comparison.is_interaction:
+        return f"{subject} {relation} in {first} than in {second}" if relation else subject
+    one, other = comparison.rotations
+    between = f"{first} − {second} in fitted {parameter}"
+    text = f"{between} {relation} when {one} than when {other}" if relation else between
+    return text[0].upper() + text[1:]
+
+
+def p_equals(value: float) -> str:
+    return "p < .001" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def corrected_p(row: Mapping[str, Any]) -> str:
+    """A table row's p after Holm's correction, which it says if the interval would mislead."""
+    corrected_away = row["verdict"] == Verdict.UNCLEAR and row["p"] < ALPHA
+    return p_equals(row["p_holm"]) + (" after correction" if corrected_away else "")
+
+
 def scope(comparison: Comparison) -> str:
     """As in `group A, scrambled`."""
-    return f"{measure_label(comparison.measure)}, {' − '.join(comparison.rotations)}"
+    rotations = " − ".join(comparison.rotations)
+    if not comparison.measure.cues:  # a contrast of a fitted parameter
+        return rotations
+    return f"{measure_label(comparison.measure)}, {rotations}"
 
 
 def comparison_words(comparison: Comparison) -> str:
@@ -66,19 +95,31 @@ def hypothesis_sentence(comparison: Comparison, expect: str) -> str:
     return f"{claim(comparison, expect)} on {measure_label(comparison.measure)}{task}."
 
 
-def task_sentences(design: Design) -> list[str]:
+def stated(hypothesis: Hypothesis, settings: Settings) -> str:
+    """`hypothesis_sentence`, or its like for a hypothesis about a fitted parameter."""
+    comparison = Comparison.of(hypothesis, settings)
+    if not hypothesis.parameter:
+        return hypothesis_sentence(comparison, hypothesis.expect)
+    task = "" if comparison.is_interaction else f", in the {comparison.rotations[0]} task"
+    words = parameter_claim(comparison, hypothesis.parameter, hypothesis.expect)
+    return f"{words}{task}, under {hypothesis.model}."
+
+
+def task_sentences(design: Design, taught: Collection[Cues] | None = None) -> list[str]:
+    """`taught` are the kinds of cue that got feedback, where the trials are there to tell."""
+    taught = taught or [stage.teach for stage in design.all_stages if stage.teach]
     rotations = [f"In the {name} task, {_ROTATIONS[name]}." for name in design.rotations]
     curricula = [f"{name} ({_curriculum(design.definitions[name])})" for name in design.curricula]
     said = [
         "In a task after Dekker, Otto and Summerfield (2022), each of five animals in each of five"
         " colours has a hidden location on a 5 × 5 grid in a round arena.",
-        _who_gets_feedback(design.all_stages),
+        _who_gets_feedback(taught),
         "Curriculum and rotation are set between participants.",
         *rotations,
     ]
     if curricula:
         said.append(f"A curriculum sets the study cues and their order: {'; '.join(curricula)}.")
-    if curricula and cue_counts(design.all_stages)[Cues.EXTRA]:
+    if curricula and Cues.EXTRA in taught:
         said.append("An order treats groups C and D as it treats A and B.")
     if Rotation.SCRAMBLED in design.rotations:
         said.append(
@@ -108,7 +149,7 @@ def procedure_sentences(design: Design, who: str = "Participants") -> list[str]:
     ]
 
 
-def exclusion_rules(rules: Exclusions) -> dict[str, str]:
+def exclusion_rules(rules: Exclusions, has_filler: bool = True) -> dict[str, str]:
     """The rules that are switched on, each under the column of `participants` that it reads."""
     said = {}
     if rules.min_median_rt_ms > 0:
@@ -117,6 +158,8 @@ def exclusion_rules(rules: Exclusions) -> dict[str, str]:
         said["same_spot"] = f"more than {100 * rules.max_same_spot:g}% of clicks near one point"
     if rules.max_focus_lost < 1:
         said["focus_lost"] = f"leaving the page on over {100 * rules.max_focus_lost:g}% of trials"
+    if has_filler and (least := rules.min_filler_accuracy) > 0:
+        said["filler_accuracy"] = f"getting under {100 * least:g}% of the filler task's sums right"
     if rules.automated_browser:
         said["automated"] = "an automated browser"
     return said
@@ -152,19 +195,49 @@ def analysis_sentences(settings: Settings, probes: Mapping[Cues, bool], staged: 
     return [
         f"The participant is the unit of analysis. {accuracy} Contrasts are differences between"
         " groups' mean accuracies, with Welch's t and uncorrected 95% intervals.",
+        f"Where a group's quartiles lie within {100 * BUNCHED:g} points of each other, and its"
+        f" median within {100 * NEAR_A_LIMIT:g} of 0 or 100%, it may lack a rare kind of"
+        " participant. The interval then reaches at least as far as the share that it could have"
+        " missed (Clopper and Pearson's limit) would move its mean, and the tests follow suit.",
         families,
         "An effect is clear if its corrected p is under .05. It is equivalent to none if it is not"
         " clear, and two one-sided tests at 5%, uncorrected, put it within"
         f" {100 * settings.analysis.smallest_effect:g} points of zero.",
-        *(_DECISION if count else ()),
+        *(_DECISION if count or settings.parameter_hypotheses else ()),
         f"No conclusion is drawn from a contrast with fewer than {FEWEST} participants in a group"
         f" (or fewer than {SMALL}, beside a group twice as large), or with every group at floor (at"
         f" most {100 * NEAR:g} points above chance) or at ceiling (at least {1 - NEAR:.0%}).",
     ]
 
 
-def _who_gets_feedback(stages: tuple[Stage, ...]) -> str:
-    taught = {stage.teach for stage in stages}
+LOSS = (
+    "Whether conditions lose unequal shares of people is tested by Pearson's statistic, on shuffles"
+    " of who was lost. Each hypothesis is also given with the excluded finishers kept."
+)
+COMPARING_MODELS = (
+    "A model is compared with the participants through each one's accuracy minus that of their own"
+    " model, in level and in each contrast, with Holm's correction within each model. Where a model"
+    " is a population of networks, the network is a random effect: the interval is from a jackknife"
+    " over networks, unless Welch's is wider. Error consistency (Geirhos et al., 2020) takes its"
+    " expected agreement within rounds."
+)
+RANKING_MODELS = (
+    "The likelihood of a click is a model's probability for the nearest location, mixed with a"
+    " uniform lapse. Each participant's lapse, and any free parameters, are chosen by"
+    f" {FOLDS}-fold cross-validation, and models are ranked on the held-out trials, overall and in"
+    " each rotation. Those likelihoods give each model's frequency among participants, and its"
+    " protected exceedance probability (Stephan et al., 2009; Rigoux et al., 2014), with a uniform"
+    " guess among the candidates."
+)
+COMPARING_PARAMETERS = (
+    "Fitted parameters are contrasted between conditions with Welch's t, on logarithms where they"
+    " were searched on that scale. A value is left out if the likelihood is flat in it, and kept if"
+    " it lies on an end of its range. Hypotheses about parameters are corrected together by Holm's"
+    " method, apart from those about accuracy."
+)
+
+
+def _who_gets_feedback(taught: Collection[Cues]) -> str:
     study = "Nine study cues get feedback, in two groups, A and B"
     extra = "eight extra cues, drawn for each participant from the other 16, in groups C and D"
     if Cues.EXTRA not in taught:
@@ -183,7 +256,8 @@ def _stage(stage: Stage, counts: Mapping[Cues, int]) -> str:
         phases.append(f"{count} study trials on the {stage.teach} cues{order}")
     if stage.test:
         phases.append(f"a test of the {listed(stage.test)} cues")
-    pause = f" begins with {stage.pause_s} s of a filler task, and" if stage.pause_s else ""
+    filler = f"{stage.pause_s} s of a filler task (one-digit sums)"
+    pause = f" begins with {filler}, and" if stage.pause_s else ""
     rounds = "1 round:" if stage.rounds == 1 else f"{stage.rounds} rounds, each of"
     ending = "" if stage.test else ", with no test"
     return f"Stage “{stage.name}”{pause} has {rounds} {' and then '.join(phases)}{ending}."

@@ -70,7 +70,16 @@ class Settings(Section):
 
     @property
     def hypotheses(self) -> list[Hypothesis]:
-        """Those that the design can test."""
+        """Those about accuracy that the design can test."""
+        return [h for h in self._testable if not h.parameter]
+
+    @property
+    def parameter_hypotheses(self) -> list[Hypothesis]:
+        """Those about a fitted parameter that the design can test."""
+        return [h for h in self._testable if h.parameter]
+
+    @property
+    def _testable(self) -> list[Hypothesis]:
         return [h for h in self.analysis.hypotheses if not h.why_untestable(self.design)]
 
     @property

@@ -1,9 +1,9 @@
 """`[analysis]`: the hypotheses that a report answers first."""
 
 from itertools import permutations
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from study.settings.curricula import Name
 from study.settings.design import MAX_TRIALS, Design
@@ -27,7 +27,7 @@ class Hypothesis(Section):
     """One rotation, or two joined by a hyphen for the effect in the first minus the effect in the
     second."""
 
-    cues: Literal["novel", "study", "extra", "A", "B", "C", "D"]
+    cues: Literal["novel", "study", "extra", "A", "B", "C", "D"] | None = None
     """novel, study or extra, or one of the groups A to D where the design tests it."""
 
     stage: Name | None = None
@@ -36,8 +36,37 @@ class Hypothesis(Section):
     rounds: tuple[int, ...] | Literal["last"] | None = None
     """Each round that counts, such as [13, 14], or "last". Unless set, every round counts."""
 
+    model: str | None = Field(default=None, min_length=1, max_length=300)
+    """For a hypothesis about a fitted parameter, in place of cues: the fit's name in the report,
+    such as network-fitted."""
+
+    parameter: str | None = Field(default=None, min_length=1, max_length=100)
+    """That model's parameter, such as storing."""
+
     expect: Annotated[Literal["positive", "negative", "none"], AnyCase]
     """positive or negative, or none for an effect smaller than smallest_effect."""
+
+    @model_validator(mode="after")
+    def _about_cues_or_a_parameter(self) -> Self:
+        if (self.model is None) != (self.parameter is None):
+            raise ValueError("should give both model and parameter, or neither")
+        if not self.parameter and not self.cues:
+            raise ValueError("should give cues, or else a model and its parameter")
+        if self.parameter and (self.cues or self.stage or self.rounds):
+            raise ValueError(
+                "should give no cues, stage or rounds, as a parameter is fitted to the whole task"
+            )
+        if self.parameter and self.expect == "none":
+            raise ValueError(
+                "should expect positive or negative, as smallest_effect is not in a parameter's"
+                " units"
+            )
+        return self
+
+    @field_validator("model")
+    @classmethod
+    def _name_of_the_fit(cls, name: str | None) -> str | None:
+        return name if name is None or "-fitted" in name else f"{name}-fitted"
 
     @field_validator("rotation")
     @classmethod
@@ -48,7 +77,9 @@ class Hypothesis(Section):
 
     @field_validator("cues", mode="before")
     @classmethod
-    def _any_case(cls, given: Any) -> str:
+    def _any_case(cls, given: Any) -> str | None:
+        if given is None:
+            return None
         text = str(given).strip()
         return text.upper() if len(text) == 1 else text.lower()
 
@@ -65,7 +96,7 @@ class Hypothesis(Section):
     @property
     def measure(self) -> Measure:
         rounds = ", ".join(map(str, self.rounds)) if isinstance(self.rounds, tuple) else self.rounds
-        return Measure(self.cues, self.stage or "", rounds or "")
+        return Measure(self.cues or "", self.stage or "", rounds or "")
 
     @property
     def rotations(self) -> tuple[Rotation, ...]:
@@ -82,7 +113,7 @@ class Hypothesis(Section):
             return f"{self.contrast} is not among the contrasts ({', '.join(names) or 'none'})"
         if absent := [rotation for rotation in self.rotations if rotation not in design.rotations]:
             return f"design.rotations lacks {absent[0]}"
-        return _why_unmeasured(self.measure, design)
+        return None if self.parameter else _why_unmeasured(self.measure, design)
 
 
 def _why_unmeasured(measure: Measure, design: Design) -> str | None:
@@ -110,4 +141,5 @@ class Analysis(Section):
 
     hypotheses: Annotated[tuple[Hypothesis, ...], Field(max_length=100), Distinct] = ()
     """Add a table [[analysis.hypotheses]] for each, with contrast, rotation, cues and expect, and
-    perhaps stage or rounds. Without any, every contrast is tested."""
+    perhaps stage or rounds. For a fitted parameter, give model and parameter in place of cues.
+    Without any, every contrast is tested."""

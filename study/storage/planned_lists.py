@@ -54,6 +54,11 @@ def planned_hypotheses(planned: Values) -> Numbered:
     return {item.pop("number", place): Hypothesis.model_validate(item) for place, item in items}
 
 
+def numbers_to_store(hypotheses: Numbered) -> dict[str, int]:
+    """What a plan adds to its settings, so that each hypothesis keeps its number."""
+    return {f"{HYPOTHESES}[{place}].number": n for place, n in enumerate(hypotheses, 1)}
+
+
 def numbered(hypotheses: Sequence[Hypothesis], history: Sequence[Values]) -> Numbered:
     """Give each the number that it last had in a plan. `history` runs from the oldest.
 

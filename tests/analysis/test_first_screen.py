@@ -131,5 +131,5 @@ def check_model(screen, tables):
         ("differs on", sum(gap in CLEAR for gap in gaps)),
     ]:
         assert re.findall(rf"{words} (\d+)", said) == ([str(count)] if count else [])
-    assert ("matches them" in said) == ({*gaps, *shown.verdict} == {"equivalent"})
+    assert ("on every line" in said) == ({*gaps, *shown.verdict} == {"equivalent"})
     assert "too few" not in said or (shown.n < 5).all()

@@ -76,7 +76,7 @@ def test_the_first_screen_answers_the_hypotheses_with_the_numbers_in_effects_csv
     assert not row.exploratory
     estimate, low, high = (round(100 * x) for x in (row.estimate, row.ci_low, row.ci_high))
     assert "Of 2 hypotheses, 1 is supported and 1 is contradicted." in text
-    assert f"unrotated supported p < .001 +{estimate} [{low}, {high}] 0 differs at ceiling" in text
+    assert f"unrotated supported p < .001 +{estimate} [{low}, {high}]‡ 0 differs at ceiling" in text
     assert "network is more accurate on 2 of 2 measures and differs on 2 of 2 effects" in text
     assert f"{NASTY} is less accurate on 2 of 2 measures" in text
 
@@ -97,7 +97,7 @@ def test_a_model_that_wins_on_likelihood_is_seen_to_miss_the_effects(whole):
     assert "own previous answer" in text
     assert f"{NASTY} gives no probabilities" in text
     parameters = pd.read_csv(whole / "tables/parameters.csv")
-    assert list(parameters) == ["learner", "participant", "parameter", "value"]
+    assert list(parameters) == ["learner", "participant", "parameter", "value", "status", "log"]
     assert len(parameters) == 96
 
 
@@ -167,11 +167,13 @@ def test_departures_are_listed_from_every_plan_that_participants_took_part_under
     )
     assert "version 2 of the plan. analysis.smallest_effect was 0.2 and is 0.1" in text
     assert "was 0.3" not in text
-    assert "The plan was for 50 a condition, and there are 1." in text
+    assert "The plan was for 50 a condition, and there are 0 to 1." in text
 
 
 def test_a_plan_is_not_said_to_have_come_before_imported_data(tmp_path, read):
-    recruited, imported = (new_study(tmp_path / name) for name in ("recruited", "imported"))
+    one = {"design": {"curricula": ["blocked"], "rotations": ["unrotated"]}}
+    one |= {"recruitment": {"per_condition": 1}}
+    recruited, imported = (new_study(tmp_path / name, **one) for name in ("recruited", "imported"))
     Lab(recruited).visitor().complete()
     add_participant(imported)
     for study in recruited, imported:
