@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -40,15 +41,20 @@ def source_hash(kind: str, folder: Path) -> str | None:
 
 def code_hash(file: Path, other_models: Collection[str] = ()) -> str:
     """A hash without comments or layout, or those classes in `other_models` that nothing uses."""
+    return _hash_of_source(file.read_bytes(), frozenset(other_models))
+
+
+@lru_cache(maxsize=256)
+def _hash_of_source(source: bytes, other_models: frozenset[str]) -> str:
     with suppress(SyntaxError, ValueError):
-        tree = ast.parse(file.read_bytes())
+        tree = ast.parse(source)
         for node in tree.body[::-1]:
             if isinstance(node, ast.ClassDef) and node.name in other_models:
                 rest = [other for other in tree.body if other is not node]
                 if not re.search(rf"\b{node.name}\b", "\n".join(map(ast.unparse, rest))):
                     tree.body = rest
         return fingerprint(ast.unparse(tree))
-    return fingerprint(file.read_bytes().hex())
+    return fingerprint(source.hex())
 
 
 def _files_of(kind: str, folder: Path) -> set[Path]:

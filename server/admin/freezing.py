@@ -1,6 +1,5 @@
 """Refuse to serve another study's database, or another design or key than participants have."""
 
-import json
 from typing import Any
 
 from sqlalchemy import Connection, exists, func, insert, select
@@ -10,6 +9,7 @@ from server.state import PICTURES, SECRET_KEY_DIGEST, get_state, set_state
 from study.errors import UserError
 from study.fingerprint import fingerprint
 from study.folder import SECRETS_FILE
+from study.settings.comparing import differences, flattened, shown
 from study.settings.design import Design
 from study.storage import ownership
 from study.storage.tables import Source, Status, consents, designs, participants
@@ -64,11 +64,7 @@ def require_frozen_design(db: Connection, site: Site) -> None:
         # Validating fills in any setting that a later release has added.
         was = _frozen_values(Design.model_validate(frozen.settings))
         now = _frozen_values(site.study.settings.design)
-        changes = [
-            f"{key} was {was[key]}, now {now[key]}"
-            for key in was
-            if key in now and was[key] != now[key]
-        ]
+        changes = [f"{key} was {shown(a)}, now {shown(b)}" for key, a, b in differences(was, now)]
         if frozen.id.partition("-")[2] != site.design_id.partition("-")[2]:
             changes.append(_changed_pictures(db, site, frozen.id))
         if changes:
@@ -80,13 +76,12 @@ def require_frozen_design(db: Connection, site: Site) -> None:
             )
 
 
-def _frozen_values(design: Design) -> dict[str, str]:
+def _frozen_values(design: Design) -> dict[str, Any]:
     """What participants meet, by key: not the contrasts, nor a curriculum that is never run."""
-    values: dict[str, Any] = design.model_dump(mode="json", exclude={"contrasts"})
-    for name, definition in values.pop("curriculum").items():
-        if name in design.curricula:
-            values |= {f"curriculum.{name}.{key}": value for key, value in definition.items()}
-    return {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
+    unused = design.curriculum.keys() - design.curricula
+    return flattened(
+        design.model_dump(mode="json", exclude={"contrasts": True, "curriculum": unused})
+    )
 
 
 def _picture_hashes(site: Site) -> dict[str, str]:
