@@ -13,6 +13,7 @@ from analysis.geometry import nearest_location, target_index
 from study.folder import Study, open_study
 from study.progress import Progress, silent
 from study.settings.screening import Exclusions
+from study.sheets import column_key
 from study.storage import tables
 from study.storage.database import snapshot
 from study.storage.sample import default_source, exclusion, usable
@@ -153,6 +154,19 @@ def read_trials(
     trials = pd.concat(ordered or [compact(pd.DataFrame())], ignore_index=True)
     for column in trials.select_dtypes("category"):
         trials[column] = trials[column].cat.remove_unused_categories()
+    return _with_kept_columns(db, trials)
+
+
+def _with_kept_columns(db: Connection, trials: pd.DataFrame) -> pd.DataFrame:
+    """Add what `import --keep` stored, to participants' rows and their models' alike."""
+    kept = read_frame(db, select(tables.kept_columns).order_by(tables.kept_columns.c.name))
+    kept = kept[kept["participant"].isin(trials["participant"].cat.categories)]
+    for _, rows in kept.groupby(kept["name"].map(column_key)):
+        pairs = zip(rows["participant"], rows["cells"], strict=True)
+        values = pd.Series({(who, trial): value for who, own in pairs for trial, value in own})
+        values = values.astype("str" if values.dtype == object else values.dtype)
+        places = pd.MultiIndex.from_frame(trials[["participant", "trial"]])
+        trials[rows["name"].iloc[0]] = values.reindex(places).array
     return trials
 
 

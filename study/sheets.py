@@ -206,11 +206,13 @@ def read_sheet(
     ]
     if not candidates:
         raise UserError(f"{path} is empty.")
-    needed = set(map(_key, required))
-    number, separator, header = max(candidates, key=lambda c: len(needed & set(map(_key, c[2]))))
+    needed = set(map(column_key, required))
+    number, separator, header = max(
+        candidates, key=lambda c: len(needed & set(map(column_key, c[2])))
+    )
 
-    keys = [_key(name) for name in header]
-    if missing := [name for name in required if _key(name) not in keys]:
+    keys = [column_key(name) for name in header]
+    if missing := [name for name in required if column_key(name) not in keys]:
         if len(missing) == len(required):
             raise UserError(
                 f"{path} has no header row naming the columns {', '.join(required)}, with commas,"
@@ -220,14 +222,15 @@ def read_sheet(
             f"{path}, row {number}: the header has no column {', '.join(missing)}. Add or rename"
             f" it. The header has: {', '.join(header)[:500]}."
         )
-    found = [name for name in (*required, *optional) if _key(name) in keys]
-    if twice := [name for name in found if keys.count(_key(name)) > 1]:
+    found = [name for name in (*required, *optional) if column_key(name) in keys]
+    if twice := [name for name in found if keys.count(column_key(name)) > 1]:
         raise UserError(f"{path}, row {number}: two columns are named {twice[0]}. Remove one.")
-    columns = {name: keys.index(_key(name)) for name in found}
+    columns = {name: keys.index(column_key(name)) for name in found}
     return Sheet(path, max_bytes, separator, number, header, columns)
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
+    """Two names with one key are the same column."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 

@@ -45,6 +45,8 @@ def _turn(trial: dict[Hashable, Any]) -> str:
     cue = f"{trial['colour']} {trial['animal']}".replace("<", "(").replace(">", ")")
     click = f"You click at <<{trial['response_x']:z.2f}, {trial['response_y']:z.2f}>>."
     line = f"You see the {cue}. {'You do not click.' if math.isnan(trial['response_x']) else click}"
+    if trial["pause_s"]:
+        line = f"You do another task for {trial['pause_s']} seconds. {line}"
     if trial["phase"] == Phase.TEST:
         return line
     outcome = "You find the treasure at" if trial["correct"] else "You miss. The treasure was at"

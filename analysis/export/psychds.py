@@ -18,6 +18,7 @@ TRIALS = "data/task-trials_data.csv"
 QUESTIONNAIRE = "data/task-questionnaire_data.csv"
 
 _MEANINGS = COLUMNS | PROBABILITY_COLUMNS | REPLY_COLUMN | questionnaire.COLUMNS
+_KEPT = "A column of an imported file, kept as it was. Empty for anybody whose file lacked it."
 
 
 def write_dataset(
@@ -33,7 +34,7 @@ def write_dataset(
     else:
         write_csv(replies.table, folder / QUESTIONNAIRE)
         columns += list(replies.table)
-    meanings = {column: _MEANINGS[str(column)] for column in columns}
+    meanings = {column: _MEANINGS.get(str(column), _KEPT) for column in columns}
 
     simulated = (trials["source"] == Source.SIMULATED).any()
     summary = (

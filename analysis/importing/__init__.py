@@ -1,11 +1,13 @@
 """Adding participants' trials that were collected elsewhere, all or nothing."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from sqlalchemy import select
 
 from analysis.importing.arrivals import ImportedParticipant, arrivals
+from analysis.importing.kept import kept_names, store_kept
 from analysis.importing.rows import OPTIONAL, OTHER_REASON, REQUIRED
 from analysis.importing.sorting import SortedRows, sorted_rows
 from analysis.importing.storing import Fate, store
@@ -23,20 +25,29 @@ MAX_BYTES = 500_000_000
 
 
 def import_trials(
-    study: Study, path: Path, progress: Progress = silent, *, units: Units | None = None
+    study: Study,
+    path: Path,
+    progress: Progress = silent,
+    *,
+    units: Units | None = None,
+    keep: str | Sequence[str] = (),
 ) -> str:
     """Add the participants in a CSV file, and say what was added and what was left out."""
-    sheet, units = read_sheet(path, REQUIRED, OPTIONAL, max_bytes=MAX_BYTES), units or Units()
+    keep, units = kept_names(keep), units or Units()
+    sheet = read_sheet(path, [*REQUIRED, *keep], OPTIONAL, max_bytes=MAX_BYTES)
     design, rules = study.settings.design, study.settings.exclusions
     added: dict[str, int] = {}
     notes: Counter[str] = Counter()
-    with sorted_rows(sheet, design, units, progress) as rows:
+    with sorted_rows(sheet, design, units, keep, progress) as rows:
         _check(rows, design, units, progress)  # first, so that a live server waits for less
         with transaction(study.engine, exclusive=True) as db:
             for done, arrival in enumerate(arrivals(rows, design), 1):
                 fate, participant = store(db, sheet, arrival, rules)
                 if fate is Fate.ADDED:
                     added[participant] = len(arrival.entries)
+                if keep and fate is not Fate.WITHDRAWN:
+                    cells = {(entry.row, entry.trial): entry.kept for entry in arrival.entries}
+                    store_kept(db, sheet, participant, cells, rows.textual)
                 notes.update(_notes(sheet, arrival, fate))
                 progress("Storing participants", done, len(rows.facts))
             flags = db.execute(select(participants.c.id, exclusion(rules))).all()
@@ -45,7 +56,10 @@ def import_trials(
     notes.update(f"Excluded ({reason})" for who, reason in flags if reason and who in added)
     ignored = {
         "Models' rows, which are ignored": rows.models_rows,
+        "Columns that are kept, and so go into exports": ", ".join(keep),
         "Columns that are ignored": ", ".join(sheet.other_columns)[:300],
+        "No hypothesis about a stage will count them": "the file has no column stage"
+        * ("stage" not in sheet.columns and any(each.stage for each in study.settings.hypotheses)),
     }
     who = "participant" if len(added) == 1 else "participants"
     lines = [f"  {note}: {value}" for note, value in {**notes, **ignored}.items() if value]

@@ -55,7 +55,10 @@ def _arrival(
     curriculum = design.definitions[facts.curriculum]
     groups = find_groups(sheet, entries, curriculum, stimuli, facts.rotation, finished=finished)
     trials = [
-        Trial(e.trial, e.round, e.phase, group, stimuli.cue(e.colour, e.animal), e.cell)
+        Trial(
+            *(e.trial, e.round, e.phase, group, stimuli.cue(e.colour, e.animal), e.cell),
+            *(e.stage, e.session, e.pause_s),
+        )
         for e, group in zip(entries, groups, strict=True)
     ]
     now = time()

@@ -2,11 +2,13 @@
 
 import math
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from analysis.importing.kept import KeptCell, read_kept
 from analysis.importing.units import Units
+from study.errors import UserError
 from study.settings.design import MAX_TRIALS, Design
 from study.sheets import Row
 from study.storage.records import imported_id
@@ -14,6 +16,7 @@ from study.storage.sample import REASONS
 from study.storage.tables import Source
 from study.task.grid import Cell, Point, Rotation
 from study.task.schedule import Group, Phase
+from study.task.stages import ONLY_STAGE
 
 REQUIRED = (
     *("participant", "curriculum", "rotation", "trial", "round", "phase", "colour", "animal"),
@@ -21,12 +24,13 @@ REQUIRED = (
 )
 OPTIONAL = (
     *("learner", "source", "group", "correct", "rt_ms", "interrupted"),
-    *("finished", "excluded", "hit_radius", "arena_radius"),
+    *("finished", "excluded", "hit_radius", "arena_radius", "stage", "session", "pause_s"),
 )
 
 SNAP = 0.05
 """How far a target may lie from a location, which allows for rounding to one decimal."""
 
+RENAME = ". If this column means something else, rename it"
 OTHER_REASON = "in the imported file"
 _SOURCES = (Source.HUMAN, Source.SIMULATED)
 YES_NO = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
@@ -61,6 +65,10 @@ class Entry(NamedTuple):
     rt_ms: float | None
     interrupted: bool | None
     said_correct: bool | None
+    stage: str
+    session: int
+    pause_s: int
+    kept: dict[str, KeptCell]
 
 
 def is_a_models(row: Row) -> bool:
@@ -91,7 +99,7 @@ def read_facts(row: Row, design: Design) -> Facts:
     )
 
 
-def read_entry(row: Row, facts: Facts, units: Units) -> Entry:
+def read_entry(row: Row, facts: Facts, units: Units, keep: Sequence[str]) -> Entry:
     grouped = "group" in row.sheet.columns
     return Entry(
         row.number,
@@ -106,6 +114,10 @@ def read_entry(row: Row, facts: Facts, units: Units) -> Entry:
         _within(row, "rt_ms", 0, 1e9),
         None if row.is_blank("interrupted") else YES_NO[_choice(row, "interrupted", YES_NO)],
         YES_NO.get(row.text("correct").lower()),
+        _name(row, "stage", 40).lower() if "stage" in row.sheet.columns else ONLY_STAGE,
+        _count(row, "session") if "session" in row.sheet.columns else 1,
+        round(_within(row, "pause_s", 0, 1e6) or 0),
+        {name: read_kept(row, name) for name in keep},
     )
 
 
@@ -115,14 +127,17 @@ def _choice(row: Row, column: str, options: Collection[str]) -> str:
         if option.lower() == text:
             return option
     allowed = "true or false" if options is YES_NO else f"one of {', '.join(options)}"
-    aside = ". If this column means something else, rename it" if column in OPTIONAL else ""
-    raise row.problem(column, f"should be {allowed}{aside}")
+    raise _wrong(row, column, f"should be {allowed}")
+
+
+def _wrong(row: Row, column: str, complaint: str) -> UserError:
+    return row.problem(column, complaint + (RENAME if column in OPTIONAL else ""))
 
 
 def _name(row: Row, column: str, longest: int) -> str:
     name = " ".join(row.text(column).split())
     if not 0 < len(name) <= longest or "Cc" in map(unicodedata.category, name):
-        raise row.problem(column, f"should be 1 to {longest} printable characters")
+        raise _wrong(row, column, f"should be 1 to {longest} printable characters")
     return name
 
 
@@ -144,7 +159,7 @@ def _within(row: Row, column: str, least: float, most: float) -> float | None:
 def _count(row: Row, column: str) -> int:
     value = row.decimal(column)
     if value is None or not value.is_integer() or not 1 <= value <= MAX_TRIALS:
-        raise row.problem(column, f"should be a whole number from 1 to {MAX_TRIALS}")
+        raise _wrong(row, column, f"should be a whole number from 1 to {MAX_TRIALS}")
     return int(value)
 
 

@@ -4,18 +4,27 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise, permutations
 
-from analysis.importing.rows import Entry
+from analysis.importing.rows import RENAME, Entry
 from study.sheets import Sheet
 from study.task.curricula import Curriculum, Layout, Line, order_in
 from study.task.grid import SIZE, Cell, Rotation, Stimuli
 from study.task.schedule import Group, Phase
+from study.task.stages import Cues
 
 
 def check_order(sheet: Sheet, entries: Sequence[Entry], *, whole: bool) -> None:
     """`entries` are sorted by trial. If they must be `whole`, no number may be missing."""
+    ended: set[str] = set()
     for before, entry in pairwise(entries):
         if entry.round < before.round:
             raise sheet.problem(entry.row, "round", f"goes back from round {before.round}")
+        if entry.stage != before.stage:
+            ended.add(before.stage)
+            if entry.round == before.round or entry.stage in ended:
+                complaint = "begins in the middle of a round, or for a second time. A stage is one"
+                raise sheet.problem(entry.row, "stage", f"{complaint} run of whole rounds{RENAME}")
+        if entry.session < before.session:
+            raise sheet.problem(entry.row, "session", f"goes back from {before.session}{RENAME}")
     for expected, entry in enumerate(entries, 1):
         if whole and entry.trial != expected:
             raise sheet.problem(
@@ -37,15 +46,19 @@ def find_groups(
     finished: bool,
 ) -> list[Group]:
     """Each trial's group: the file's own if it has them, or else A for the line studied first."""
+    extra = Cues.EXTRA.groups
     if rotation.has_rule:
         places, fitting = [entry.cell for entry in entries], curriculum.cells.possible_lines()
     else:  # the lines then show only in the table of colours by animals
         places = [Cell(*stimuli.cue(entry.colour, entry.animal)) for entry in entries]
         fitting = _lines_in_any_order(curriculum.cells)
 
-    studied = []
+    studied, taught = (
+        [],
+        {p for e, p in zip(entries, places, strict=True) if e.phase is Phase.STUDY},
+    )
     for entry, place in zip(entries, places, strict=True):
-        if entry.phase is Phase.STUDY and place not in studied:
+        if entry.phase is Phase.STUDY and place not in studied and entry.group not in extra:
             studied.append(place)
             fitting = [lines for lines in fitting if place in lines[0] + lines[1]]
             if not fitting:
@@ -53,7 +66,8 @@ def find_groups(
                     entry.row,
                     "curriculum",
                     "does not fit where this participant's study cues lie, up to this row. Check"
-                    " the curriculum, and that only trials with feedback have the phase study",
+                    " the curriculum, and that only trials with feedback have the phase study."
+                    " Extra cues need a column group that says C or D",
                 )
     lines = {frozenset(line) for pair in fitting for line in pair}
     blocked_at_first = order_in(curriculum.order, 1, entries[-1].round) == "blocked"
@@ -69,10 +83,10 @@ def find_groups(
             continue
         if given.setdefault(place, entry.group) is not entry.group:
             raise sheet.problem(entry.row, "group", f"was {given[place]} for this cue before")
-        if entry.group is Group.NOVEL and place in groups:
+        if entry.group is Group.NOVEL and place in taught:
             complaint = "cannot be right for a cue that has a study trial"
             raise sheet.problem(entry.row, "group", complaint)
-        if entry.group is not Group.NOVEL and place not in groups and finished:
+        if entry.group is not Group.NOVEL and place not in taught and finished:
             complaint = "should be novel for a cue with no study trial"
             raise sheet.problem(entry.row, "group", complaint)
     return [given.get(place) or groups.get(place, Group.NOVEL) for place in places]

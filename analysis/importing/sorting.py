@@ -3,7 +3,7 @@
 import pickle
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
@@ -34,6 +34,8 @@ class SortedRows:
     """Each id's first row. It stands for them on disk, as the id may be a recruiter's."""
     lengths: Counter[str] = field(default_factory=Counter)
     models_rows: int = 0
+    textual: set[str] = field(default_factory=set)
+    """The kept columns that hold anything but numbers."""
 
     def entries(self, who: str) -> list[Entry]:
         query = "SELECT entry FROM entries WHERE first_row = ? ORDER BY trial"
@@ -62,11 +64,12 @@ class SortedRows:
                 " the trials through the whole task, not within rounds",
             ) from None
         self.lengths[who] += 1
+        self.textual.update(name for name, c in entry.kept.items() if c.text and c.number is None)
 
 
 @contextmanager
 def sorted_rows(
-    sheet: Sheet, design: Design, units: Units, progress: Progress
+    sheet: Sheet, design: Design, units: Units, keep: Sequence[str], progress: Progress
 ) -> Iterator[SortedRows]:
     """Read and check every cell. What is read is kept in a temporary file until the block ends."""
     with closing(sqlite3.connect("")) as scratch:
@@ -81,5 +84,5 @@ def sorted_rows(
             if (written := (row.text("participant"), facts_as_written(row))) != last:
                 who, last = read_id(row), written
                 rows.add_facts(row, who, read_facts(row, design))
-            rows.add_entry(row, who, read_entry(row, rows.facts[who], units))
+            rows.add_entry(row, who, read_entry(row, rows.facts[who], units, keep))
         yield rows

@@ -58,6 +58,9 @@ class Data(StudyFolder):
         scale: Annotated[
             float | None, Option("Multiply responses by this, for arena units.")
         ] = None,
+        keep: Annotated[
+            str | list[str] | None, Option("The file's own columns to keep, such as site,age.")
+        ] = None,
     ) -> Summary:
         """Add people's trials that were collected elsewhere, so that models can be yoked to them.
 
@@ -75,7 +78,7 @@ class Data(StudyFolder):
 
         units = Units(y_axis == "down" if y_axis else None, scale)
         with progress_bars() as bars:
-            return Summary([import_trials(study, file, bars, units=units)])
+            return Summary([import_trials(study, file, bars, units=units, keep=keep or ())])
 
     @checked
     def export(

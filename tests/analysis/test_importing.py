@@ -16,6 +16,7 @@ from analysis.importing import import_trials
 from analysis.importing.rows import REQUIRED
 from analysis.importing.units import Units
 from analysis.trials import load_participants, load_trials
+from server.participants.withdrawal import withdraw
 from study.errors import UserError
 from study.storage import tables
 from study.storage.database import transaction
@@ -354,3 +355,60 @@ def test_a_studys_own_curriculum_is_imported_with_its_groups(tmp_path):
         bring(study, [{name: row[name] for name in REQUIRED} for row in rows])
     bring(study, rows)
     assert list(load_trials(study).group) == [trial.group for trial in trials]
+
+
+def keep(study, rows, names, **dialect):
+    (study.folder / "theirs.csv").write_text(as_csv(rows, **dialect), encoding="utf-8")
+    return import_trials(study, study.folder / "theirs.csv", keep=names)
+
+
+def with_own_columns(who="S01"):
+    own = {"Lab site": "=Paris", "code": "007", "note": "none"}
+    return [row | own | {"Pupil (mm)": f"{row['trial']},5"} for row in rows_of(who)]
+
+
+def test_kept_columns_reach_the_trial_table_and_exports_with_their_types(tmp_path, database_url):
+    study = new_study(tmp_path / "study", design={"rounds": 1}, database_url=database_url)
+    rows, other = with_own_columns(), add_participant(study)
+    rows[1]["Pupil (mm)"] = "NA"
+    assert "ignored: note" in keep(study, rows, "lab_site, code,pupil_mm", delimiter=";")
+    [who] = set(load_participants(study).participant) - {other}
+    add_model(study, "network", [who])
+
+    trials = load_trials(study)
+    for _, own in trials[trials.participant == who].groupby("learner"):
+        assert own.pupil_mm.fillna(0).tolist()[:3] == [1.5, 0, 3.5]
+        assert (set(own.lab_site), set(own.code)) == ({"=Paris"}, {"007"})
+    assert trials[trials.participant == other].code.isna().all()
+    export_trials(study, tmp_path / "set", "psych-ds")
+    assert "`pupil_mm`" in (tmp_path / "set/codebook.md").read_text(encoding="utf-8")
+    assert ",'=Paris," in (tmp_path / "set/data/task-trials_data.csv").read_text(encoding="utf-8")
+
+    withdraw(study.engine, who)
+    with transaction(study.engine) as db:
+        assert not db.execute(select(tables.kept_columns)).all()
+
+
+def test_a_column_can_be_kept_later_but_never_changed(study):
+    rows = [row | {"age": 30} for row in rows_of()]
+    bring(study, rows)
+    for _ in range(2):
+        keep(study, rows, ["age"])
+    assert set(load_trials(study).age) == {30}
+    rows[3]["age"] = 31
+    with pytest.raises(UserError, match=r"row 5, column AGE: '31' differs"):
+        keep(study, rows, "AGE")
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [("sight", "no column sight"), ("Participant", "such a column"), ("=1+1", "with a letter")],
+)
+def test_a_column_that_cannot_be_kept_is_refused_by_name(study, names, expected):
+    with pytest.raises(UserError, match=expected):
+        keep(study, rows_of(), names)
+
+
+def test_a_column_stage_that_means_something_else_is_refused(study):
+    with pytest.raises(UserError, match=r"row 11, column stage: 'test' begins in .* rename it"):
+        bring(study, [row | {"stage": row["phase"]} for row in rows_of()])

@@ -8,7 +8,14 @@ Every module is imported here, so that migrations and backups see all the tables
 """
 
 from study.storage.tables.access import ResumedBrowserRecord, resumed_browsers
-from study.storage.tables.answers import ResponseRecord, TrialRecord, responses, trials
+from study.storage.tables.answers import (
+    KeptColumnRecord,
+    ResponseRecord,
+    TrialRecord,
+    kept_columns,
+    responses,
+    trials,
+)
 from study.storage.tables.base import Record
 from study.storage.tables.money import IdentityRecord, identities
 from study.storage.tables.people import (
@@ -39,6 +46,7 @@ __all__ = [
     "DesignRecord",
     "EventRecord",
     "IdentityRecord",
+    "KeptColumnRecord",
     "ModelAnswerRecord",
     "ParticipantRecord",
     "PlanRecord",
@@ -56,6 +64,7 @@ __all__ = [
     "designs",
     "events",
     "identities",
+    "kept_columns",
     "model_answers",
     "participants",
     "plans",

@@ -1,6 +1,8 @@
 """Participants' trials, and their answers."""
 
-from sqlalchemy import Double, Table
+from typing import Any
+
+from sqlalchemy import JSON, Double, Table
 from sqlmodel import Field
 
 from study.storage.tables.base import Record, answers_a_trial
@@ -53,5 +55,17 @@ class ResponseRecord(Record, table=True):
     """These three describe the filler task just before the trial, if there was one."""
 
 
+class KeptColumnRecord(Record, table=True):
+    """One of an imported file's own columns, for one participant."""
+
+    __tablename__ = "kept_columns"
+
+    participant: str = Field(primary_key=True, foreign_key="participants.id")
+    name: str = Field(primary_key=True)
+    cells: list[Any] = Field(sa_type=JSON)
+    """Pairs of a trial's number and its value, which is a number, a text or None."""
+
+
+kept_columns: Table = Record.metadata.tables["kept_columns"]
 trials: Table = Record.metadata.tables["trials"]
 responses: Table = Record.metadata.tables["responses"]
