@@ -41,12 +41,13 @@ def about_participants(tested: pd.DataFrame) -> pd.DataFrame:
 
 
 def conclusions(
-    accuracies: Mapping[tuple[Measure, Condition], Floats], settings: Settings
+    accuracies: Mapping[tuple[Measure, Condition], Floats], settings: Settings, others: int = 0
 ) -> Labels:
     """What `hypotheses` concludes of many studies, as an array of hypotheses by studies.
 
     `accuracies[measure, condition]` is an array of studies by participants. The tests, correction
     and rules are the report's, except that a contrast in which nobody varies at all is undecided.
+    `others` counts further contrasts that are corrected for, each with a p of 1.
     """
     design, smallest = settings.design, settings.analysis.smallest_effect
     guess = chance(pd.DataFrame([design.model_dump(include={"hit_radius", "arena_radius"})]))
@@ -58,7 +59,8 @@ def conclusions(
         p_equivalent = welch_equivalence(estimate, error, df, smallest)
         tests.append((reason, estimate, p, p_equivalent))
     reasons, estimates, p_values, p_equivalents = map(np.array, zip(*tests, strict=True))
-    verdicts = verdict(reasons, estimates, holm(p_values.T).T, p_equivalents)
+    family = np.pad(p_values.T, [(0, 0), (0, others)], constant_values=1)
+    verdicts = verdict(reasons, estimates, holm(family).T[: len(planned)], p_equivalents)
     rows = [planned.index(Comparison.of(each, settings)) for each in settings.hypotheses]
     return np.array(
         [

@@ -1,31 +1,27 @@
-"""Power against sample size, by simulating the report's own test."""
+"""Power against sample size, for one effect at a time."""
 
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from analysis.accuracy import MEASURE, is_own
-from analysis.comparisons import hypothesised
+from analysis.comparisons import Comparison, hypothesised
 from analysis.export.tables import write_csv
 from analysis.figures.power import power_curves
 from analysis.figures.style import save
-from analysis.geometry import Floats
-from analysis.inference import ALPHA, DIFFERENCE, welch
 from analysis.output import Results, require_own_folder
 from analysis.page import measure_label, percent, points
+from analysis.simulated_studies import SimulatedStudies, feasible_sd, require_possible_sd
 from analysis.trials import load_trials
 from analysis.verdicts import FEWEST, LIMITS, Verdict
 from study.errors import UserError
-from study.progress import Progress
+from study.progress import Progress, silent
 from study.settings import Settings
 from study.task.measures import Measure
 
 MAX_SIZE = 2000
-STUDIES = 4000
-"""Simulated studies behind each figure, whose standard error is then under 1 point."""
+_ANY_CONTRAST = {"contrast": "blocked-interleaved", "rotation": "unrotated", "cues": "novel"}
 
 
 def planned(effect: float, baseline: float, sd: float) -> pd.DataFrame:
@@ -41,19 +37,6 @@ def planned(effect: float, baseline: float, sd: float) -> pd.DataFrame:
     row = {"mean_first": means[0], "mean_second": means[1]}
     row |= {"sd_first": feasible_sd(means[0], sd), "sd_second": feasible_sd(means[1], sd)}
     return pd.DataFrame([{"scenario": "planned effect"} | row])
-
-
-def require_possible_sd(sd: float) -> None:
-    if not 0 < sd < 0.5:
-        raise UserError(
-            f"The standard deviation of accuracies must be above 0 and below 0.5, but it is {sd:g}."
-            " Write 30 points as 0.3."
-        )
-
-
-def feasible_sd(mean: float, sd: float) -> float:
-    """`sd`, or just under the most that accuracies with this mean can vary, if that is less."""
-    return min(sd, 0.995 * math.sqrt(max(0, mean * (1 - mean))))
 
 
 def pilot_trials(pilot: Path, simulated: bool = False) -> pd.DataFrame:
@@ -92,30 +75,30 @@ def family_size(settings: Settings) -> int:
 
 
 def power(
-    scenarios: pd.DataFrame, sizes: Sequence[int], *, family: int = 8, seed: int = 1
+    scenarios: pd.DataFrame, sizes: Sequence[int], *, family: int = 8, progress: Progress = silent
 ) -> pd.DataFrame:
-    """For each scenario and number of participants a condition, how often the effect is found.
+    """For each scenario and sample size, how often the report would find the effect.
 
-    Participants' accuracies are drawn from a beta distribution with each group's mean and standard
-    deviation. `power` is for p < .05 in the right direction. `power_corrected` is for
-    p < .05 / `family`, which is the most that Holm's correction can ask.
+    `power` is for an effect that is the only hypothesis. `power_corrected` is for one of `family`
+    contrasts, where no other has an effect to ease Holm's correction.
     """
     if not sizes or not all(FEWEST <= size <= MAX_SIZE for size in sizes):
         raise UserError(f"Sample sizes must lie between {FEWEST} and {MAX_SIZE} a condition.")
-    rng, rows = np.random.default_rng(seed), []
-    for scenario in scenarios.to_dict("records"):
-        groups = [
-            draw_accuracies(
-                scenario[f"mean_{side}"], scenario[f"sd_{side}"], (STUDIES, max(sizes)), rng
-            )
-            for side in ("first", "second")
-        ]
-        truth = scenario["mean_first"] - scenario["mean_second"]
+    rows = []
+    for done, scenario in enumerate(scenarios.to_dict("records"), 1):
+        means, sds = ([scenario[f"{k}_first"], scenario[f"{k}_second"]] for k in ("mean", "sd"))
+        expected = _ANY_CONTRAST | {"expect": "negative" if means[0] < means[1] else "positive"}
+        settings = Settings.model_validate({"analysis": {"hypotheses": [expected]}})
+        [effect] = settings.hypotheses
+        cells = [(effect.measure, each) for each in Comparison.of(effect, settings).conditions]
+        studies = SimulatedStudies(
+            settings, *(dict(zip(cells, v, strict=True)) for v in (means, sds))
+        )
         for size in sorted(set(sizes)):
-            estimate, _, _, p = welch([group[:, :size] for group in groups], DIFFERENCE)
-            p = np.where(estimate * truth >= 0, p, 1)
-            found = {"power": np.mean(p < ALPHA), "power_corrected": np.mean(p < ALPHA / family)}
-            rows.append(scenario | {"per_condition": size} | found)
+            alone, corrected = (studies.power(size, others)[effect] for others in (0, family - 1))
+            found = {"per_condition": size, "power": alone, "power_corrected": corrected}
+            rows.append(scenario | found)
+        progress("Simulating power", done, len(scenarios))
     return pd.DataFrame(rows)
 
 
@@ -129,7 +112,7 @@ def power_results(
     """`power` in words and as a figure, which are also saved if there is a folder `out`."""
     if out:
         require_own_folder(out, "power")
-    table = power(scenarios, sizes, family=(family := family_size(settings)))
+    table = power(scenarios, sizes, family=(family := family_size(settings)), progress=progress)
     said, figure = list(_in_words(table, family)), power_curves(table)
     if out:
         save(figure, out, "power")
@@ -158,13 +141,3 @@ def _in_words(table: pd.DataFrame, family: int) -> Iterator[str]:
         yield ""
     if "source" in table:
         yield "A pilot's effect is uncertain. Plan for the smallest that matters, with --effect."
-
-
-def draw_accuracies(
-    mean: float, sd: float, shape: tuple[int, int], rng: np.random.Generator
-) -> Floats:
-    """Participants' accuracies from a beta distribution, as an array of studies by participants."""
-    if (sd := feasible_sd(mean, sd)) < 1e-6:
-        return np.full(shape, mean)
-    concentration = mean * (1 - mean) / sd**2 - 1
-    return rng.beta(mean * concentration, (1 - mean) * concentration, shape)

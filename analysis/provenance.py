@@ -8,11 +8,10 @@ from typing import Any, Self
 import pandas as pd
 from sqlalchemy import Connection, select
 
-from study.errors import UserError
 from study.fingerprint import fingerprint
 from study.settings.design import Design
-from study.storage.deleted_runs import DeletedRun, deleted_runs
-from study.storage.tables import consents, designs, runs, yokings
+from study.storage.deleted_runs import DeletedRun, deleted_runs, labelled_runs
+from study.storage.tables import consents, designs, yokings
 from study.storage.tables.money import SubmissionStatus, submissions
 
 
@@ -69,10 +68,7 @@ def read_provenance(
     db: Connection, sample: pd.DataFrame, models: Collection[str] | None = None
 ) -> Provenance:
     """`sample` holds rows of `read_participants`, and `models` the labels of the runs wanted."""
-    stored = {row.learner: row for row in db.execute(select(runs).order_by(runs.c.id))}
-    if unknown := [label for label in models or () if label not in stored]:
-        known = ", ".join(stored) or "none"
-        raise UserError(f"No run is labelled {unknown[0]!r}. This study has: {known}.")
+    stored = labelled_runs(db, required=models or ())
     left_out = [label for label in stored if models is not None and label not in models]
     took, agreed = Counter(sample["design"]), Counter(sample["consent"])
     ids, yoked = set(sample["participant"]), defaultdict(list)

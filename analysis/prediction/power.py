@@ -16,9 +16,9 @@ import pandas as pd
 from analysis.accuracy import CUES, MEASURE, accuracy_with_groups, is_own
 from analysis.comparisons import Comparison, all_comparisons, hypothesised
 from analysis.contrasts import participant_accuracy
-from analysis.hypotheses import conclusions
-from analysis.power import draw_accuracies, require_possible_sd
-from analysis.verdicts import FEWEST, Conclusion
+from analysis.simulated_studies import STUDIES as STUDIES
+from analysis.simulated_studies import Cells, SimulatedStudies, require_possible_sd
+from analysis.verdicts import FEWEST
 from study.errors import UserError
 from study.progress import Progress, silent
 from study.settings import Settings
@@ -26,17 +26,11 @@ from study.settings.analysis import Hypothesis
 from study.task.measures import GROUPS, Measure
 from study.task.schedule import Condition
 
-STUDIES = 2000
-"""Simulated studies behind each figure, whose standard error is then at most 1.1 points."""
-
 WANTED = 0.8
 SIZES = (5, 7, 10, 14, 20, 28, 40, 56, 80, 112, 160, 225, 320, 450, 640, 1000)
 """Participants in a condition. The sample needed is interpolated between two of these."""
 
 SMALLEST = "the smallest that matters"
-
-Means = Mapping[tuple[Measure, Condition], float]
-"""Mean accuracy for each measure and condition."""
 
 
 @dataclass(frozen=True)
@@ -104,23 +98,12 @@ def power_table(
 
 
 def simulate_power(
-    settings: Settings, means: Means, spread: Spread, asked: Sequence[Hypothesis]
+    settings: Settings, means: Cells, spread: Spread, asked: Sequence[Hypothesis]
 ) -> list[dict[str, object]]:
     """The power of some of the settings' hypotheses, if these are the true means."""
-    rng, planned = np.random.default_rng(1), settings.recruitment.per_condition
-    drawn = {cell: np.empty((STUDIES, 0)) for cell in means}
-
-    def power_at(size: int) -> dict[Hypothesis, float]:
-        for (measure, condition), so_far in drawn.items():
-            if (more := size - so_far.shape[1]) > 0:
-                new = draw_accuracies(
-                    means[measure, condition], spread.sds[measure.cues], (STUDIES, more), rng
-                )
-                drawn[measure, condition] = np.hstack([so_far, new])
-        found = conclusions({cell: each[:, :size] for cell, each in drawn.items()}, settings)
-        shares = (found == Conclusion.SUPPORTED).mean(axis=1)
-        return dict(zip(settings.hypotheses, shares.tolist(), strict=True))
-
+    sds = {(measure, condition): spread.sds[measure.cues] for measure, condition in means}
+    power_at = SimulatedStudies(settings, means, sds).power
+    planned = settings.recruitment.per_condition
     effects = {each: _effect(Comparison.of(each, settings), means) for each in asked}
     hopeful = [each for each in asked if _could_be_supported(each, effects[each], settings)]
     curve: list[dict[Hypothesis, float]] = []
@@ -155,7 +138,7 @@ def _could_be_supported(hypothesis: Hypothesis, effect: float, settings: Setting
     return effect > 0 if hypothesis.expect == "positive" else effect < 0
 
 
-def _effect(comparison: Comparison, means: Means) -> float:
+def _effect(comparison: Comparison, means: Cells) -> float:
     levels = [means[comparison.measure, condition] for condition in comparison.conditions]
     return float(np.dot(comparison.weights, levels))
 
@@ -165,7 +148,7 @@ def _cells(settings: Settings) -> list[tuple[Measure, Condition]]:
     return list(dict.fromkeys(cells))
 
 
-def _smallest_effect(hypothesis: Hypothesis, settings: Settings) -> Means:
+def _smallest_effect(hypothesis: Hypothesis, settings: Settings) -> Cells:
     """This hypothesis is just true, and there is no other effect to ease the correction."""
     comparison = Comparison.of(hypothesis, settings)
     sign = {"positive": 1, "negative": -1, "none": 0}[hypothesis.expect]
@@ -175,7 +158,7 @@ def _smallest_effect(hypothesis: Hypothesis, settings: Settings) -> Means:
     return dict.fromkeys(_cells(settings), 0.5) | own
 
 
-def _models_effects(levels: pd.Series, settings: Settings) -> Means:
+def _models_effects(levels: pd.Series, settings: Settings) -> Cells:
     """A model's means, with each rotation's moved to lie around 50%, where people can vary most."""
     middles = levels.groupby([*MEASURE, "rotation"]).agg(lambda own: (own.min() + own.max()) / 2)
     return {
@@ -198,7 +181,7 @@ def _families(settings: Settings) -> list[Settings]:
 
 
 def _following_the_truth(
-    settings: Settings, asked: Sequence[Hypothesis], means: Means
+    settings: Settings, asked: Sequence[Hypothesis], means: Cells
 ) -> tuple[Settings, list[Hypothesis]]:
     """The settings, and those of their hypotheses that are `asked`, expecting the true signs."""
     turned = {

@@ -8,6 +8,7 @@ from study.settings import Settings
 from study.settings.design import PRESETS
 from study.settings.presets import preset_settings
 from tests.analysis.filling import fill
+from tests.analysis.test_prediction import model, powers, settings_with
 from tests.studies import curriculab
 
 
@@ -18,8 +19,18 @@ def test_power_for_a_near_normal_population_is_the_textbooks():
         assert list(table[column]) == pytest.approx(expected, abs=0.025)
 
 
-def test_no_effect_is_found_at_the_tests_own_level():
-    assert power(planned(0, 0.4, 0.3), [50]).power.item() == pytest.approx(0.05, abs=0.012)
+def test_no_effect_is_found_in_the_expected_direction_at_half_the_tests_level():
+    assert power(planned(0, 0.4, 0.3), [50]).power.item() == pytest.approx(0.025, abs=0.01)
+
+
+def test_it_gives_what_predict_gives_for_the_same_effect():
+    settings = settings_with({"expect": "positive"})
+    [_, predicted] = powers(model("m", 60, 40), settings, sd=0.3)["power"]
+    assert power(planned(0.2, 0.4, 0.3), [50]).power.item() == pytest.approx(predicted, abs=0.03)
+
+
+def test_an_effect_that_the_report_would_call_a_ceiling_has_no_power():
+    assert power(planned(0.02, 0.97, 0.02), [100]).power.item() == 0
 
 
 @pytest.mark.parametrize(
