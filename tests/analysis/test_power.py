@@ -16,7 +16,7 @@ def test_power_for_a_near_normal_population_is_the_textbooks():
     table = power(planned(0.05, 0.475, 0.1), [20, 64], family=8)
     for column, alpha in ("power", 0.05), ("power_corrected", 0.05 / 8):
         expected = [TTestIndPower().power(0.5, n, alpha) for n in (20, 64)]
-        assert list(table[column]) == pytest.approx(expected, abs=0.025)
+        assert list(table[column]) == pytest.approx(expected, abs=0.035)  # 3 standard errors
 
 
 def test_no_effect_is_found_in_the_expected_direction_at_half_the_tests_level():
