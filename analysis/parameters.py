@@ -22,6 +22,7 @@ ON_LOGARITHMS = " on log10"
 """Ends the `method` of a contrast of a parameter that is searched on a logarithmic scale."""
 
 _NO_MEASURE = Measure("")
+_UNTESTED: TableRow = {"estimate": 0, "p": 1, "p_equivalent": math.nan, "unjudged": ""}
 
 
 class Status(StrEnum):
@@ -103,16 +104,9 @@ def parameter_effects(values: pd.DataFrame, settings: Settings | None = None) ->
             [r for (name, _, c), r in rows.items() if (name, c.is_interaction) == kind]
         )
     # A hypothesis that cannot be tested yet still counts, or fitting one model first would help it.
-    absent = [_UNTESTED | {"p": 1.0} for _ in planned - rows.keys()]
-    correct_together([*(rows[key] for key in planned & rows.keys()), *absent])
+    tested = [rows[key] for key in planned & rows.keys() if math.isfinite(rows[key]["p"])]
+    correct_together(tested + [dict(_UNTESTED) for _ in range(len(planned) - len(tested))])
     return pd.DataFrame(list(rows.values()), columns=[*COLUMNS, "parameter"])
-
-
-_UNTESTED: TableRow = {
-    "estimate": math.nan,
-    "p_equivalent": math.nan,
-    "unjudged": Verdict.TOO_FEW.value,
-}
 
 
 def parameter_hypotheses(effects: pd.DataFrame, settings: Settings) -> pd.DataFrame:

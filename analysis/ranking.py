@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.accuracy import is_own
 from analysis.agreement import IDEAL, UNIFORM
+from analysis.frequencies import model_frequencies
 from analysis.geometry import nearest_location
 from analysis.ideal import ideal_p_click
 from analysis.inference import mean
@@ -66,10 +67,11 @@ def ranking(scores: pd.DataFrame) -> pd.DataFrame:
     The sample is that of the model with the most participants, so a trial run shrinks nothing.
     Models that cover it all get a `rank`, and count the participants that they are `best_for`. A
     uniform guess counts those for whom no model is better. `gap` is each learner's gain minus the
-    first model's, paired over the participants that both have.
+    first model's, paired over the participants that both have, on whom the first gains
+    `first_gain`. The ranked models and the uniform guess share out `frequency` and `exceedance`.
     """
     columns = ["learner", "source", "rank", "n", "gain", "ci_low", "ci_high"]
-    columns += ["gap", "gap_low", "gap_high", "best_for"]
+    columns += ["gap", "gap_low", "gap_high", "best_for", "frequency", "exceedance", "first_gain"]
     gains = scores.pivot(index="participant", columns="learner", values="gain")
     if not (models := [name for name in gains if name not in REFERENCES]):
         return pd.DataFrame(columns=columns)
@@ -80,6 +82,10 @@ def ranking(scores: pd.DataFrame) -> pd.DataFrame:
     top = ranked.max(axis=1)
     wins = ranked[top > _TIE].ge(top[top > _TIE] - _TIE, axis=0).sum()
     wins[UNIFORM] = (top <= _TIE).sum()
+    first, candidates = ranked[ranks.idxmin()], [*ranked, UNIFORM]
+    nats = scores.pivot(index="participant", columns="learner", values="log_likelihood")
+    found = model_frequencies(nats.loc[gains.index, candidates].to_numpy())
+    shares = dict(zip(candidates, np.transpose(found), strict=True))
     rows = [
         (
             name,
@@ -87,13 +93,26 @@ def ranking(scores: pd.DataFrame) -> pd.DataFrame:
             ranks.get(name),
             own.count(),
             *_interval(own),
-            *_interval(own - ranked[ranks.idxmin()]),
+            *_interval(own - first),
             wins.get(name),
+            *shares.get(str(name), (math.nan, math.nan)),
+            first[own.notna()].mean(),
         )
         for name, own in gains.items()
     ]
     table = pd.DataFrame(rows, columns=columns).astype({"rank": "Int64", "best_for": "Int64"})
     return table.sort_values("gap", ascending=False, kind="stable", ignore_index=True)
+
+
+def ranking_by_rotation(scores: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+    """`ranking` within each rotation. `people` is any table with `participant` and `rotation`."""
+    rotations = people.groupby("rotation")["participant"]
+    tables = [
+        ranking(scores[scores["participant"].isin(ids)]).assign(rotation=rotation)
+        for rotation, ids in rotations
+    ]
+    nobody = ranking(scores[:0]).assign(rotation="")
+    return pd.concat([table for table in tables if len(table)] or [nobody], ignore_index=True)
 
 
 def _interval(values: pd.Series) -> tuple[float, float, float]:
@@ -103,19 +122,3 @@ def _interval(values: pd.Series) -> tuple[float, float, float]:
     if found.method != "welch":
         return found.estimate, math.nan, math.nan
     return found.estimate, found.ci_low, found.ci_high
-
-
-def informative_parameters(parameters: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
-    """The rows of parameters.csv with their conditions. Beside a lapse of 1, no other counts."""
-    is_lapse = parameters["parameter"] == "lapse"
-    all_guesses = is_lapse & (parameters["value"] == 1)
-    guessed = all_guesses.groupby([parameters["learner"], parameters["participant"]])
-    kept = parameters[is_lapse | ~guessed.transform("any")]
-    return kept.merge(people[["participant", "source", "rotation", "curriculum"]].drop_duplicates())
-
-
-def parameters_by_condition(values: pd.DataFrame) -> pd.DataFrame:
-    """The median and quartiles of `informative_parameters` in each condition."""
-    groups = values.groupby(["learner", "source", "parameter", "rotation", "curriculum"])["value"]
-    quartiles = {"lower_quartile": groups.quantile(0.25), "upper_quartile": groups.quantile(0.75)}
-    return pd.DataFrame({"n": groups.size(), "median": groups.median(), **quartiles}).reset_index()

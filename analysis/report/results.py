@@ -22,7 +22,7 @@ from analysis.parameters import (
     with_conditions,
 )
 from analysis.provenance import Provenance, read_provenance
-from analysis.ranking import held_out, ranking
+from analysis.ranking import held_out, ranking, ranking_by_rotation
 from analysis.strategies import strategies, strategy_shares
 from analysis.trials import pick_source, read_participants, read_trials
 from study.folder import Study
@@ -194,6 +194,9 @@ def compute(
         tables[name] = statistic(trials, **{key: offered[key] for key in wanted})
         progress("Computing statistics", len(tables), len(STATISTICS))
     tables["ranking"] = ranking(tables["held_out"])
+    tables["ranking_by_rotation"] = ranking_by_rotation(
+        tables["held_out"], tables["participant_accuracy"]
+    )
     tables["strategy_shares"] = strategy_shares(tables["strategies"])
     tables["flow"], tables["loss"] = participant_flow(people), loss_by_condition(people)
     tables["parameters"] = parameters(provenance.runs)

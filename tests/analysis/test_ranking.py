@@ -2,11 +2,10 @@ import math
 from random import Random
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from analysis.agreement import IDEAL, UNIFORM
-from analysis.ranking import PREVIOUS, held_out, informative_parameters, ranking
+from analysis.ranking import PREVIOUS, held_out, ranking, ranking_by_rotation
 from analysis.trials import load_trials
 from study.task.folds import LAPSES, fold
 from study.task.grid import CELLS, Cell, Rotation
@@ -66,6 +65,7 @@ def test_models_are_ranked_on_the_same_people_and_count_whom_they_fit_best(study
     assert table.best_for.dropna().to_dict() == {"right": 4, "mirror": 2, UNIFORM: 1}
     gains = scores.pivot(index="participant", columns="learner", values="gain")
     assert table.gap["lucky"] == pytest.approx((gains.lucky - gains.right).mean())
+    assert list(table.gap) == pytest.approx(list(table.gain - table.first_gain))
     paired = gains.mirror - gains.right
     assert table.gap_high["mirror"] == pytest.approx(paired.mean() + 2.447 * paired.sem(), abs=1e-3)
     assert "mute" not in table.index
@@ -85,15 +85,28 @@ def test_the_ideal_learner_is_left_out_where_there_is_no_rule(study):
     assert list(scores.participant[scores.learner == IDEAL]) == [ruled]
 
 
-def test_beside_a_lapse_of_one_no_other_parameter_counts():
-    rows = [
-        ("m", who, name, value)
-        for who, lapse in [("a", 1), ("b", 0.2)]
-        for name, value in [("recall", 0.5), ("lapse", lapse)]
+def test_each_rotation_has_its_own_winner_and_frequencies(study):
+    turned = {"unrotated": lambda trial: trial.cell, "rotated": lambda _: Cell(0, 0)}
+    people = [
+        add_participant(
+            study,
+            "blocked",
+            rotation,
+            n,
+            lambda t, _, r=rotation: Rotation(r).location(turned[r](t)),
+        )
+        for n, rotation in enumerate(["unrotated"] * 3 + ["rotated"])
     ]
-    parameters = pd.DataFrame(rows, columns=["learner", "participant", "parameter", "value"])
-    people = pd.DataFrame(
-        {"participant": ["a", "b"], "source": "", "rotation": "", "curriculum": ""}
+    for name, cell in turned.items():
+        add_model(study, f"like {name}", people, cell)
+    scores = held_out(trials := load_trials(study))
+    overall = ranking(scores).set_index("learner")
+    assert overall.frequency.dropna().to_dict() == pytest.approx(
+        {"like unrotated": 10 / 15, "like rotated": 4 / 15, UNIFORM: 1 / 15}
     )
-    kept = informative_parameters(parameters, people)
-    assert list(kept.participant + " " + kept.parameter) == ["a lapse", "b recall", "b lapse"]
+    assert overall.exceedance.sum() == pytest.approx(1)
+    first = ranking_by_rotation(scores, trials).query("rank == 1")
+    assert list(zip(first.rotation, first.learner, first.n, strict=True)) == [
+        ("unrotated", "like unrotated", 3),
+        ("rotated", "like rotated", 1),
+    ]
