@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from server.documents import load_document
+from server.participants.instructions import unshown_words
 from server.stimuli.pictures import BUILT_IN
 from server.words import (
     DEFAULTS,
@@ -93,7 +94,7 @@ def _english_keys(settings: Settings, words: Words, missing: Words) -> list[str]
         for key, text in words.texts.items()
         if text == DEFAULTS[key]
         and _needs_translating(text, left_out=key in missing.texts)
-        and key not in PATTERNS
+        and key not in PATTERNS.keys() | unshown_words(settings.design)
         and (settings.recruitment.prolific or not key.startswith("prolific."))
     ]
 

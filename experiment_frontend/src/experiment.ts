@@ -10,6 +10,7 @@ import "../styles/pages.css";
 import "../styles/instructions.css";
 import "../styles/forms.css";
 import "../styles/game.css";
+import "../styles/filler.css";
 import "../styles/media.css";
 
 import { Refusal } from "./api";

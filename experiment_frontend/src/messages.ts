@@ -76,6 +76,7 @@ export interface Participation {
   stage: "check" | "task" | "closing" | "ended";
   check_attempts: number;
   trials: Array<ShownTrial>;
+  distract_s: number;
   next_trial: number;
   found: Array<number>;
   pays_part: boolean;
@@ -103,6 +104,7 @@ export interface ShownTrial {
   colour: string;
   animal: string;
   target: [number, number] | null;
+  pause_s: number;
   break_before: boolean;
 }
 
@@ -122,6 +124,8 @@ export interface StudyInfo {
   colours: Record<string, string>;
   names: Record<string, string>;
   trial_count: number;
+  tests: "none" | "seen" | "unseen";
+  pause_s: number;
   arena_radius: number;
   hit_radius: number;
   feedback_ms: number;

@@ -1,4 +1,4 @@
-/** The jsPsych timeline: the trials that the server sent, with breaks where it asks for them. */
+/** The jsPsych timeline: the trials that the server sent, with its fillers and breaks. */
 
 import HtmlButtonResponsePlugin from "@jspsych/plugin-html-button-response";
 import { initJsPsych } from "jspsych";
@@ -6,6 +6,7 @@ import { button, div, el, p } from "./dom";
 import type { Participation, ShownTrial, StudyInfo } from "./messages";
 import type { Progress } from "./pages/frame";
 import { TreasureHuntPlugin, type TrialData } from "./plugin";
+import { FillerPlugin, type FillerProgress, fillerData, timeLeft } from "./plugin/filler";
 import { cueOf, isHit } from "./plugin/scene";
 import type { Saving } from "./saving";
 import type { Journal } from "./saving/journal";
@@ -20,13 +21,25 @@ export interface Game {
   showProgress(progress: Progress | null): void;
 }
 
+const NO_FILLER = { filler_ms: null, filler_answered: null, filler_correct: null };
+
 /** The trials that neither the server nor this browser has an answer to. */
 export function unanswered(run: Participation, journal: Journal): ShownTrial[] {
   return run.trials.filter(({ trial }) => trial >= run.next_trial && !journal.get(trial));
 }
 
+/** Whether an earlier page load began the filler before this trial, and its time is not yet up. */
+export function fillerIsRunning({ trial, pause_s }: ShownTrial, journal: Journal): boolean {
+  const progress = journal.fillerBefore(trial);
+  return progress !== null && timeLeft(progress, 1000 * pause_s) > 0;
+}
+
 export async function playTrials(screen: HTMLElement, game: Game): Promise<void> {
-  const timeline = unanswered(game.run, game.saving.journal).flatMap((shown, index) => [
+  const { journal } = game.saving;
+  const timeline = unanswered(game.run, journal).flatMap((shown, index) => [
+    ...(shown.pause_s > 0 && !journal.fillerBefore(shown.trial)?.ended
+      ? [filler(screen, shown, game)]
+      : []),
     ...(shown.break_before && index > 0 ? [takeBreak(shown, game)] : []),
     { ...hunt(shown, game), resumed: game.resumed && index === 0 },
   ]);
@@ -37,15 +50,7 @@ export async function playTrials(screen: HTMLElement, game: Game): Promise<void>
 }
 
 function hunt(shown: ShownTrial, game: Game) {
-  const { study, run } = game;
-  const showProgress = (answered: number) =>
-    game.showProgress({
-      share: answered / run.trials.length,
-      round: shown.round,
-      rounds: run.trials[run.trials.length - 1].round,
-      found: treasuresFound(game),
-      night: !shown.target,
-    });
+  const { study, saving } = game;
   return {
     type: TreasureHuntPlugin,
     ...cueOf(study, shown.colour, shown.animal),
@@ -54,17 +59,27 @@ function hunt(shown: ShownTrial, game: Game) {
     hit_radius: study.hit_radius,
     gap_ms: study.gap_ms,
     feedback_ms: study.feedback_ms,
-    on_start: () => showProgress(shown.trial - 1),
+    on_start: () => game.showProgress(progressAt(shown, shown.trial - 1, game)),
     on_response: (data: TrialData) => {
-      game.saving.save({
-        trial: shown.trial,
-        ...data,
-        filler_ms: null,
-        filler_answered: null,
-        filler_correct: null,
-      });
-      showProgress(shown.trial);
+      const before = saving.journal.fillerBefore(shown.trial);
+      saving.save({ trial: shown.trial, ...data, ...(before ? fillerData(before) : NO_FILLER) });
+      game.showProgress(progressAt(shown, shown.trial, game));
     },
+  };
+}
+
+/** Its result is sent with the answer to `next`. */
+function filler(screen: HTMLElement, next: ShownTrial, game: Game) {
+  const { journal } = game.saving;
+  return {
+    type: FillerPlugin,
+    duration_ms: 1000 * next.pause_s,
+    so_far: journal.fillerBefore(next.trial),
+    css_classes: ["centred"],
+    on_start: () => game.showProgress({ ...progressAt(next, next.trial - 1, game), night: false }),
+    // Its clock runs on after a withdrawal, or when another tab has taken over.
+    on_progress: (progress: FillerProgress) =>
+      screen.isConnected && journal.keepFiller(next.trial, progress),
   };
 }
 
@@ -78,7 +93,7 @@ function takeBreak(next: ShownTrial, game: Game) {
       el("h1", {}, say("breaks.heading")),
       p(say("breaks.text", { round, rounds })),
       el("p", { class: "tally" }, say("breaks.found", { found: treasuresFound(game) })),
-      el("p", { class: "aside" }, say("breaks.secret")),
+      game.study.tests !== "none" && el("p", { class: "aside" }, say("breaks.secret")),
     ).outerHTML;
   return {
     type: HtmlButtonResponsePlugin,
@@ -87,6 +102,17 @@ function takeBreak(next: ShownTrial, game: Game) {
     button_html: (label: string) => button(label).outerHTML,
     css_classes: ["card", "notice"],
     on_load: () => document.querySelector<HTMLElement>(".game button")?.focus(),
+  };
+}
+
+function progressAt(shown: ShownTrial, answered: number, game: Game): Progress {
+  const { trials } = game.run;
+  return {
+    share: answered / trials.length,
+    round: shown.round,
+    rounds: trials[trials.length - 1].round,
+    found: treasuresFound(game),
+    night: !shown.target,
   };
 }
 

@@ -13,7 +13,7 @@ import { retry, showStop } from "./pages/notices";
 import { askQuestionnaire } from "./pages/questionnaire";
 import { offerWithdrawal, payTerms } from "./pages/withdrawal";
 import { Saving } from "./saving";
-import { playTrials, unanswered } from "./timeline";
+import { fillerIsRunning, playTrials, unanswered } from "./timeline";
 import { say, useWords } from "./words";
 
 const ANSWERS_MISSING = 409;
@@ -71,7 +71,7 @@ class Stages {
     sendErrors(this.run);
     if (underWay) this.holdPlace();
     if (this.run.ending?.outcome !== "withdrawn") {
-      const terms = () => payTerms(this.run, this.saving.allSaved);
+      const terms = () => payTerms(this.run);
       const withdraw = () => api.withdraw(this.run.token, this.saving.journal.all());
       offerWithdrawal(this.frame, terms, withdraw).then((ended) =>
         this.end(this.frame.newScreen(), ended, underWay),
@@ -99,10 +99,13 @@ class Stages {
   private async task(): Promise<Participation> {
     const { screen, study, run, frame, saving } = this;
     saving.resendFrom(run.next_trial);
-    const left = unanswered(run, saving.journal).length;
-    if (left > 0) {
+    const left = unanswered(run, saving.journal);
+    if (left.length > 0) {
       await checkWindow(screen, study, { consented: true });
-      await askReady(screen, study, left);
+      // A filler's clock does not stop for a reload, so nothing may hold its player up.
+      if (!fillerIsRunning(left[0], saving.journal)) {
+        await askReady(screen, study, run, left.length);
+      }
       const showProgress = (now: Progress | null) => screen.isConnected && frame.showProgress(now);
       await playTrials(screen, { study, run, saving, showProgress, resumed: !this.fresh });
     }

@@ -62,13 +62,12 @@ describe("the ending", () => {
 });
 
 test.each([
-  ["check", true, true, "withdrawal.no_pay"],
-  ["task", true, true, "withdrawal.part_pay"],
-  ["task", false, true, "withdrawal.no_pay"],
-  ["closing", true, false, "withdrawal.part_pay"],
-  ["closing", true, true, "withdrawal.keeps_pay"],
-])("withdrawing in %s (part pay %s, all saved %s) warns: %s", (stage, pays_part, saved, key) => {
-  expect(payTerms({ stage, pays_part, ending: null } as Participation, saved)[0]).toBe(key);
+  ["check", true, "withdrawal.no_pay"],
+  ["task", true, "withdrawal.part_pay"],
+  ["task", false, "withdrawal.no_pay"],
+  ["closing", true, "withdrawal.keeps_pay"],
+])("withdrawing in %s (part pay %s) warns: %s", (stage, pays_part, key) => {
+  expect(payTerms({ stage, pays_part, ending: null } as Participation)[0]).toBe(key);
 });
 
 test.each([

@@ -196,6 +196,10 @@ class StudyInfo(Message):
     names: dict[str, str]
     """What a screen reader calls each animal and colour."""
     trial_count: int
+    tests: Literal["none", "seen", "unseen"]
+    """Whether there are test trials, and whether any asks about a cue that has had no feedback."""
+    pause_s: int
+    """The seconds of the filler task that everybody gets, over all the stages."""
     arena_radius: float
     hit_radius: float
     feedback_ms: int
@@ -212,7 +216,10 @@ class ShownTrial(Message):
     animal: str
     target: tuple[float, float] | None
     """[x, y] on a study trial. None on a test trial."""
+    pause_s: int
+    """Seconds of the filler task before the trial."""
     break_before: bool
+    """A break comes after the filler, where there are both."""
 
 
 class Participation(Message):
@@ -229,6 +236,8 @@ class Participation(Message):
     check_attempts: int
     trials: list[ShownTrial]
     """The whole schedule, in the `task` stage."""
+    distract_s: int
+    """Seconds of the filler task after each feedback, which only some curricula have."""
     next_trial: int
     """The first trial whose answer the server lacks."""
     found: list[int]

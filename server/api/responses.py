@@ -11,12 +11,14 @@ from server.api.messages import (
     StudyInfo,
 )
 from server.keys import Ticket
+from server.participants.instructions import check_questions, kind_of_tests
 from server.participants.people import Person, load_person
 from server.payments.earnings import pays_part
 from server.payments.promises import offer_version, promised_to
 from server.recruiters.endings import participant_ending, visitor_ending
 from server.site import Site
 from server.words import Words
+from study.settings.design import Design
 from study.settings.questionnaire import Item
 from study.settings.recruitment import Outcome, Payment
 from study.storage.tables import Source, Status, identities, responses, trials
@@ -40,7 +42,7 @@ def study_info(site: Site, recruiter: str, promised: Payment) -> StudyInfo:
         min_height=settings.device.min_height,
         check=[
             CheckQuestion(prompt=shown(question.prompt), options=[*map(shown, question.options)])
-            for question in settings.comprehension.questions
+            for question in check_questions(settings)
         ],
         check_attempts=settings.comprehension.attempts,
         questionnaire=[_shown_item(item, site.words) for item in settings.questionnaire.questions],
@@ -51,6 +53,8 @@ def study_info(site: Site, recruiter: str, promised: Payment) -> StudyInfo:
         colours=dict(zip(design.colours, design.inks, strict=True)),
         names={name: shown(name) for name in design.colours + design.animals},
         trial_count=design.trial_count,
+        tests=kind_of_tests(design),
+        pause_s=sum(stage.pause_s for stage in design.all_stages),
         arena_radius=design.arena_radius,
         hit_radius=design.hit_radius,
         feedback_ms=design.feedback_ms,
@@ -70,6 +74,8 @@ def participation_of(db: Connection, site: Site, participant: str) -> Participat
         .where(responses.c.participant == participant)
     ).all()
     ended = participant_ending(db, site, person) if stage == "ended" else None
+    design = site.study.settings.design
+    curriculum = design.definitions.get(person.curriculum)
     named = person.source == Source.PREVIEW and person.curriculum
     return Participation(
         participant=participant,
@@ -79,7 +85,8 @@ def participation_of(db: Connection, site: Site, participant: str) -> Participat
         condition=f"{person.curriculum}, {person.rotation}" if named else None,
         stage=stage,
         check_attempts=person.check_attempts,
-        trials=_shown_trials(db, site, participant) if stage == "task" else [],
+        trials=shown_trials(db, design, participant) if stage == "task" else [],
+        distract_s=curriculum.distract_s if curriculum else 0,
         next_trial=min(set(range(1, len(answered) + 2)) - {row.trial for row in answered}),
         found=sorted(row.trial for row in answered if row.correct and row.phase == Phase.STUDY),
         pays_part=pays_part(
@@ -106,8 +113,9 @@ def _shown_item(item: Item, words: Words) -> ShownItem:
     )
 
 
-def _shown_trials(db: Connection, site: Site, participant: str) -> list[ShownTrial]:
-    every = site.study.settings.design.break_every
+def shown_trials(db: Connection, design: Design, participant: str) -> list[ShownTrial]:
+    # A break lasts as long as the participant likes, so it would stretch a stage's pause.
+    paused = {stage.name for stage in design.all_stages if stage.pause_s}
     rows = db.execute(
         select(trials).where(trials.c.participant == participant).order_by(trials.c.trial)
     ).all()
@@ -118,7 +126,10 @@ def _shown_trials(db: Connection, site: Site, participant: str) -> list[ShownTri
             colour=row.colour,
             animal=row.animal,
             target=(row.target_x, row.target_y) if row.phase == Phase.STUDY else None,
-            break_before=row.round != before.round and before.round % every == 0,
+            pause_s=row.pause_s,
+            break_before=row.round != before.round
+            and before.round % design.break_every == 0
+            and (row.stage == before.stage or row.stage not in paused),
         )
         for before, row in zip([rows[0], *rows], rows, strict=False)
     ]

@@ -34,7 +34,8 @@ ByCondition = Counter[tuple[Any, Any]]
 
 def present(settings: Settings) -> ColumnElement[bool]:
     """Whether a row of `participants` is somebody who is taking part right now."""
-    lately = time() - 60 * settings.recruitment.abandoned_after_minutes
+    filler_s = max(stage.pause_s for stage in settings.design.all_stages)  # nothing is sent then
+    lately = time() - 60 * settings.recruitment.abandoned_after_minutes - filler_s
     person = participants.c
     under_way = person.status.in_([Status.CONSENTED, Status.ACTIVE])
     return under_way & ~person.page_closed & (person.last_seen_at > lately)

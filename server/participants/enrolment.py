@@ -14,6 +14,7 @@ from server.admin.freezing import require_frozen_design
 from server.api.messages import Attempt, Consent
 from server.keys import HOUR, Purpose, digest
 from server.participants.assignment import assign, emptiest_condition, is_full
+from server.participants.instructions import check_questions
 from server.participants.links import Recruiter, Visitor, signed_value
 from server.participants.people import Person, change_person, load_person, log_event
 from server.payments.home import settle_if_new
@@ -165,7 +166,7 @@ def take_check(db: Connection, site: Site, participant: str, attempt: Attempt) -
     settings, person = site.study.settings, load_person(db, participant, to_change=True)
     if person.status != Status.CONSENTED or attempt.attempt <= person.check_attempts:
         return  # a resend
-    questions = settings.comprehension.questions
+    questions = check_questions(settings)
     if len(attempt.choices) != len(questions) or not all(
         0 <= choice < len(q.options) for q, choice in zip(questions, attempt.choices, strict=True)
     ):

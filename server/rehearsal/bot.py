@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from server.api import messages
 from server.rehearsal.behaviour import Mind
 from study.errors import UserError
-from study.settings.screening import Comprehension
+from study.settings.screening import Question
 
 RETRY_SECONDS = 60
 """How long a request is tried again before the rehearsal gives up."""
@@ -64,7 +64,7 @@ class RetryingClient:
 
 
 def visit(
-    client: RetryingClient, key: str, check: Comprehension, drops_out: bool, rng: Random
+    client: RetryingClient, key: str, check: list[Question], drops_out: bool, rng: Random
 ) -> Visit:
     """Take the study. Of the study file, a bot knows only the comprehension check's answers."""
     link = {"rehearsal": key}
@@ -73,17 +73,17 @@ def visit(
     run = messages.Welcome.model_validate_json(client.send("enrol", link=link, **consent)).run
     assert run, "a rehearsal is never full or paused"
     client.http.headers["Authorization"] = f"Bearer {run.token}"
-    right = [question.options.index(question.answer) for question in check.questions]
+    right = [question.options.index(question.answer) for question in check]
     run = messages.Participation.model_validate_json(client.send("check", attempt=1, choices=right))
     if run.stage != "task":
         raise UserError("The server's comprehension check differs from this study file's.")
     client.http.headers["Authorization"] = f"Bearer {run.token}"
 
-    record, mind = Visit(run.participant), Mind(info.arena_radius, rng)
+    record, learner = Visit(run.participant), Mind(info.arena_radius, rng)
     trials = run.trials[: rng.randrange(len(run.trials))] if drops_out else run.trials
     queue: list[messages.TrialAnswer] = []
     for trial in trials:
-        queue.append(_answer(mind, trial))
+        queue.append(play_trial(learner, trial))
         # Answers pile up while a request is under way, so they travel a few at a time.
         if rng.random() < 0.25 or len(queue) == messages.MAX_BATCH or trial is trials[-1]:
             client.send("answers", answers=queue)
@@ -98,21 +98,27 @@ def visit(
     return record
 
 
-def _answer(mind: Mind, trial: messages.ShownTrial) -> messages.TrialAnswer:
+def play_trial(learner: Mind, trial: messages.ShownTrial) -> messages.TrialAnswer:
+    """Do the trial, and any filler before it, without waiting."""
+    answered, correct = learner.do_filler(trial.pause_s) if trial.pause_s else (None, None)
     cue = trial.colour, trial.animal
-    click = mind.answer(cue)
+    click = learner.answer(cue)
     if trial.target:
-        mind.learn(cue, complex(*trial.target))
+        learner.learn(cue, complex(*trial.target))
     return messages.TrialAnswer(
         trial=trial.trial,
         x=round(click.real, 4),
         y=round(click.imag, 4),
-        rt_ms=round(mind.reaction_time_ms(), 1),
+        rt_ms=round(learner.reaction_time_ms(), 1),
         pointer="mouse",
         focus_lost=False,
         viewport_width=DEVICE.width,
         viewport_height=DEVICE.height,
         pixel_ratio=DEVICE.pixel_ratio,
+        interrupted=False,
+        filler_ms=1000.0 * trial.pause_s or None,
+        filler_answered=answered,
+        filler_correct=correct,
     )
 
 

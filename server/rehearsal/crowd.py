@@ -15,6 +15,7 @@ from sqlalchemy import select
 
 from server.app import create_app
 from server.keys import Keys, Purpose
+from server.participants.instructions import check_questions
 from server.rehearsal.bot import RetryingClient, Visit, visit
 from server.serving import listen, run_server
 from study.errors import UserError
@@ -49,7 +50,7 @@ def rehearse(study: Study, url: str, crowd: Crowd, progress: Progress = silent) 
             with httpx.Client(base_url=url, timeout=30, verify=certificates) as client:
                 retrying = RetryingClient(client, crowd.faults, rng, stopped)
                 drops_out = rng.random() < crowd.dropout
-                visits.append(visit(retrying, key, study.settings.comprehension, drops_out, rng))
+                visits.append(visit(retrying, key, check_questions(study.settings), drops_out, rng))
         return visits
 
     everyone: list[Visit] = []

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from server.api.messages import TrialAnswer
 from server.keys import Ticket
 from server.participants.answers import save_answers
+from server.participants.instructions import check_questions
 from study.storage import tables
 from study.storage.database import transaction
 from study.task.grid import Point
@@ -83,7 +84,7 @@ class Player:
         self.participant = enrolled.value.json()["run"]["participant"]
 
     def take_check(self, right=True):
-        for question in self.settings.comprehension.questions:
+        for question in check_questions(self.settings):
             choice = next(o for o in question.options if (o == question.answer) == right)
             self.page.get_by_role("group", name=question.prompt).get_by_label(choice).check()
         self.press("Check my answers")
@@ -121,6 +122,30 @@ class Player:
         self.clicks.append(point)
         pointer = self.page.touchscreen.tap if self.touch else self.page.mouse.click
         pointer(*self.pixel(point))
+
+    def stop_clock(self):
+        """From now on the page's time passes only when a test moves it. Install the clock first."""
+        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 60)
+
+    def run_clock_until(self, selector):
+        for _ in range(600):
+            if self.page.locator(selector).count():
+                return
+            self.page.clock.run_for(500)
+        raise TimeoutError(f"the page never showed {selector}")
+
+    def do_sum(self, right=True, by_key=False):
+        """Answer the filler's next sum."""
+        asked = self.page.locator("[data-state=asking] .sum").inner_text()
+        total = str(sum(map(int, asked.split("+"))))
+        choices = self.page.locator(".choice")
+        place = (choices.all_inner_texts().index(total) + (not right)) % 3
+        if by_key:
+            self.page.keyboard.press(("ArrowLeft", "ArrowDown", "ArrowRight")[place])
+        elif self.touch:
+            choices.nth(place).tap()
+        else:
+            choices.nth(place).click()
 
     def dig_until(self, trial):
         while len(self.clicks) < trial:

@@ -78,7 +78,7 @@ def test_a_whole_study_in_german(tmp_path, new_player):
         assert page.locator("html").get_attribute("lang") == "de" and page.title() == "Schatzsuche"
 
         player.consent(f"{server.url}?survey_code=4711", "Ich möchte teilnehmen")
-        sees(re.compile(r"bis zu 2,50\s€. Jeder der 50 Schätze"))
+        sees(re.compile(r"bis zu 2,50\s€. Es gibt 50 Durchgänge"))
         sees("Sie haben 2 Versuche. Bestehen Sie nicht, endet die Studie")
         player.press(MARKUP)
         for question in study.settings.comprehension.questions:
@@ -123,7 +123,7 @@ def test_a_whole_study_in_german(tmp_path, new_player):
 
         found = sum(row.correct for row in player.stored(tables.responses))
         bonus = f"{found * 0.05:.2f}".replace(".", ",")
-        sees(f"Sie haben {found} der 50 Schätze gefunden")
+        sees(f"Sie sind in {found} von 50 Durchgängen fündig")
         sees(re.compile(rf"Bonus von {bonus}\s€"))
         sees("Ihre Versuchspersonenstunden erhalten Sie erst")
         page.wait_for_url(f"{SONA}/webstudy_credit.aspx?*survey_code=4711")

@@ -96,7 +96,7 @@ def test_the_browser_is_told_neither_its_condition_nor_a_novel_location(live, ne
     assert {key for r in replies if r.url.endswith("answers") for key in r.json()} == {"saved"}
     [sent] = [r.json()["trials"] for r in replies if r.url.endswith("check")]
     for shown, trial in zip(sent, player.stored(tables.trials), strict=True):
-        assert set(shown) == {"trial", "round", "colour", "animal", "target", "break_before"}
+        assert " ".join(shown) == "trial round colour animal target pause_s break_before"
         assert shown["round"] == trial.round
         assert (shown["target"] is None) == (trial.group == "novel")
 

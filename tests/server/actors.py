@@ -5,6 +5,7 @@ from dataclasses import replace
 from sqlalchemy import select, update
 
 from server.app import create_app
+from server.participants.instructions import check_questions
 from server.rehearsal.bot import DEVICE
 from study.settings import Settings
 from study.storage import tables
@@ -98,7 +99,7 @@ class Participant:
         return self
 
     def check(self, right=True, attempt=None):
-        questions = self.lab.study.settings.comprehension.questions
+        questions = check_questions(self.lab.study.settings)
         choices = [(q.options.index(q.answer) + (not right)) % len(q.options) for q in questions]
         attempt = attempt or self.run["check_attempts"] + 1
         self.run = self.post("check", {"attempt": attempt, "choices": choices})

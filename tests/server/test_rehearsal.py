@@ -1,30 +1,33 @@
 from random import Random
 from statistics import fmean, stdev
 
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import delete, update
 
+from analysis.trials import load_trials
 from server.rehearsal.behaviour import Mind
 from server.rehearsal.crowd import Crowd, discrepancies, own_server, rehearse
+from study.settings.design import PRESETS
 from study.storage import tables
 from study.storage.database import transaction
 from study.task.grid import Rotation
 from study.task.schedule import Phase, make_schedule
 from study.task.stages import Stage
 from tests.server.actors import Lab
-from tests.studies import add_participant, curriculab, free_port
+from tests.studies import add_participant, curriculab, free_port, new_study
 
 
 def novel_accuracy(curriculum, seed):
     rng = Random(seed)
-    mind, hits = Mind(3.5, rng), []
+    learner, hits = Mind(3.5, rng), []
     for trial in make_schedule(curriculum, rng, stages=[Stage(rounds=4)]):
         cue, location = tuple(map(str, trial.cue)), complex(*Rotation.ROTATED.location(trial.cell))
-        click = mind.answer(cue)
+        click = learner.answer(cue)
         assert abs(click) <= 3.5 + 1e-9
         if trial.phase is Phase.STUDY:
-            mind.learn(cue, location)
+            learner.learn(cue, location)
         else:
             hits.append(abs(click - location) <= 2 / 3)
     return fmean(hits)
@@ -39,8 +42,47 @@ def test_simulated_participants_vary_and_gain_from_neighbours_that_share_a_featu
 
 
 @given(st.sampled_from(["aligned", "misaligned", "blocked", "interleaved"]), st.integers(0, 10**6))
-def test_a_mind_depends_on_its_seed_alone(curriculum, seed):
+def test_a_simulated_learner_depends_on_its_seed_alone(curriculum, seed):
     assert novel_accuracy(curriculum, seed) == novel_accuracy(curriculum, seed)
+
+
+def test_the_forgetting_preset_has_both_planted_effects():
+    def tested_accuracy(curriculum, rotation, seed):
+        rng, hits = Random(seed), {}
+        learner = Mind(3.5, rng)
+        for trial in PRESETS["forgetting"].schedule(curriculum, rng, rotation):
+            cue, location = tuple(map(str, trial.cue)), complex(*rotation.location(trial.cell))
+            if trial.pause_s:
+                learner.do_filler(trial.pause_s)
+            hit = abs(learner.answer(cue) - location) <= 2 / 3
+            if trial.phase is Phase.STUDY:
+                learner.learn(cue, location)
+            else:
+                hits.setdefault(trial.group, []).append(hit)
+        return {group: fmean(each) for group, each in hits.items()}
+
+    def blocking_advantage(rotation):
+        blocked, interleaved = (
+            pd.DataFrame(tested_accuracy(name, rotation, seed) for seed in range(100)).mean()
+            for name in ("blocked", "interleaved")
+        )
+        return blocked - interleaved
+
+    rule, no_rule = map(blocking_advantage, (Rotation.UNROTATED, Rotation.SCRAMBLED))
+    assert rule["novel"] > 0.3 and abs(no_rule["novel"]) < 0.05
+    assert no_rule["C"] < -0.3 and no_rule[["C", "D"]].mean() < -0.15
+    assert rule[["C", "D"]].mean() > 0
+
+
+def test_bots_play_stages_and_fillers_over_a_faulty_connection(tmp_path):
+    loaded = {"loaded": {"cells": "cross", "order": "blocked", "distract_s": 120}}
+    study = new_study(tmp_path, "forgetting", {"curricula": ["loaded"], "curriculum": loaded})
+    with own_server(study) as url:
+        visits = rehearse(study, url, Crowd(1, faults=0.1))
+    assert discrepancies(study, visits) == (0, 0)
+    played = load_trials(study)
+    assert set(played.group) == {"A", "B", "C", "D", "novel"}
+    assert list(played.filler_ms.fillna(0)) == list(1000 * played.pause_s)
 
 
 def test_rehearse_fills_every_condition_with_labelled_bots(study):

@@ -24,6 +24,7 @@ export function showEnding(
   const { outcome, message, code, redirect, finished, found, bonus_cents } = ending;
   const debrief = debriefHtml ? div("debrief", prose(debriefHtml)) : null;
   const handIn = say(finished ? "ending.hand_in" : "ending.go_back");
+  const score = study.tests === "none" ? "ending.score_no_tests" : "ending.score";
   const link = redirect ? el("a", { class: "button primary", href: redirect }, handIn) : null;
   showCard(
     screen,
@@ -37,7 +38,7 @@ export function showEnding(
     preview && div("buttons", reloadButton()),
     div(
       "tally",
-      found !== null && p(say("ending.score", { found, turns: study.trial_count })),
+      found !== null && p(say(score, { found, turns: study.trial_count })),
       bonus_cents > 0 && p(say("ending.bonus", { amount: money(bonus_cents, study.currency) })),
     ),
     debrief,

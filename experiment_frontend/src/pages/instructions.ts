@@ -5,7 +5,7 @@
 
 import crab from "../../styles/art/crab.svg";
 import { button, type Child, div, el, p, pressed, showCard } from "../dom";
-import type { StudyInfo } from "../messages";
+import type { Participation, StudyInfo } from "../messages";
 import { cueOf, drawCue, Island, type Point } from "../plugin/scene";
 import { money, say } from "../words";
 
@@ -31,31 +31,35 @@ export async function showInstructions(screen: HTMLElement, study: StudyInfo): P
 export async function askReady(
   screen: HTMLElement,
   study: StudyInfo,
+  run: Participation,
   turns: number,
 ): Promise<void> {
   const resuming = turns < study.trial_count;
   const start = button(say(resuming ? "ready.resume" : "ready.start"));
+  const opening = run.trials[0].target ? "ready.text" : "ready.text_test_first";
+  // A load belongs to a condition, which is not assigned until the check has been passed.
+  const load = run.distract_s > 0 && div("instructions", steps(fillerStep(study, run.distract_s)));
   showCard(
     screen,
-    resuming ? "wide" : "notice",
+    resuming ? "wide" : load ? "" : "notice",
     !resuming && parade(study),
     el("h1", {}, say(resuming ? "ready.back_heading" : "ready.heading")),
-    el("p", { class: "lead" }, say(resuming ? "ready.back" : "ready.text", { turns })),
-    resuming && instructions(study),
+    el("p", { class: "lead" }, say(resuming ? "ready.back" : opening, { turns })),
+    resuming ? instructions(study, run.distract_s) : load,
     div("buttons forward", start),
   );
   await pressed(start);
 }
 
-export function instructions(study: StudyInfo): HTMLElement {
+/** `loadSeconds` is the filler after each feedback, once the participant is known to have one. */
+export function instructions(study: StudyInfo, loadSeconds = 0): HTMLElement {
   const example = drawCue({ ...CRAB, label: say("instructions.example") });
   const amount = money(study.max_bonus_cents, study.currency);
-  const bonus = say("instructions.bonus", { amount, turns: study.trial_count });
+  const terms = study.tests === "none" ? "instructions.bonus_no_tests" : "instructions.bonus";
+  const bonus = say(terms, { amount, turns: study.trial_count });
   return div(
     "instructions",
-    el(
-      "ol",
-      { class: "steps" },
+    steps(
       step(
         div("picture", div("signpost", example)),
         say("instructions.cue_heading"),
@@ -66,11 +70,13 @@ export function instructions(study: StudyInfo): HTMLElement {
         say("instructions.dig_heading"),
         say("instructions.dig"),
       ),
-      step(
-        div("picture night", island({ x: -0.45, y: -0.18 })),
-        say("instructions.test_heading"),
-        say("instructions.test"),
-      ),
+      study.tests !== "none" &&
+        step(
+          div("picture night", island({ x: -0.45, y: -0.18 })),
+          say("instructions.test_heading"),
+          say(study.tests === "seen" ? "instructions.test_all_seen" : "instructions.test"),
+        ),
+      study.pause_s + loadSeconds > 0 && fillerStep(study, loadSeconds),
     ),
     el(
       "p",
@@ -86,6 +92,20 @@ export function parade(study: StudyInfo): HTMLElement {
   const colours = Object.keys(study.colours);
   const cues = Object.keys(study.animals).map((animal, i) => cueOf(study, colours[i], animal));
   return div("parade", ...cues.map(drawCue));
+}
+
+function fillerStep({ pause_s }: StudyInfo, loadSeconds: number): HTMLElement {
+  const sentences = [
+    loadSeconds > 0 && say("instructions.filler_load", { seconds: loadSeconds }),
+    pause_s > 0 && say("instructions.filler_pause", { seconds: pause_s }),
+    say("instructions.filler"),
+  ];
+  const text = sentences.filter(Boolean).join(" ");
+  return step(div("picture", div("sum", "3 + 4")), say("instructions.filler_heading"), text);
+}
+
+function steps(...children: Child[]): HTMLElement {
+  return el("ol", { class: "steps" }, ...children);
 }
 
 function step(picture: Child, heading: string, text: string): HTMLElement {

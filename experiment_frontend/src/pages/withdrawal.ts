@@ -5,10 +5,10 @@ import { say } from "../words";
 import type { Frame } from "./frame";
 import { contactLine } from "./notices";
 
-/** The keys of what withdrawing now would mean for pay. Their answers may all be saved by now. */
-export function payTerms(run: Participation, allSaved: boolean): string[] {
+/** The keys of what withdrawing now would mean for pay. Unsent answers count too. */
+export function payTerms(run: Participation): string[] {
   if (run.ending) return run.ending.finished ? ["withdrawal.keeps_pay"] : [];
-  if (run.stage === "closing" && allSaved) return ["withdrawal.keeps_pay"];
+  if (run.stage === "closing") return ["withdrawal.keeps_pay"];
   const partPay = run.pays_part && run.stage !== "check";
   return [partPay ? "withdrawal.part_pay" : "withdrawal.no_pay", "withdrawal.finish_first"];
 }

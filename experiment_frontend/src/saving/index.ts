@@ -32,10 +32,6 @@ export class Saving {
     addEventListener("beforeunload", (event) => this.queue.behind && event.preventDefault());
   }
 
-  get allSaved(): boolean {
-    return this.queue.empty;
-  }
-
   save(answer: TrialAnswer): void {
     this.queue.add(this.journal.add(answer));
   }

@@ -1,9 +1,11 @@
-/** A participant's answers and unsent questionnaire, kept in this browser until they have ended. */
+/** A participant's answers, last filler and questionnaire, kept in this browser until they end. */
 
 import type { TrialAnswer } from "../messages";
+import type { FillerProgress } from "../plugin/filler";
 
 export class Journal {
   private answers = new Map<number, TrialAnswer>();
+  private filler?: { key: string; progress: FillerProgress };
   private owner: string;
   private prefix: string;
 
@@ -14,6 +16,9 @@ export class Journal {
     this.eachStoredKey(this.prefix, (key) => {
       const answer: TrialAnswer = JSON.parse(localStorage[key]);
       this.answers.set(answer.trial, answer);
+    });
+    ifStorageWorks(() => {
+      this.filler = JSON.parse(localStorage[`${this.owner}filler`]);
     });
   }
 
@@ -37,6 +42,16 @@ export class Journal {
     });
     this.answers.set(first.trial, first);
     return first;
+  }
+
+  /** How far the filler task before a trial has got, or null if it has not begun. */
+  fillerBefore(trial: number): FillerProgress | null {
+    return this.filler?.key === this.prefix + trial ? this.filler.progress : null;
+  }
+
+  keepFiller(trial: number, progress: FillerProgress): void {
+    this.filler = { key: this.prefix + trial, progress };
+    ifStorageWorks(() => localStorage.setItem(`${this.owner}filler`, JSON.stringify(this.filler)));
   }
 
   readDraft(): Record<string, string> {

@@ -30,10 +30,6 @@ export class AnswerQueue {
     private listener: QueueListener,
   ) {}
 
-  get empty(): boolean {
-    return this.waiting.size === 0;
-  }
-
   /** Whether some answer has been sent in vain and is still not saved. */
   get behind(): boolean {
     return this.waiting.size > 0 && (this.failures > 0 || this.refused.size > 0);
