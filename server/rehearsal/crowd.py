@@ -20,6 +20,7 @@ from server.rehearsal.bot import RetryingClient, Visit, visit
 from server.serving import listen, run_server
 from study.errors import UserError
 from study.folder import Study
+from study.processes import keep_current_folder_off_the_path, main_module_hidden
 from study.progress import Progress, silent
 from study.storage.database import snapshot
 from study.storage.tables import responses
@@ -84,12 +85,14 @@ def discrepancies(study: Study, visits: Sequence[Visit]) -> tuple[int, int]:
 def own_server(study: Study) -> Iterator[str]:
     """Serve the study on loopback while the block runs, and yield its address."""
     create_app(study)  # any mistake in the study is raised here, not in the other process
+    keep_current_folder_off_the_path()
     with listen("127.0.0.1", 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         process = multiprocessing.get_context("spawn").Process(
             target=_serve, args=(replace(study), listener)
         )
-        process.start()
+        with main_module_hidden():
+            process.start()
     try:
         yield url
     finally:
