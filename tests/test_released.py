@@ -14,6 +14,8 @@ from analysis.preregistration import preregister
 from model_runner.network import checkpoints
 from model_runner.network.cache import checkpoint_path, metalearned, recipe
 from study.folder import open_study
+from study.storage.database import snapshot
+from study.storage.plans import plan_status
 from tests.model_runner.tiny import tiny
 
 RELEASED = Path(__file__).with_name("released")
@@ -49,9 +51,13 @@ def test_the_trained_network_is_found_and_accepted(folder, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", [RELEASED / "0.2.0"], indirect=True)
-def test_the_plan_and_its_predictions_still_hold(folder):
-    plan = preregister(open_study(folder))
-    assert (plan.version, plan.is_new, plan.predicted) == (1, False, ["slow"])
+def test_the_plan_and_its_predictions_hold_but_for_the_same_spot_rule(folder):
+    study = open_study(folder)
+    assert preregister(study).predicted == ["slow"]
+    with snapshot(study.engine) as db:
+        first, second = plan_status(db, study)
+    changed = "what exclusions.max_same_spot judges", '"all trials"', '"study trials"'
+    assert (first.departures, second.departures) == ([changed], [])
 
 
 def test_a_network_is_still_written_as_the_first_release_reads_it(tmp_path):

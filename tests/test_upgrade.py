@@ -19,6 +19,8 @@ from curriculab import Study
 from server.payments.lists import write_batch
 from study.folder import open_study
 from study.storage import database, tables
+from study.storage.plans import plan_status
+from study.storage.sample import stored_measures
 from tests.server.actors import Lab
 from tests.server.test_payments import record_batch
 
@@ -93,10 +95,21 @@ def test_its_plan_holds_and_no_finished_run_is_done_again(old_study):
     assert str(done).count("to 0 human participants (2 done before)") == 7
     assert lab.rows(tables.model_answers) == stored_answers
 
-    said = str(study.preregister())
-    assert "Nothing has changed since version 1" in said
-    assert "predictions of: exemplar, mine" in said
-    document = "preregistration.md"
-    assert (study.folder / document).read_bytes() == (SECOND / document).read_bytes()
+    with database.snapshot(old_study.engine) as db:
+        [plan] = plan_status(db, old_study)
+    assert [each.key for each in plan.departures] == ["what exclusions.max_same_spot judges"]
+    assert "predictions of: exemplar, mine" in str(study.preregister())
+    first = study.folder / "preregistrations" / "version-1.md"
+    assert first.read_bytes() == (SECOND / "preregistration.md").read_bytes()
     fitted = study.parameters(models=["mine-fitted"]).query("parameter == 'recall'")
     assert fitted["participant"].nunique() == 2
+
+
+@pytest.mark.parametrize("stored", [SECOND], ids=["0.2.0"])
+def test_its_finishers_are_measured_again_and_no_rule_is_added_unasked(old_study):
+    finishers = Lab(old_study).rows(tables.participants, status="finished")
+    with database.snapshot(old_study.engine) as db:
+        for person in finishers:
+            assert stored_measures(db, person.id).items() <= person._asdict().items()
+    assert len(finishers) == 2
+    assert old_study.settings.exclusions.max_first_sight == 1

@@ -52,7 +52,8 @@ def _add(db: Connection, sheet: Sheet, arrival: ImportedParticipant) -> str:
     person = arrival.person.model_dump() | {"id": who["participant"]}
     # A file with an `excluded` column has been screened already. Any other gets the study's rules.
     if arrival.person.status == Status.FINISHED and "excluded" not in sheet.columns:
-        person |= exclusion_measures(arrival.responses)
+        rows = zip(arrival.trials, arrival.responses, strict=True)
+        person |= exclusion_measures([trial | response for trial, response in rows])
     db.execute(insert(participants), person)
     if not anonymous:
         alias = {"recruiter": RECRUITER, "recruiter_id": arrival.file_id}

@@ -77,7 +77,7 @@ def _exclusions(results: StudyResults) -> list[str]:
             rules.append(rule if count == len(finishers) else f"{rule} (known for {count})")
     if rules:
         said.append(f"We excluded finishers for any of these: {'; '.join(rules)}.")
-    if (~recruited_here & ~measured["median_rt_ms"] & ~measured["same_spot"]).any():
+    if (~recruited_here & ~measured["first_sight"]).any():
         said.append("Imported participants kept the exclusions that their file gave.")
     return said
 

@@ -155,7 +155,15 @@ def exclusion_rules(rules: Exclusions, has_filler: bool = True) -> dict[str, str
     if rules.min_median_rt_ms > 0:
         said["median_rt_ms"] = f"a median reaction time below {rules.min_median_rt_ms:g} ms"
     if rules.max_same_spot < 1:
-        said["same_spot"] = f"more than {100 * rules.max_same_spot:g}% of clicks near one point"
+        said["same_spot"] = (
+            f"more than {100 * rules.max_same_spot:g}% of clicks near one point, on study trials"
+            " whose cue had been shown before"
+        )
+    if rules.max_first_sight < 1:
+        said["first_sight"] = (
+            f"finding more than {100 * rules.max_first_sight:g}% of the first nine cues before"
+            " their first feedback"
+        )
     if rules.max_focus_lost < 1:
         said["focus_lost"] = f"leaving the page on over {100 * rules.max_focus_lost:g}% of trials"
     if has_filler and (least := rules.min_filler_accuracy) > 0:

@@ -29,7 +29,7 @@ def participant_table(settings: Settings, source: Source) -> Query:
             person.id.label("participant"),
             *person["source", "curriculum", "rotation", "standing", "excluded", "answered"],
             *person["trial_count", "check_attempts", "consent", "median_rt_ms", "same_spot"],
-            person.focus_lost,
+            *person["focus_lost", "first_sight", "filler_accuracy"],
             ((person.finished_at - person.enrolled_at) / 60).label("minutes"),
             person.design.is_(None).label("imported"),
         )

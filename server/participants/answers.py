@@ -12,7 +12,7 @@ from server.api.messages import Click
 from server.keys import Ticket
 from server.participants.people import change_person, unknown_participant
 from server.refusal import Refusal
-from study.storage.sample import exclusion_measures
+from study.storage.sample import stored_measures
 from study.storage.tables import Status, identities, participants, responses, trials
 from study.task.grid import Point, is_correct
 
@@ -33,8 +33,13 @@ _ADD_RESPONSES = insert(responses)
 _UPDATE_PERSON = update(participants).where(_person.id == bindparam("who"))
 
 
-def save_answers(db: Connection, ticket: Ticket, answers: Sequence[Click]) -> int:
-    """Score and store the answers that are new, all or none, and return their number."""
+def save_answers(
+    db: Connection, ticket: Ticket, answers: Sequence[Click], at: float | None = None
+) -> int:
+    """Score and store the answers that are new, all or none, and return their number.
+
+    `at` is when they were given, if that was not just now.
+    """
     participant = ticket.participant
     person = db.execute(_LOCK_PERSON, {"who": participant}).first()
     if person is None:
@@ -52,7 +57,7 @@ def save_answers(db: Connection, ticket: Ticket, answers: Sequence[Click]) -> in
     numbers = [answer.trial for answer in answers]
     span = {"who": participant, "first": min(numbers, default=0), "last": max(numbers, default=0)}
     targets = {trial: Point(x, y) for trial, x, y in db.execute(_UNANSWERED, span)}
-    now = time()
+    now = at or time()
     rows = [
         answer.model_dump(exclude={"x", "y"})
         | {"participant": participant, "response_x": answer.x, "response_y": answer.y}
@@ -64,19 +69,16 @@ def save_answers(db: Connection, ticket: Ticket, answers: Sequence[Click]) -> in
     if rows:
         answered = person.answered + len(rows)
         db.execute(_ADD_RESPONSES, rows)
-        seen = {"answered": answered, "last_seen_at": now, "page_closed": False}
-        db.execute(_UPDATE_PERSON, {"who": participant} | seen)
+        seen = {} if at else {"last_seen_at": now, "page_closed": False}
+        db.execute(_UPDATE_PERSON, {"who": participant, "answered": answered} | seen)
         if answered == person.trial_count:
-            _finish(db, participant)
+            _finish(db, participant, now)
     return len(rows)
 
 
-def _finish(db: Connection, participant: str) -> None:
+def _finish(db: Connection, participant: str, at: float) -> None:
     """Take the measures behind exclusions and the bonus."""
-    answered = select(responses, *trials.c["phase", "pause_s"]).join(trials)
-    query = answered.where(trials.c.participant == participant).order_by(trials.c.trial)
-    rows = db.execute(query).all()
-    measures = exclusion_measures([row._asdict() for row in rows])
-    change_person(db, participant, status=Status.FINISHED, finished_at=time(), **measures)
-    hit_rate = fmean(row.correct for row in rows)
+    measures = stored_measures(db, participant)
+    change_person(db, participant, status=Status.FINISHED, finished_at=at, **measures)
+    hit_rate = fmean(db.scalars(select(responses.c.correct).filter_by(participant=participant)))
     db.execute(update(identities).filter_by(participant=participant).values(hit_rate=hit_rate))

@@ -3,8 +3,10 @@
 from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
+from time import time
 
 from pydantic import ValidationError
+from sqlalchemy import Connection, func, select
 
 from server.api.messages import AnswerFile, first_problem
 from server.keys import Keys
@@ -13,7 +15,10 @@ from server.participants.people import load_person
 from study.errors import UserError
 from study.files import read_text
 from study.folder import Study
+from study.settings.design import Design
 from study.storage.database import transaction
+from study.storage.tables import responses, trials
+from study.task.schedule import Phase
 
 MAX_FILE_BYTES = 5_000_000
 
@@ -50,6 +55,25 @@ def import_answers(study: Study, name: str, content: bytes) -> Imported:
     if ticket is None:
         raise UserError(f"{name} comes from another study, or secrets.toml has changed since.")
     with transaction(study.engine) as db:
-        added = save_answers(db, ticket, file.answers)
+        at = _last_answered_at(db, study.settings.design, ticket.participant, file)
+        added = save_answers(db, ticket, file.answers, at)
         person = load_person(db, ticket.participant)
     return Imported(person.id, added, person.answered, person.trial_count)
+
+
+def _last_answered_at(db: Connection, design: Design, participant: str, file: AnswerFile) -> float:
+    """The last save, and then the time that the unsaved trials took. A file may come days later."""
+    last_save = db.scalar(select(func.max(responses.c.saved_at)).filter_by(participant=participant))
+    unsaved = db.execute(
+        select(*trials.c["trial", "phase", "pause_s"])
+        .select_from(trials.outerjoin(responses))
+        .where(trials.c.participant == participant, responses.c.trial.is_(None))
+    )
+    rt_ms = {answer.trial: answer.rt_ms for answer in file.answers}
+    seconds = sum(
+        pause_s
+        + (rt_ms[trial] + design.gap_ms + design.feedback_ms * (phase == Phase.STUDY)) / 1000
+        for trial, phase, pause_s in unsaved
+        if trial in rt_ms
+    )
+    return min(time(), float((last_save or load_person(db, participant).enrolled_at) + seconds))

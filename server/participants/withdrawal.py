@@ -34,7 +34,7 @@ ERASED_TABLES = (responses, model_answers, trials, yokings, events)
 ERASED_COLUMNS = {
     **dict.fromkeys(("device", "questionnaire", "mapping", "colour_sets_x")),
     **dict.fromkeys(("median_rt_ms", "same_spot", "focus_lost", "excluded_elsewhere")),
-    "filler_accuracy": None,
+    **dict.fromkeys(("filler_accuracy", "first_sight")),
     "answered": 0,
     "automated": False,
 }

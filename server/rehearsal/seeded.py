@@ -18,7 +18,7 @@ from study.folder import Study
 from study.progress import Progress, silent
 from study.storage.database import transaction
 from study.storage.records import load_schedule
-from study.storage.sample import exclusion_measures
+from study.storage.sample import stored_measures
 from study.storage.tables import ParticipantRecord, Source, Status, participants, responses
 from study.task.grid import Point, is_correct
 from study.task.schedule import Condition, Phase
@@ -72,4 +72,4 @@ def _take_part(
         )
     db.execute(insert(responses), rows)
     finished = {"status": Status.FINISHED, "finished_at": now, "answered": len(rows)}
-    change_person(db, participant, **finished, **exclusion_measures(rows))
+    change_person(db, participant, **finished, **stored_measures(db, participant))

@@ -34,4 +34,7 @@ _PLANS: dict[str, dict[str, Any]] = {
 
 
 def preset_settings(name: str) -> Settings:
-    return Settings.model_validate({"design": PRESETS[name], **_PLANS[name]})
+    exclusions = {"max_first_sight": 0.9}  # off unless a file sets it, as older studies lack it
+    return Settings.model_validate(
+        {"design": PRESETS[name], "exclusions": exclusions, **_PLANS[name]}
+    )

@@ -80,8 +80,14 @@ class Exclusions(Section):
     min_median_rt_ms: float = Field(default=300, ge=0, le=60_000)
     """Too fast: a median reaction time below this. 0 turns the rule off."""
 
-    max_same_spot: float = Field(default=0.7, ge=0, le=1)
-    """Same spot: more than this share of clicks near one point. 1 turns the rule off."""
+    max_same_spot: float = Field(default=0.9, ge=0, le=1)
+    """Same spot: more than this share of clicks near one point, on study trials whose cue has been
+    shown before. 1 turns the rule off."""
+
+    max_first_sight: float = Field(default=1, ge=0, le=1)
+    """Knew the locations: found more than this share of the first nine cues before their first
+    feedback, as one can by reading the page's traffic. 0.9 means all nine. 1, or leaving this out,
+    turns the rule off."""
 
     max_focus_lost: float = Field(default=0.2, ge=0, le=1)
     """Lost focus: left the page during more than this share of trials. 1 turns the rule off."""

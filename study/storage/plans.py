@@ -40,6 +40,8 @@ _PLANNED: dict[str, Any] = {
 }
 """What a plan fixes: who counts, what they do, what is tested, and the models' settings."""
 
+_SAME_SPOT, _FIRST_SIGHT = "exclusions.max_same_spot", "exclusions.max_first_sight"
+
 RunSettings = Mapping[str, Mapping[str, Any]]
 """By a run's label, the values that it was run with."""
 
@@ -161,6 +163,9 @@ def departures(
     tables = {key.rpartition(".")[0] for key in planned}
     before = {key: now[key] for key in at_default if key.rpartition(".")[0] in tables}
     before |= {key: defaults[key] for key in now if key in defaults and "[" not in key} | planned
+    # The release that added the first-sight rule also changed what the same-spot rule reads.
+    if _FIRST_SIGHT not in planned and max(before[_SAME_SPOT], now[_SAME_SPOT]) < 1:
+        changes.append(Change(f"what {_SAME_SPOT} judges", "all trials", "study trials"))
     changes += [
         Change(key, before.get(key), now.get(key))
         for key in {**now, **before}

@@ -3,7 +3,6 @@
 The server fills conditions and the report picks its sample with these same expressions.
 """
 
-import math
 from collections.abc import Sequence
 from statistics import fmean, median
 from typing import Any
@@ -11,12 +10,20 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
 from study.settings.screening import Exclusions
-from study.storage.tables import Source, Status, participants
+from study.storage.tables import Source, Status, participants, responses, trials
+from study.task.clicking import StudyClick, first_sight_share, same_spot_share
 from study.task.filler import FillerResult, filler_accuracy
 from study.task.grid import Point
+from study.task.schedule import Phase
 
-SAME_SPOT_RADIUS = 0.4
-REASONS = ("automated browser", "too fast", "same spot", "lost focus", "ignored filler")
+REASONS = (
+    "automated browser",
+    "too fast",
+    "same spot",
+    "lost focus",
+    "ignored filler",
+    "knew the locations",
+)
 
 
 def default_source(db: Connection) -> Source:
@@ -34,6 +41,7 @@ def exclusion(rules: Exclusions) -> ColumnElement[str | None]:
         person.same_spot > rules.max_same_spot,
         person.focus_lost > rules.max_focus_lost,
         person.filler_accuracy < rules.min_filler_accuracy,
+        person.first_sight > rules.max_first_sight,
     )
     broken = list(zip(tests, REASONS, strict=True))
     applied = broken if rules.automated_browser else broken[1:]
@@ -46,27 +54,34 @@ def usable(rules: Exclusions) -> ColumnElement[bool]:
 
 
 def exclusion_measures(answers: Sequence[dict[str, Any]]) -> dict[str, float | None]:
-    """What the rules look at, from a finisher's answers and trials. None where it is unknown."""
-    away, xs, ys = (
-        [answer[column] for answer in answers if answer.get(column) is not None]
-        for column in ("focus_lost", "response_x", "response_y")
-    )
+    """What the rules look at, from a finisher's answers and trials, in order. None if unknown."""
+    away = [answer["focus_lost"] for answer in answers if answer.get("focus_lost") is not None]
     times = [a["rt_ms"] for a in answers if a.get("rt_ms") is not None and not a.get("interrupted")]
     fillers = [
         FillerResult(answer["pause_s"], answer["filler_answered"], answer["filler_correct"])
         for answer in answers
         if answer.get("filler_answered") is not None
     ]
-    return {
+    return click_measures(answers) | {
         "median_rt_ms": median(times) if times else None,
-        "same_spot": same_spot_share(list(map(Point, xs, ys))) if xs else None,
         "focus_lost": fmean(away) if away else None,
         "filler_accuracy": filler_accuracy(fillers),
     }
 
 
-def same_spot_share(clicks: Sequence[Point]) -> float:
-    """The largest share of the clicks near one point, trying up to 50 of them as that point."""
-    centres = clicks[:: math.ceil(len(clicks) / 50)]
-    most = max(sum(math.dist(c, click) <= SAME_SPOT_RADIUS for click in clicks) for c in centres)
-    return most / len(clicks)
+def stored_measures(db: Connection, participant: str) -> dict[str, float | None]:
+    query = select(trials, responses).join(responses).where(trials.c.participant == participant)
+    return exclusion_measures([row._asdict() for row in db.execute(query.order_by(trials.c.trial))])
+
+
+def click_measures(answers: Sequence[dict[str, Any]]) -> dict[str, float | None]:
+    studied = [
+        StudyClick(
+            (a["colour"], a["animal"]),
+            Point(a["target_x"], a["target_y"]),
+            None if a["response_x"] is None else Point(a["response_x"], a["response_y"]),
+        )
+        for a in answers
+        if a["phase"] == Phase.STUDY
+    ]
+    return {"same_spot": same_spot_share(studied), "first_sight": first_sight_share(studied)}

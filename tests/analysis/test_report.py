@@ -187,9 +187,9 @@ def test_a_plan_is_not_said_to_have_come_before_imported_data(tmp_path, read):
 
 
 def test_the_methods_claim_no_reaction_time_rule_for_data_without_reaction_times(study, read):
-    add_participant(study, same_spot=0.1)
+    add_participant(study, same_spot=0.1, first_sight=0.2)
     text = read(study)
-    assert "We excluded finishers for any of these: more than 70% of clicks near one point." in text
+    assert "any of these: more than 90% of clicks near one point, on study trials whose" in text
     assert "reaction time" not in text
 
 

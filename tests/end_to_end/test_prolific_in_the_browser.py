@@ -51,7 +51,7 @@ def test_from_draft_to_pay(tmp_path, database_url, prolific, new_player, browser
         contact="lab@example.org",
         recruitment={"per_condition": 1, "prolific": table},
         payment={"base": BASE, "max_bonus": MAX_BONUS},
-        exclusions={"automated_browser": False, "min_median_rt_ms": 0, "max_same_spot": 0.3},
+        exclusions={"automated_browser": False, "min_median_rt_ms": 0, "max_first_sight": 0.9},
     )
     (study.folder / "consent.md").write_text("Approved text.")
     command(study, "prolific", "draft")
@@ -69,7 +69,7 @@ def test_from_draft_to_pay(tmp_path, database_url, prolific, new_player, browser
         person, submission, player = begin()
         for trial in player.stored(tables.trials):
             target = Point(trial.target_x, trial.target_y)
-            player.dig(target if trial.trial <= hits else MISSES[trial.trial % 2])
+            player.dig(target if trial.trial > TRIALS - hits else MISSES[trial.trial % 2])
         player.finish()
         bonuses[person] = 100 * MAX_BONUS * hits // TRIALS
         standings[standing] += 1
@@ -106,7 +106,7 @@ def test_from_draft_to_pay(tmp_path, database_url, prolific, new_player, browser
         assert "none was added" in command(study, "prolific", "top-up", "--yes")
 
         take_part(hits=20, standing="usable")
-        take_part(hits=5, standing="excluded")  # who then clicks only two spots
+        take_part(hits=TRIALS, standing="excluded")  # who knows each location before its feedback
         assert_dashboard(paid=False)
 
         assert "Added 1." in command(study, "prolific", "top-up", "--yes")

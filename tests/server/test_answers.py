@@ -1,12 +1,15 @@
 import json
+import time
 
 import pytest
+from sqlalchemy import update
 
 from server.admin.backup import back_up
 from server.participants.recovery import import_answer_file
 from study.errors import UserError
 from study.folder import open_study
 from study.storage import tables
+from study.storage.database import transaction
 from study.task.curricula import CURRICULA
 from tests.server.actors import Lab, answer
 
@@ -92,7 +95,7 @@ def test_a_downloaded_answer_file_completes_a_run_once(lab, tmp_path):
     file["answers"] = [answer(trial, 1) for trial in range(4, 51)]
     path.write_text(json.dumps(file))
     assert "Added 45 answers" in import_answer_file(lab.study, path)
-    assert "Added 0 answers" in import_answer_file(lab.study, path)
+    assert "are all saved" in import_answer_file(lab.study, path)
     assert person.arrive().run["stage"] == "closing"
 
     path.write_text(json.dumps(file | {"token": f"{person.id}.false.key"}))
@@ -101,6 +104,25 @@ def test_a_downloaded_answer_file_completes_a_run_once(lab, tmp_path):
     path.write_text("[1, 2")
     with pytest.raises(UserError, match="not a participant's answer file"):
         import_answer_file(lab.study, path)
+
+
+@pytest.mark.parametrize("saved", [0, 25])
+def test_an_answer_file_is_dated_by_when_it_was_answered(open_lab, tmp_path, saved):
+    lab = open_lab(design={"feedback_ms": 1000, "gap_ms": 100})
+    person, yesterday = lab.visitor().start(), time.time() - 86_400
+    if saved:
+        person.play(1, saved)
+    with transaction(lab.study.engine) as db:
+        db.execute(update(tables.responses).values(saved_at=yesterday + 60))
+    lab.change(person, enrolled_at=yesterday, last_seen_at=yesterday + 60)
+    file = {"format": "curriculab-answers-1", "token": person.run["token"]}
+    file["answers"] = [answer(trial, rt_ms=900) for trial in range(1, 51)]
+    (path := tmp_path / "answers.json").write_text(json.dumps(file))
+    import_answer_file(lab.study, path)
+    a_round = 25 * (0.9 + 0.1) + 9 * 1
+    took = person.row.finished_at - yesterday
+    assert took == pytest.approx(60 + a_round if saved else 2 * a_round)
+    assert person.row.last_seen_at == yesterday + 60
 
 
 def test_answers_to_a_schedule_that_a_restore_lost_never_reach_the_next_one(lab, tmp_path):

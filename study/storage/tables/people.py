@@ -98,6 +98,7 @@ class ParticipantRecord(Record, table=True):
     automated: bool = False
     median_rt_ms: float | None = Field(default=None, sa_type=Double)
     same_spot: float | None = Field(default=None, sa_type=Double)
+    first_sight: float | None = Field(default=None, sa_type=Double)
     focus_lost: float | None = Field(default=None, sa_type=Double)
     filler_accuracy: float | None = Field(default=None, sa_type=Double)
     excluded_elsewhere: str | None = None
