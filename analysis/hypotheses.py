@@ -8,9 +8,9 @@ import pandas as pd
 from analysis.accuracy import is_own
 from analysis.comparisons import Comparison, hypothesised
 from analysis.contrasts import COLUMNS, tested_rows
-from analysis.geometry import Floats, chance
+from analysis.geometry import Floats
 from analysis.inference import holm, welch, welch_equivalence
-from analysis.verdicts import Labels, conclusion, least_margin, verdict, why_unjudged
+from analysis.verdicts import Labels, conclusion, design_chance, least_margin, verdict, why_unjudged
 from study.settings import Settings
 from study.task.measures import Measure
 from study.task.schedule import Condition
@@ -49,8 +49,7 @@ def conclusions(
     and rules are the report's, except that a contrast in which nobody varies at all is undecided.
     `others` counts further contrasts that are corrected for, each with a p of 1.
     """
-    design, smallest = settings.design, settings.analysis.smallest_effect
-    guess = chance(pd.DataFrame([design.model_dump(include={"hit_radius", "arena_radius"})]))
+    guess, smallest = design_chance(settings.design), settings.analysis.smallest_effect
     planned, tests = hypothesised(settings), []
     for comparison in planned:
         groups = [accuracies[comparison.measure, c] for c in comparison.conditions]

@@ -53,7 +53,7 @@ def pilot_trials(pilot: Path, simulated: bool = False) -> pd.DataFrame:
 def piloted(effects: pd.DataFrame) -> pd.DataFrame:
     """Scenarios for `power`: the participants' rows of `effects(trials)` that can be judged."""
     unfit = effects["verdict"].isin([Verdict.TOO_FEW, *LIMITS])
-    rows = effects[is_own(effects) & ~unfit & (effects["method"] == "welch")]
+    rows = effects[is_own(effects) & ~unfit & (effects["method"] != "bound")]
     if rows.empty:
         raise UserError(
             f"This study cannot serve as a pilot: that takes {FEWEST} usable participants on each"

@@ -17,7 +17,11 @@ from study.task.schedule import Condition
 STUDIES = 2000
 """Simulated studies behind each figure, whose standard error is then at most 1.1 points."""
 
-Cells = Mapping[tuple[Measure, Condition], float]
+MOST_DRAWN = 1000
+"""Participants in a condition. A larger study is simulated by as many who vary less."""
+
+Cell = tuple[Measure, Condition]
+Cells = Mapping[Cell, float]
 """A number for each measure and condition."""
 
 
@@ -35,10 +39,13 @@ class SimulatedStudies:
         `others` counts further contrasts that are corrected for, and show no effect at all.
         """
         for cell, so_far in self.drawn.items():
-            if (more := size - so_far.shape[1]) > 0:
+            if (more := min(size, MOST_DRAWN) - so_far.shape[1]) > 0:
                 new = draw_accuracies(self.means[cell], self.sds[cell], (STUDIES, more), self.rng)
                 self.drawn[cell] = np.hstack([so_far, new])
         studies = {cell: each[:, :size] for cell, each in self.drawn.items()}
+        if size > MOST_DRAWN:  # their mean and its standard error are then those of `size` people
+            shrink = math.sqrt(MOST_DRAWN / size)
+            studies = {c: mean + shrink * (studies[c] - mean) for c, mean in self.means.items()}
         supported = conclusions(studies, self.settings, others) == Conclusion.SUPPORTED
         return dict(zip(self.settings.hypotheses, supported.mean(axis=1).tolist(), strict=True))
 

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from analysis.geometry import Floats
+from analysis.geometry import Floats, chance
 from analysis.inference import ALPHA, unseen_margin
+from study.settings.design import Design
 
 FEWEST = 5
 """Participants that each group needs before a contrast is given a verdict."""
@@ -52,16 +54,25 @@ def too_few(sizes: Sequence[int]) -> bool:
     return min(sizes) < FEWEST or (min(sizes) < SMALL and max(sizes) >= 2 * min(sizes))
 
 
-def why_unjudged(groups: Sequence[Floats], chance: float) -> Labels:
+def why_unjudged(groups: Sequence[Floats], guess: float) -> Labels:
     """The verdict that keeps these groups from showing an effect, or "" if none does.
 
-    Each group holds participants' accuracies along its last axis.
+    Each group holds participants' accuracies along its last axis. `guess` is chance accuracy.
     """
     if too_few([group.shape[-1] for group in groups]):
         return np.full(groups[0].shape[:-1], Verdict.TOO_FEW.value)
-    means = np.array([group.mean(axis=-1) for group in groups])
-    at_limit = [means.max(axis=0) <= chance + NEAR, means.min(axis=0) >= 1 - NEAR]
-    return np.select(at_limit, [limit.value for limit in LIMITS], "")
+    return at_limit([group.mean(axis=-1) for group in groups], guess)
+
+
+def at_limit(means: ArrayLike, guess: float) -> Labels:
+    """Floor or ceiling if every group's mean accuracy is there, or else ""."""
+    near = [np.max(means, axis=0) <= guess + NEAR, np.min(means, axis=0) >= 1 - NEAR]
+    return np.select(near, [limit.value for limit in LIMITS], "")
+
+
+def design_chance(design: Design) -> float:
+    """The accuracy of a click anywhere in a design's arena."""
+    return chance(pd.DataFrame([design.model_dump(include={"hit_radius", "arena_radius"})]))
 
 
 def least_margin(accuracies: Sequence[Floats], unjudged: ArrayLike) -> Floats:

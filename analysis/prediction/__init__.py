@@ -1,56 +1,37 @@
 """What models expect of a design, and the sample that would show it: one page and its tables."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.accuracy import MEASURE, learning_curve
-from analysis.comparisons import Comparison, all_comparisons
-from analysis.contrasts import TableRow, effects, interactions
+from analysis.accuracy import learning_curve
+from analysis.contrasts import effects, interactions
 from analysis.figures.curves import learning_curves, retention
 from analysis.figures.effects import effects_side_by_side
 from analysis.figures.style import colours
 from analysis.geometry import chance
 from analysis.hypotheses import hypotheses
 from analysis.output import Results, require_own_folder, write_results
-from analysis.page import percent, points
 from analysis.prediction.cost import SampleCost
-from analysis.prediction.power import SIZES, SMALLEST, STUDIES, Spread, power_table
+from analysis.prediction.forecasts import comparison_of, forecasts
+from analysis.prediction.power import power_table, searched_sizes
+from analysis.prediction.spread import Spread
 from analysis.prediction.stored import store_predictions
-from analysis.prediction.tables import COMPARISON, disagreements, effects_by_network
-from analysis.report.wording import comparison_words, hypothesis_sentence
+from analysis.prediction.tables import disagreements, effects_by_network
+from analysis.report.wording import comparison_words
+from analysis.simulated_studies import STUDIES
+from analysis.verdicts import FEWEST
 from study.errors import UserError
 from study.folder import Study
 from study.progress import Progress, silent
 from study.settings import Settings
-from study.task.measures import GROUPS, Measure
+from study.storage.database import snapshot
+from study.storage.plans import hypothesis_numbers
+from study.task.measures import GROUPS
 
 MOST_DISAGREEMENTS = 5
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """All that the page says of one hypothesis, or of one contrast if there are no hypotheses."""
-
-    heading: str
-    smallest: TableRow
-    """Its row of `power_table` for the smallest effect that matters."""
-    models: list[TableRow]
-    """Each model's row of `power_table`, with its interval and its networks' estimates."""
-
-    def summary(self) -> str:
-        row, needed = self.smallest, self.smallest["needed"]
-        effects = ", ".join(f"{m['learner']} {points(m['estimate'], '+', 0)}" for m in self.models)
-        count = f"over {SIZES[-1]:,}" if math.isnan(needed) else f"{needed:,.0f}"
-        return (
-            f"{self.heading}\n  Predicted, in points: {effects}.\n  If the effect is"
-            f" {points(row['effect'], '+', 0)} points, the power is {percent(row['power'])}, and"
-            f" 80% takes {count} people a condition."
-        )
 
 
 def check_predictable(settings: Settings, out: Path) -> None:
@@ -86,21 +67,30 @@ def write_prediction(
     tables["tables/disagreements"] = disagreements(found)
 
     palette = colours(descriptions)
-    forecasts = _forecasts(tables["power"], found, tables["tables/networks"], settings)
+    with snapshot(study.engine) as db:
+        numbers = list(hypothesis_numbers(db, settings))
+    expected = forecasts(tables["power"], found, tables["tables/networks"], settings, numbers)
+    notes = settings.untestable + [
+        f"H{number} is about a fitted parameter, so its power is not simulated here. `recover`"
+        " shows how well the design determines that parameter."
+        for number, each in zip(numbers, settings.analysis.hypotheses, strict=True)
+        if each in settings.parameter_hypotheses
+    ]
     widest = tables["tables/disagreements"].head(MOST_DISAGREEMENTS).to_dict("records")
-    closing = f"The spread between people is {spread.origin}. {cost.summary()}"
+    closing = f"The standard deviation between people is {spread.origin}. {cost.summary()}"
     results = write_results(
         "predict",
         out,
         tables,
-        _draw(trials, tables, settings, palette),
-        [*(forecast.summary() for forecast in forecasts), *settings.untestable, closing],
+        _draw(trials, tables, settings, numbers, palette),
+        [*(forecast.summary() for forecast in expected), *notes, closing],
         "prediction/page.html",
         settings=settings,
-        forecasts=forecasts,
+        forecasts=expected,
+        notes=notes,
         has_networks=not tables["tables/networks"].empty,
         disagreements=[
-            row | {"words": comparison_words(_comparison(row, settings))} for row in widest
+            row | {"words": comparison_words(comparison_of(row, settings))} for row in widest
         ],
         descriptions=descriptions,
         palette=palette,
@@ -108,50 +98,23 @@ def write_prediction(
         cost=cost,
         each=int(tables["effects"]["n_first"].min()),
         STUDIES=STUDIES,
-        MOST=SIZES[-1],
+        FEWEST=FEWEST,
+        MOST=searched_sizes(settings)[-1],
     )
-    store_predictions(study, found, descriptions)
+    store_predictions(study, found, descriptions, spread)
     return results
-
-
-def _comparison(row: TableRow, settings: Settings) -> Comparison:
-    """The comparison that a table's row is about."""
-    every = all_comparisons(
-        settings.design.conditions, [Measure(*(row[key] for key in MEASURE))], settings
-    )
-    return next(each for each in every if each.columns.items() <= row.items())
-
-
-def _forecasts(
-    power: pd.DataFrame, found: pd.DataFrame, networks: pd.DataFrame, settings: Settings
-) -> list[Forecast]:
-    keys = ["learner", *COMPARISON]
-    models = power.rename(columns={"effect_from": "learner"})
-    models = models.merge(found[[*keys, "estimate", "ci_low", "ci_high"]])
-    by_network = networks.groupby(keys)["estimate"].agg(sorted).to_dict()
-    forecasts: list[Forecast] = []
-    for row in power[power["effect_from"] == SMALLEST].to_dict("records"):
-        same = [*COMPARISON, "expect"] if settings.hypotheses else COMPARISON
-        own = [
-            model | {"networks": by_network.get(tuple(model[key] for key in keys), [])}
-            for model in models.to_dict("records")
-            if all(model[key] == row[key] for key in same)
-        ]
-        heading = comparison_words(_comparison(row, settings))
-        if settings.hypotheses:
-            number = settings.analysis.hypotheses.index(settings.hypotheses[len(forecasts)]) + 1
-            heading = f"H{number}. {hypothesis_sentence(_comparison(row, settings), row['expect'])}"
-        forecasts.append(Forecast(heading, row, own))
-    return forecasts
 
 
 def _draw(
     trials: pd.DataFrame,
     tables: Mapping[str, pd.DataFrame],
     settings: Settings,
+    numbers: list[int],
     palette: dict[str, str],
 ) -> dict[str, Figure]:
     shown = hypotheses(trials, settings) if settings.hypotheses else tables["effects"]
+    if settings.hypotheses:
+        shown["hypothesis"] = [numbers[place - 1] for place in shown["hypothesis"]]
     figures = {"effects": effects_side_by_side(shown, palette, settings.analysis.smallest_effect)}
     guess = chance(trials)
     for cues, curves in tables["tables/learning"].groupby("cues"):

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection, delete, insert, select
 
+from analysis.prediction.spread import Spread
 from analysis.prediction.tables import COMPARISON
 from study.fingerprint import fingerprint
 from study.folder import Study
@@ -19,7 +20,9 @@ from study.storage.tables import predictions
 _KEPT = [*COMPARISON, "estimate", "ci_low", "ci_high", "n"]
 
 
-def store_predictions(study: Study, found: pd.DataFrame, descriptions: Mapping[str, str]) -> None:
+def store_predictions(
+    study: Study, found: pd.DataFrame, descriptions: Mapping[str, str], spread: Spread | None = None
+) -> None:
     """Keep each learner's effects, in place of any earlier ones under its name."""
     with transaction(study.engine, exclusive=True) as db:
         for learner, rows in found.groupby("learner"):
@@ -30,19 +33,30 @@ def store_predictions(study: Study, found: pd.DataFrame, descriptions: Mapping[s
                     settings=_settings_hash(study, str(learner)),
                     description=descriptions[str(learner)],
                     effects=json.loads(rows[_KEPT].to_json(orient="records")),
+                    spread=spread and spread.to_store(),
                     created_at=time.time(),
                 )
             )
 
 
 def load_predictions(db: Connection, study: Study) -> tuple[list[dict[str, Any]], list[str]]:
-    """The predictions that hold for these settings, and the learners of those that are outdated."""
+    """The predictions that hold for these settings, and the learners of those that are outdated.
+
+    The latest also has the `spread` that its power rested on.
+    """
     rows = db.execute(select(predictions).order_by(predictions.c.learner)).all()
     current = [row for row in rows if row.settings == _settings_hash(study, row.learner)]
     kept = [
         {"learner": r.learner, "description": r.description, "effects": r.effects} for r in current
     ]
+    if current and (latest := max(current, key=lambda row: row.created_at)).spread:
+        kept[current.index(latest)]["spread"] = latest.spread
     return kept, [row.learner for row in rows if row not in current]
+
+
+def stored_spread(kept: list[dict[str, Any]]) -> Spread:
+    """That of what `load_predictions` returned, or else the usual assumption."""
+    return next((Spread.from_stored(each["spread"]) for each in kept if "spread" in each), Spread())
 
 
 def _settings_hash(study: Study, learner: str) -> str:

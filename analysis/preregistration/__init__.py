@@ -9,12 +9,13 @@ from typing import Any
 
 from sqlalchemy import Row, func, insert, select
 
-from analysis.prediction.stored import load_predictions
+from analysis.prediction.power import planned_power
+from analysis.prediction.stored import load_predictions, stored_spread
 from analysis.preregistration.document import Draft, changes_since, signed_document
 from study.errors import UserError
 from study.files import replacing
 from study.folder import Study
-from study.storage.database import transaction
+from study.storage.database import snapshot, transaction
 from study.storage.planned_lists import numbers_to_store
 from study.storage.plans import hypothesis_numbers, planned_values
 from study.storage.tables import Source, participants, plans
@@ -41,9 +42,12 @@ def preregister(study: Study) -> Registration:
         remedy = "Change or delete that in study.toml. A plan must hold only what can be tested."
         raise UserError(" ".join([*settings.untestable, remedy]))
     took_part = (participants.c.source == Source.HUMAN) & participants.c.curriculum.is_not(None)
+    with snapshot(study.engine) as db:
+        predictions, outdated = load_predictions(db, study)
+    # Simulated beforehand, so that a live server does not wait for it.
+    power = planned_power(settings, stored_spread(predictions))
     with transaction(study.engine, exclusive=True) as db:
         earlier = db.execute(select(plans).order_by(plans.c.version)).all()
-        predictions, outdated = load_predictions(db, study)
         hypotheses = hypothesis_numbers(db, settings)
         changes = changes_since(earlier[-1], study, hypotheses, predictions) if earlier else []
         is_new = not earlier or bool(changes)
@@ -53,7 +57,9 @@ def preregister(study: Study) -> Registration:
                 db.execute(select(func.count()).where(took_part)).scalar_one(),
             )
             planned = planned_values(settings, study.folder) | numbers_to_store(hypotheses)
-            draft = Draft(settings, planned, hypotheses, predictions, people, earlier, changes, now)
+            draft = Draft(
+                settings, planned, hypotheses, predictions, power, people, earlier, changes, now
+            )
             document, digest = signed_document(draft)
             db.execute(
                 insert(plans).values(

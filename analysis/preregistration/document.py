@@ -12,9 +12,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.comparisons import Comparison, all_comparisons
+from analysis.contrasts import TableRow
 from analysis.page import counted, listed, points
+from analysis.prediction.forecasts import comparison_of, power_words
+from analysis.prediction.stored import stored_spread
 from analysis.prediction.tables import COMPARISON
 from analysis.report import wording
+from analysis.simulated_studies import STUDIES
 from study.folder import Study
 from study.settings import Settings
 from study.storage.planned_lists import Numbered
@@ -31,6 +35,8 @@ class Draft:
     """The values that reports are held to."""
     hypotheses: Numbered
     predictions: list[dict[str, Any]]
+    power: list[TableRow]
+    """The rows of `planned_power`."""
     people: int
     earlier: Sequence[Any]
     """The rows of the `plans` table."""
@@ -77,12 +83,24 @@ def signed_document(draft: Draft) -> tuple[str, str]:
         ),
         exclusions=list(wording.exclusion_rules(settings.exclusions, has_filler).values()),
         predicted=_predicted(draft),
+        powers=_powers(draft),
+        spread=stored_spread(draft.predictions),
+        STUDIES=STUDIES,
     )
     # Indented lines are code to Markdown, so these values need no escaping.
     values = ((key, json.dumps(value, ensure_ascii=False)) for key, value in draft.planned.items())
     body += "".join(f"    {' '.join(key.split())} = {value}\n" for key, value in values) + "\n"
     digest = sha256(body.encode()).hexdigest()
     return f"{body}SHA-256 of every line above this one: {digest}\n", digest
+
+
+def _powers(draft: Draft) -> dict[str, str]:
+    """For each hypothesis or contrast, its power in words."""
+    settings = draft.settings
+    names = [f"H{n}" for n, each in draft.hypotheses.items() if not each.parameter] or [
+        wording.comparison_words(comparison_of(row, settings)) for row in draft.power
+    ]
+    return {name: power_words(row) for name, row in zip(names, draft.power, strict=True)}
 
 
 def _predicted(draft: Draft) -> dict[str, list[str]]:

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,13 +8,15 @@ from statsmodels.stats.power import TTestIndPower
 from analysis.contrasts import COLUMNS
 from analysis.prediction import check_predictable
 from analysis.prediction.cost import SampleCost
-from analysis.prediction.power import SMALLEST, Spread, power_table
+from analysis.prediction.forecasts import power_words
+from analysis.prediction.power import SMALLEST, planned_power, power_table
+from analysis.prediction.spread import Spread
 from analysis.prediction.tables import disagreements, effects_by_network
-from analysis.trials import load_participants, load_trials
+from analysis.trials import load_participants
 from curriculab import new_study
 from study.errors import UserError
 from study.settings import Settings
-from tests.analysis.filling import fill
+from tests.analysis.planted import count_table, planned
 
 BLOCKS = {"contrast": "blocked-interleaved", "rotation": "unrotated", "cues": "novel"}
 
@@ -76,15 +80,44 @@ def test_without_hypotheses_an_effect_counts_in_either_direction():
     assert "unrotated-rotated" in set(found.rotation)
 
 
-def test_a_pilot_gives_the_spread_within_its_conditions(study):
-    fill(study, 2, rotations=["unrotated"])
+def test_a_pilot_gives_each_contrast_the_spread_of_its_own_conditions():
+    """Pooled with the conditions at floor, it once advised half the sample that was needed."""
+    varied, floor = np.tile([3, 3, 16, 29, 29], 4), np.tile([0, 1, 2, 1], 5)
+    cells = {("unrotated", name): varied for name in ("blocked", "interleaved")}
+    cells |= {("rotated", name): floor for name in ("blocked", "interleaved")}
+    pilot = count_table(human={("novel", c, r): counts for (r, c), counts in cells.items()})
+    others = {"rotation": "rotated"}, {"cues": "study"}
+    settings = settings_with(*(each | {"expect": "positive"} for each in ({}, *others)))
+    spread = Spread.of_pilot(pilot, settings)
+    assert Spread.from_stored(json.loads(json.dumps(spread.to_store()))) == spread
+    own, at_floor, unpiloted = planned_power(settings, spread)
+    assert (own["sd"], own["sd_from"]) == (pytest.approx(np.std(varied / 32, ddof=1)), "pilot")
+    textbook = TTestIndPower().power(0.1 / own["sd"], 50, 0.05 / 3)
+    assert own["power"] == pytest.approx(textbook, abs=0.03)
+    assert (at_floor["power"], at_floor["limit"]) == (0, "the pilot is at floor")
+    assert (unpiloted["sd"], unpiloted["sd_from"]) == (0.3, "assumption")
     with pytest.raises(UserError, match="too small"):
-        Spread.of_pilot(load_trials(study))
-    fill(study, 2, rotations=["rotated"])
-    trials = load_trials(study)
-    novel = trials[trials.group == "novel"].groupby(["curriculum", "rotation", "participant"])
-    within = novel.correct.mean().groupby(["curriculum", "rotation"]).var().mean() ** 0.5
-    assert Spread.of_pilot(trials).sds["novel"] == pytest.approx(within)
+        Spread.of_pilot(count_table(human={("novel", "blocked", "rotated"): varied[:4]}))
+
+
+def test_a_sample_of_thousands_is_taken_at_its_size():
+    settings = settings_with({"expect": "positive"}, recruitment={"per_condition": 2000})
+    found = powers(model("m", 53), settings, sd=0.3).loc["m"]
+    assert found.power == pytest.approx(TTestIndPower().power(0.1, 2000, 0.05), abs=0.03)
+    assert found.needed == pytest.approx(1571, rel=0.08)
+
+
+def test_no_power_is_promised_where_the_report_would_say_floor():
+    pair = "blocked-interleaved"
+    settings = planned(
+        (pair, "scrambled", "novel", "none"), (pair, "unrotated-scrambled", "novel", "positive")
+    )
+    null, interaction = planned_power(settings, Spread.assumed(0.15))
+    assert null["power"] == 0
+    assert "novel cues stay at floor" in power_words(null)
+    assert (interaction["effect"], interaction["limit"]) == (pytest.approx(0.1), "")
+    found = powers(model("m", 2, 1), settings_with({"expect": "none"})).loc["m"]
+    assert (found.power, found.limit) == (0, "the model is at floor")
 
 
 def test_each_network_has_its_own_estimate():

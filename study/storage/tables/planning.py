@@ -19,6 +19,8 @@ class PredictionRecord(Record, table=True):
     description: str
     effects: list[dict[str, Any]] = Field(sa_type=JSON)
     created_at: float = Field(sa_type=Double)
+    spread: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+    """How much people were taken to vary, for power. None for a prediction from 0.2.0."""
 
 
 class PlanRecord(Record, table=True):
