@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,11 +11,11 @@ from curriculab.progress import progress_bars
 from curriculab.terminal import suggest
 from study.errors import UserError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 TITLE = "Treasure hunt (demo)"
 PARTICIPANTS = 80
-DESIGN = {"rounds": 4, "repeats": 3, "break_every": 2}
-"""What the demo changes in the `forgetting` preset, so that there are curves to see."""
-
 RIVAL = "rule"
 LANGUAGE_MODEL = "hf:HuggingFaceTB/SmolLM2-135M"
 LANGUAGE_MODEL_PARTICIPANTS = 2
@@ -37,6 +37,7 @@ def demo(
     with progress_bars() as progress:
         add_seeded_participants(study.open(), PARTICIPANTS, progress)
     study.run("network", simulated=True)
+    study.run("decay", simulated=True)
     study.fit(RIVAL, simulated=True)
     left_out = ""
     try:
@@ -48,9 +49,22 @@ def demo(
 
     if left_out:
         print(f"The language model was left out. {left_out}")
+    print(_story(report.tables["hypotheses"]))
     print(f"The participants were simulated. Their trials and the models' are in {out}/trials.csv.")
     print(f"Report: {report.page}")
     print(f"Take the task yourself: {suggest('serve', out)}")
+
+
+def _story(hypotheses: "pd.DataFrame") -> str:
+    """What the theory and its null predict of these trials, in the report's own numbers."""
+    from analysis.page import points
+
+    lines = ["Blocked minus interleaved, in points of accuracy:"]
+    for number, question in (1, "with a rule, on novel cues"), (2, "with no rule, on extra cues"):
+        effects = hypotheses[hypotheses["hypothesis"] == number].set_index("learner")["estimate"]
+        each = (f"{name} {points(effects[name], '+', 0)}" for name in ("network", "decay"))
+        lines.append(f"  {question}: {', '.join(each)}")
+    return "\n".join(lines)
 
 
 def _demo_study(folder: Path) -> Study:
@@ -59,7 +73,7 @@ def _demo_study(folder: Path) -> Study:
     os.environ.pop("DATABASE_URL", None)  # a demo must never reach a real study's database
     if not (folder / "study.toml").exists():
         places = {"per_condition": PARTICIPANTS // len(PRESETS["forgetting"].conditions)}
-        new_study(folder, "forgetting", title=TITLE, design=DESIGN, recruitment=places)
+        new_study(folder, "forgetting", title=TITLE, recruitment=places)
     study = open_study(folder)
     if study.settings.title != TITLE:
         raise UserError(f"{folder} holds a study that is not a demo. Choose another --out.")

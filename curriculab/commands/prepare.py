@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the study.")],
     preset: Annotated[
-        str, typer.Option(help="standard (350 trials), forgetting (158) or short (50).")
+        str, typer.Option(help="standard, forgetting (which tests the whole theory) or short.")
     ] = "standard",
 ) -> None:
     """Write a new study's folder: commented settings, consent and debrief texts, and secrets."""

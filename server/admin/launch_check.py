@@ -20,6 +20,7 @@ from server.stimuli.inks import ink_cautions, ink_problems
 from server.stimuli.shapes import picture_problems
 from study.errors import UserError
 from study.folder import SECRETS_FILE, SETTINGS_FILE, Study
+from study.settings.design import REPLACED_BY_STAGES
 from study.settings.recruitment import PLACEHOLDER
 from study.storage.database import connect, pending_migrations, snapshot, transaction
 from study.storage.maintenance import participants_with_lost_rows, require_undamaged
@@ -49,6 +50,14 @@ def problems(study: Study, *, quick: bool = False) -> dict[str, list[str]]:
 def cautions(study: Study) -> list[str]:
     """What is worth knowing, but need not stop a launch."""
     found = [*ink_cautions(study.settings.design), *advice(study), *study.settings.untestable]
+    design = study.settings.design
+    if design.stages and (
+        unused := [k for k in REPLACED_BY_STAGES if k in design.model_fields_set]
+    ):
+        found.append(
+            f"design.stages take the place of design.{', design.'.join(unused)}. You can delete"
+            " those lines, which now do nothing."
+        )
     with suppress(UserError):  # an unreadable file is among the problems
         found += language_cautions(study)
     return found

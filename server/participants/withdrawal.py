@@ -23,6 +23,7 @@ from study.storage.sqlite_file import sqlite_file
 from study.storage.tables import (
     Status,
     events,
+    kept_columns,
     model_answers,
     participants,
     responses,
@@ -30,7 +31,7 @@ from study.storage.tables import (
     yokings,
 )
 
-ERASED_TABLES = (responses, model_answers, trials, yokings, events)
+ERASED_TABLES = (responses, model_answers, trials, yokings, events, kept_columns)
 ERASED_COLUMNS = {
     **dict.fromkeys(("device", "questionnaire", "mapping", "colour_sets_x")),
     **dict.fromkeys(("median_rt_ms", "same_spot", "focus_lost", "excluded_elsewhere")),

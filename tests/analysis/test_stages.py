@@ -4,6 +4,7 @@ import html
 import re
 from random import Random
 
+import hypothesis
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -26,7 +27,7 @@ from tests.server.actors import Lab
 from tests.stage_lists import staged_designs
 from tests.studies import add_participant, new_study
 
-MISS = 0, 3.4
+MISS = 1.3, 3.2
 
 
 def hypothesis_about(measure, design):
@@ -44,7 +45,7 @@ def text_of(page):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 
-@settings(max_examples=10)
+@settings(max_examples=10, phases=[hypothesis.Phase.generate])  # shrinking would take minutes
 @given(staged_designs())
 def test_any_list_of_stages_reaches_a_report_whose_numbers_are_the_clicks_own(
     tmp_path_factory, design

@@ -22,7 +22,7 @@ def test_the_demos_participants_are_the_same_every_time_even_if_it_is_interrupte
 def test_the_demo_has_enough_participants_for_a_verdict(tmp_path):
     study = _demo_study(tmp_path).open()
     add_seeded_participants(study, PARTICIPANTS)
-    assert hypotheses(load_trials(study), study.settings).conclusion[0] == "supported"
+    assert set(hypotheses(load_trials(study), study.settings).conclusion) == {"supported"}
 
 
 def test_the_demo_leaves_a_real_study_alone(study):

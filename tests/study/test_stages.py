@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from server.admin.launch_check import cautions
 from study.errors import UserError
 from study.fingerprint import fingerprint
+from study.folder import open_study
 from study.settings import Settings
 from study.settings.design import PRESETS, Design
 from study.settings.presets import preset_settings
@@ -185,3 +187,11 @@ def test_a_hypothesis_about_trials_that_the_design_lacks_is_named(about, reason)
     usual = {"contrast": "blocked-interleaved", "rotation": "unrotated", "expect": "positive"}
     settings = Settings(design={"stages": stages}, analysis={"hypotheses": [usual | about]})
     assert settings.analysis.hypotheses[0].why_untestable(settings.design) == reason
+
+
+def test_check_says_which_settings_the_stages_have_replaced(study):
+    assert not [note for note in cautions(study) if "take the place" in note]
+    with (study.folder / "study.toml").open("a", encoding="utf-8") as file:
+        file.write(STAGE)
+    [note] = [note for note in cautions(open_study(study.folder)) if "take the place" in note]
+    assert "design.rounds, design.repeats, design.probe_study_cues" in note
