@@ -24,7 +24,7 @@ FILLER_S_LIKE_A_FEEDBACK = 60
 """This many seconds of the filler task cause as much forgetting as one feedback."""
 
 
-class Mind:
+class SimulatedLearner:
     def __init__(self, arena_radius: float, rng: Random) -> None:
         self.arena_radius, self.rng = arena_radius, rng
         self.remembering = rng.betavariate(6, 2)

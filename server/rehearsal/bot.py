@@ -9,7 +9,7 @@ import httpx
 from pydantic_core import to_jsonable_python
 
 from server.api import messages
-from server.rehearsal.behaviour import Mind
+from server.rehearsal.behaviour import SimulatedLearner
 from study.errors import UserError
 from study.settings.screening import Question
 
@@ -79,7 +79,7 @@ def visit(
         raise UserError("The server's comprehension check differs from this study file's.")
     client.http.headers["Authorization"] = f"Bearer {run.token}"
 
-    record, learner = Visit(run.participant), Mind(info.arena_radius, rng)
+    record, learner = Visit(run.participant), SimulatedLearner(info.arena_radius, rng)
     trials = run.trials[: rng.randrange(len(run.trials))] if drops_out else run.trials
     queue: list[messages.TrialAnswer] = []
     for trial in trials:
@@ -98,7 +98,7 @@ def visit(
     return record
 
 
-def play_trial(learner: Mind, trial: messages.ShownTrial) -> messages.TrialAnswer:
+def play_trial(learner: SimulatedLearner, trial: messages.ShownTrial) -> messages.TrialAnswer:
     """Do the trial, and any filler before it, without waiting."""
     answered, correct = learner.do_filler(trial.pause_s) if trial.pause_s else (None, None)
     cue = trial.colour, trial.animal

@@ -9,19 +9,20 @@ from time import time
 
 from sqlalchemy import Connection, insert, select
 
+from server.api.responses import shown_trials
 from server.app import create_app
+from server.keys import Ticket
+from server.participants.answers import save_answers
 from server.participants.assignment import assign
-from server.participants.people import change_person
-from server.rehearsal.behaviour import Mind
+from server.participants.people import load_person
+from server.rehearsal.behaviour import SimulatedLearner
+from server.rehearsal.bot import play_trial
 from server.site import Site
 from study.folder import Study
 from study.progress import Progress, silent
 from study.storage.database import transaction
-from study.storage.records import load_schedule
-from study.storage.sample import stored_measures
-from study.storage.tables import ParticipantRecord, Source, Status, participants, responses
-from study.task.grid import Point, is_correct
-from study.task.schedule import Condition, Phase
+from study.storage.tables import ParticipantRecord, Source, Status, participants
+from study.task.schedule import Condition
 
 
 def add_seeded_participants(study: Study, count: int, progress: Progress = silent) -> None:
@@ -51,25 +52,7 @@ def _take_part(
     )
     db.execute(insert(participants), person.model_dump())
     assign(db, settings, participant, condition, rng)
-    schedule, mind = load_schedule(db, participant), Mind(settings.design.arena_radius, rng)
-    rows = []
-    for trial in schedule.trials:
-        cue, target = schedule.stimuli.words(trial.cue), schedule.rotation.location(trial.cell)
-        click = mind.answer(cue)
-        if trial.phase is Phase.STUDY:
-            mind.learn(cue, complex(*target))
-        response = Point(round(click.real, 4), round(click.imag, 4))
-        rows.append(
-            {
-                "participant": participant,
-                "trial": trial.trial,
-                "response_x": response.x,
-                "response_y": response.y,
-                "correct": is_correct(response, target, schedule.hit_radius),
-                "rt_ms": round(mind.reaction_time_ms(), 1),
-                "saved_at": now,
-            }
-        )
-    db.execute(insert(responses), rows)
-    finished = {"status": Status.FINISHED, "finished_at": now, "answered": len(rows)}
-    change_person(db, participant, **finished, **stored_measures(db, participant))
+    learner = SimulatedLearner(settings.design.arena_radius, rng)
+    trials = shown_trials(db, settings.design, participant)
+    ticket = Ticket(participant, load_person(db, participant).schedule)
+    save_answers(db, ticket, [play_trial(learner, trial) for trial in trials])

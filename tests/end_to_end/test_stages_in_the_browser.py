@@ -48,7 +48,7 @@ def test_the_forgetting_preset_from_a_browser_to_the_report(tmp_path, new_player
                 page.wait_for_selector(".filler")  # at once, with no button to press
             player.run_clock_until("[data-state=asking]")
             player.do_sum(right=sum_ != 1, by_key=sum_ % 2)
-        player.run_clock_until(".scene")
+        page.clock.run_for(1000 * pause_s)
         page.clock.resume()
         play(paused, len(trials))
         player.finish()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sqlalchemy import delete, update
 
 from analysis.trials import load_trials
-from server.rehearsal.behaviour import Mind
+from server.rehearsal.behaviour import SimulatedLearner
 from server.rehearsal.crowd import Crowd, discrepancies, own_server, rehearse
 from study.settings.design import PRESETS
 from study.storage import tables
@@ -21,7 +21,7 @@ from tests.studies import add_participant, curriculab, free_port, new_study
 
 def novel_accuracy(curriculum, seed):
     rng = Random(seed)
-    learner, hits = Mind(3.5, rng), []
+    learner, hits = SimulatedLearner(3.5, rng), []
     for trial in make_schedule(curriculum, rng, stages=[Stage(rounds=4)]):
         cue, location = tuple(map(str, trial.cue)), complex(*Rotation.ROTATED.location(trial.cell))
         click = learner.answer(cue)
@@ -49,7 +49,7 @@ def test_a_simulated_learner_depends_on_its_seed_alone(curriculum, seed):
 def test_the_forgetting_preset_has_both_planted_effects():
     def tested_accuracy(curriculum, rotation, seed):
         rng, hits = Random(seed), {}
-        learner = Mind(3.5, rng)
+        learner = SimulatedLearner(3.5, rng)
         for trial in PRESETS["forgetting"].schedule(curriculum, rng, rotation):
             cue, location = tuple(map(str, trial.cue)), complex(*rotation.location(trial.cell))
             if trial.pause_s:
