@@ -1,6 +1,6 @@
 """A command's folder of results: whose it is, writing it, and what a script or notebook gets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from html import escape
@@ -28,6 +28,7 @@ OUTPUTS = {
 
 It writes the first before the others, so that it also knows a folder that it left unfinished.
 """
+_FORMATS = "png", "pdf", "svg"
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,9 +66,13 @@ def _png(figure: Figure) -> bytes:
     return image.getvalue()
 
 
-def require_own_folder(out: Path, command: str) -> None:
-    """Refuse to replace a page or table that another command, or the user, has written."""
+def require_own_folder(
+    out: Path, command: str, tables: Iterable[str] = (), figures: Iterable[str] = ()
+) -> None:
+    """Refuse to replace a file that another command, or the user, has written."""
     own, *shared = OUTPUTS[command]
+    shared += [f"{name}.csv" for name in tables]
+    shared += [f"figures/{name}.{suffix}" for name in figures for suffix in _FORMATS]
     if out.is_file():
         raise UserError(f"{out} is a file. Name a folder with --out.")
     if not (out / own).exists() and (taken := [name for name in shared if (out / name).exists()]):
@@ -92,11 +97,12 @@ def write_results(
 
     A figure that is None has no data, and an earlier copy of it is removed.
     """
+    require_own_folder(out, command, tables, figures)
     for name in sorted(tables, key=lambda name: f"{name}.csv" != OUTPUTS[command][0]):
         write_csv(tables[name], out / f"{name}.csv")
     drawn, images = {name: figure for name, figure in figures.items() if figure}, {}
     for name in figures.keys() - drawn:
-        for suffix in "png", "pdf", "svg":
+        for suffix in _FORMATS:
             (out / "figures" / f"{name}.{suffix}").unlink(missing_ok=True)
     for name, figure in drawn.items():
         images[name] = save(figure, out / "figures", name)

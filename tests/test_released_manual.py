@@ -17,6 +17,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from analysis.output import OUTPUTS
 from curriculab.cli import app
 from server.rehearsal.crowd import own_server
 from study.settings import Settings
@@ -53,9 +54,10 @@ RUN_ELSEWHERE = {
     "prolific": "server/test_prolific_listing.py and test_prolific_paying.py",
     "payments --prolific-export": "server/test_payments.py",
     "--cluster slurm": "model_runner/test_jobs.py",
+    "replicate --out": "model_runner/test_replication_report.py",
     "import FILE.json": "end_to_end/test_saving_in_the_browser.py",
 }
-"""These need a recruiter, a cluster or a browser, which the tests named here stand in for."""
+"""These are slow, or need a recruiter, a cluster or a browser. The tests named here run them."""
 
 
 def blocks(*languages):
@@ -118,6 +120,9 @@ def test_every_command_runs(tmp_path, monkeypatch):
             words = shlex.split(f"{line} {SMALLER.get(line.split()[0], '')}")
             result = CliRunner().invoke(app, words)
             assert result.exit_code == (line == "check"), (line, result.output, result.exception)
+    folders = {"predict": "prediction", "recover": "recovery", "replicate": "smol"}
+    for command, (own_file, *_) in OUTPUTS.items():
+        assert Path(folders.get(command, command), own_file).exists(), command
 
 
 def leaves(value, path=()):

@@ -127,6 +127,14 @@ def test_a_deleted_run_is_gone_from_the_tables_and_stays_in_the_record(
     assert "An earlier run, rule (1 real" in page and "An earlier run, rule#2 (1 real" in page
 
 
+def test_a_report_neither_replaces_nor_removes_a_papers_own_figure(study, tmp_path):
+    (figure := tmp_path / "paper/figures/effects.pdf").parent.mkdir(parents=True)
+    figure.write_text("mine")
+    with pytest.raises(UserError, match=r"holds figures/effects\.pdf"):
+        curriculab.open_study(study.folder).report(tmp_path / "paper")
+    assert figure.read_text() == "mine"
+
+
 def written_by(name, out):
     for file in OUTPUTS[name]:
         (out / file).parent.mkdir(exist_ok=True)
