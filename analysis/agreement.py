@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 
 from analysis.accuracy import is_own, means, measured
-from analysis.ideal import ideal_p_click
+from analysis.ideal import ideal_near_clicks
 from study.storage.tables.runs import is_fit
-from study.task.likelihood import GUESS, cross_validate
+from study.task.folds import LAPSES
+from study.task.likelihood import GUESS, NEAR_COLUMNS, RESPONSES, cross_validate
 
 UNIFORM, IDEAL = "uniform guess", "ideal rule learner"
-LAPSES = [0.001, 0.003, *np.linspace(0.01, 1, 100)]
-"""The lapse rates that a fit chooses among."""
-
 _KEYS = ["learner", "source", "rotation", "cues"]
 
 
@@ -59,49 +57,57 @@ def likelihood(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFra
     table = means(each, _KEYS, "pseudo_r2", span=(worst, 1))
     # Everyone scores the same only where a learner is, or has been fitted as, a uniform guess.
     table.loc[table["method"] == "bound", ["ci_low", "ci_high"]] = np.nan
-    lapses = each.groupby(_KEYS).agg(lapse=("lapse", "mean"), trials=("trials", "sum"))
-    return table.drop(columns="method").join(lapses, on=_KEYS)
+    responses = each.groupby(_KEYS).agg({"lapse": "mean", "scatter": "mean", "trials": "sum"})
+    return table.drop(columns="method").join(responses, on=_KEYS)
 
 
 def likelihoods(trials: pd.DataFrame) -> pd.DataFrame:
     """The log-likelihood of each participant's clicks under each model and the two baselines.
 
-    A click's probability is the model's for the nearest location, with the model's invalid mass
-    spread evenly, and mixed with a uniform lapse. The lapse rate is fitted on the other
-    participants of the same rotation, so it takes two participants to get a row.
+    The scatter and lapse of `study.task.likelihood` are fitted on the other participants of the
+    same rotation, so it takes two participants to get a row.
     """
-    own = is_own(trials)
-    clicks = trials[own].reset_index(drop=True)
-    baselines = measured(clicks.assign(p=ideal_p_click(clicks)), ["p"]).dropna(subset="p")
-    answers = measured(trials, ["p_click", "p_invalid"])
-    answers["p"] = answers["p_click"] + answers["p_invalid"] * GUESS
-    models = answers.dropna(subset="p")
+    clicks = trials[is_own(trials)].reset_index(drop=True)
+    ideal = clicks.assign(**ideal_near_clicks(clicks))
+    baselines = measured(ideal, NEAR_COLUMNS).dropna(subset="p_click")
+    models = measured(with_invalid_mass_spread(trials), NEAR_COLUMNS).dropna(subset="p_click")
     parts = [
         _cross_fitted(rows).assign(**dict(zip(_KEYS, map(str, key), strict=True)))
         for table in (
             models,
             baselines.assign(learner=IDEAL),
-            baselines.assign(learner=UNIFORM, p=GUESS),
+            baselines.assign(learner=UNIFORM, **dict.fromkeys(NEAR_COLUMNS, GUESS)),
         )
         for key, rows in table.groupby(_KEYS)
         if rows["participant"].nunique() > 1
     ]
-    columns = [*_KEYS, "participant", "trials", "lapse", "log_likelihood", "pseudo_r2"]
+    columns = [*_KEYS, "participant", "trials", "lapse", "scatter", "log_likelihood", "pseudo_r2"]
     if not parts:
         return pd.DataFrame(columns=columns)
     table = pd.concat(parts, ignore_index=True)[columns]
     return table.astype({key: pd.CategoricalDtype(table[key].unique()) for key in _KEYS})
 
 
+def with_invalid_mass_spread(trials: pd.DataFrame) -> pd.DataFrame:
+    """The table with what a model left of 1 spread evenly over the locations, in `NEAR_COLUMNS`.
+
+    A table that was exported with `p_click` alone gives scatter nothing to work on.
+    """
+    spread = trials["p_invalid"] * GUESS
+    return trials.assign(**{c: trials.get(c, trials["p_click"]) + spread for c in NEAR_COLUMNS})
+
+
 def _cross_fitted(rows: pd.DataFrame) -> pd.DataFrame:
     who, participants = pd.factorize(rows["participant"])
     everyone, count = np.zeros_like(who), np.bincount(who)
-    [log_likelihood], [lapse] = cross_validate(rows["p"].to_numpy(), everyone, who, LAPSES)
+    [log_likelihood], [best] = cross_validate(rows[NEAR_COLUMNS].to_numpy(), everyone, who)
+    lapse, scatter = np.array(RESPONSES)[best].T
     return pd.DataFrame(
         {
             "participant": participants,
             "trials": count,
             "lapse": lapse,
+            "scatter": scatter,
             "log_likelihood": log_likelihood,
             "pseudo_r2": (1 - log_likelihood / (count * math.log(GUESS))).round(12) + 0.0,
         }

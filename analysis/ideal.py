@@ -9,16 +9,17 @@ import pandas as pd
 
 from analysis.geometry import Floats, nearest_location, target_index
 from study.task.grid import CELLS, ROTATIONS_WITH_A_RULE, SIZE, Cell
+from study.task.likelihood import NEAR, NEAR_COLUMNS, NO_CLICK
 from study.task.schedule import Phase
 
 SeenCells = dict[tuple[str, str], Cell]
 """The cell that was shown for each colour and animal."""
 
 
-def ideal_p_click(own: pd.DataFrame) -> pd.Series:
-    """For participants' own rows, the probability of the location nearest each click.
+def ideal_near_clicks(own: pd.DataFrame) -> pd.DataFrame:
+    """For participants' own rows, the trial table's `NEAR_COLUMNS` for this learner.
 
-    It is NaN where the mapping has no rule, and for a participant with a gap in their trials, as
+    They are NaN where the mapping has no rule, and for a participant with a gap in their trials, as
     the feedback there is unknown.
     """
     rows_given = own.index
@@ -27,18 +28,19 @@ def ideal_p_click(own: pd.DataFrame) -> pd.Series:
     colour, animal, phase, target, click = (
         own[column].to_numpy() for column in ("colour", "animal", "phase", "target", "click")
     )
-    p = (click == target).astype(float)
+    p = NEAR[:, target, click].T.copy()
     for rows in own.groupby("participant").indices.values():
         seen: SeenCells = {}
         for row in rows:
             if _is_settled(seen):
                 break
-            p[row] = predict(seen, colour[row], animal[row])[click[row]]
+            p[row] = NEAR[:, click[row]] @ predict(seen, colour[row], animal[row])
             if phase[row] == Phase.STUDY:
                 seen[colour[row], animal[row]] = CELLS[target[row]]
     numbers = own.groupby("participant")["trial"]
     whole = (numbers.transform("max") == numbers.transform("size")).to_numpy()
-    return pd.Series(np.where(whole & (click >= 0), p, np.nan), own.index).reindex(rows_given)
+    p[~whole | (click == NO_CLICK)] = np.nan
+    return pd.DataFrame(p, own.index, NEAR_COLUMNS).reindex(rows_given)
 
 
 def predict(seen: SeenCells, colour: str, animal: str) -> Floats:

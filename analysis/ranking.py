@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.accuracy import is_own
-from analysis.agreement import IDEAL, UNIFORM
+from analysis.agreement import IDEAL, UNIFORM, with_invalid_mass_spread
 from analysis.frequencies import model_frequencies
 from analysis.geometry import nearest_location
-from analysis.ideal import ideal_p_click
+from analysis.ideal import ideal_near_clicks
 from analysis.inference import mean
 from study.storage.tables.runs import is_fit
 from study.task.folds import LAPSES, fold
-from study.task.likelihood import GUESS, cross_validate
+from study.task.likelihood import GUESS, NEAR, NEAR_COLUMNS, cross_validate
 
 PREVIOUS = "own previous answer"
 REFERENCES = (PREVIOUS, IDEAL, UNIFORM)
@@ -26,36 +26,38 @@ def held_out(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame
     """The held-out log-likelihood of each participant's clicks, under each model and reference.
 
     `gain` is in nats a click, over a uniform guess. A fit, or a learner named in `fitted`, already
-    holds held-out predictions with a lapse. Every other gets its lapse just as a fit would.
+    holds held-out predictions of clicks. Every other gets a scatter and a lapse as a fit would.
     A learner has a row only for a participant whose every click it gave a probability.
     """
     keys = ["learner", "source", "participant", "trial", "round"]
     own = trials[is_own(trials)].sort_values("trial", ignore_index=True)
-    own = own.assign(ideal=ideal_p_click(own), click=nearest_location(own)).query("click >= 0")
+    ideal = ideal_near_clicks(own)
+    own = own.assign(click=nearest_location(own)).query("click >= 0")
     before = own.groupby(["participant", "colour", "animal"])["click"].shift()
-    references: dict[str, pd.Series | float] = {
-        PREVIOUS: (before == own["click"]).astype(float).where(before.notna(), GUESS),
-        IDEAL: own["ideal"],
-        UNIFORM: GUESS,
+    previous = NEAR[:, before.fillna(0).astype(int), own["click"]].T
+    previous[before.isna()] = GUESS
+    answers = with_invalid_mass_spread(trials)[keys + NEAR_COLUMNS].dropna(subset="p_click")
+    learners = {str(name): rows for name, rows in answers.groupby("learner")} | {
+        PREVIOUS: own[keys].join(pd.DataFrame(previous, own.index, NEAR_COLUMNS)),
+        IDEAL: own[keys].join(ideal).dropna(subset="p_click"),
+        UNIFORM: own[keys].assign(**dict.fromkeys(NEAR_COLUMNS, GUESS)),
     }
-    answers = trials[keys].assign(p=trials["p_click"] + trials["p_invalid"] * GUESS)
-    learners = {str(name): rows for name, rows in answers.dropna(subset="p").groupby("learner")}
-    learners |= {name: own[keys].assign(p=p).dropna(subset="p") for name, p in references.items()}
-    parts = [
-        _scored(rows, with_lapse=not (is_fit(name) or name in fitted)).assign(learner=name)
-        for name, rows in learners.items()
-    ]
+    final = {UNIFORM, *fitted, *filter(is_fit, learners)}
+    parts = [_scored(rows, name in final).assign(learner=name) for name, rows in learners.items()]
     table = pd.concat(parts, ignore_index=True)
     table = table.merge(own.groupby(["participant", "source"]).size().reset_index(name="clicks"))
     table["gain"] = (table["log_likelihood"] / table["clicks"] - math.log(GUESS)).round(9) + 0.0
     return table[["learner", "source", "participant", "clicks", "log_likelihood", "gain"]]
 
 
-def _scored(rows: pd.DataFrame, *, with_lapse: bool) -> pd.DataFrame:
+def _scored(rows: pd.DataFrame, needs_no_response: bool) -> pd.DataFrame:
     who, participants = pd.factorize(rows["participant"])
-    folds = fold(rows["trial"].to_numpy(), rows["round"].to_numpy())
-    by_fold, _ = cross_validate(rows["p"].to_numpy(), who, folds, LAPSES if with_lapse else [0])
-    total = by_fold.sum(axis=1)[: len(participants)]
+    if needs_no_response:
+        total = np.bincount(who, np.log(rows["p_click"]))
+    else:
+        folds = fold(rows["trial"].to_numpy(), rows["round"].to_numpy())
+        by_fold, _ = cross_validate(rows[NEAR_COLUMNS].to_numpy(), who, folds)
+        total = by_fold.sum(axis=1)[: len(participants)]
     return pd.DataFrame(
         {"participant": participants, "clicks": np.bincount(who), "log_likelihood": total}
     )

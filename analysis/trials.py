@@ -21,6 +21,7 @@ from study.storage.tables import Source, Status
 from study.storage.trial_query import Query, trial_query
 from study.task.curricula import CURRICULA
 from study.task.grid import CELLS, Rotation
+from study.task.likelihood import NEAR_COLUMNS, near_clicks
 from study.task.schedule import Group, Phase
 
 COLUMNS = {
@@ -62,6 +63,8 @@ COLUMNS = {
     "interrupted": "Whether a reload, a dialog or leaving the page may have spoiled rt_ms.",
     "p_target": "The model's probability for the cue's location.",
     "p_click": "The model's probability for the location nearest the participant's click.",
+    "p_beside": "The model's mean probability for the four locations beside that one.",
+    "p_diagonal": "The model's mean probability for the four locations diagonal to that one.",
     "p_invalid": "The model's probability for answers that are none of the 25 locations.",
 }
 PROBABILITY_COLUMNS = {
@@ -227,9 +230,9 @@ def _models_answers(db: Connection, run: int, own: pd.DataFrame) -> pd.DataFrame
     known = rows["probabilities"].notna().to_numpy()
     p = np.full((len(rows), len(CELLS)), np.nan)
     p[known] = np.frombuffer(b"".join(rows["probabilities"][known]), "<f4").reshape(-1, len(CELLS))
-    each, click = np.arange(len(rows)), rows["click"].to_numpy()
+    near = near_clicks(p, rows["click"].to_numpy())
     return rows.join(pd.DataFrame(p, columns=list(PROBABILITY_COLUMNS))).assign(
-        p_target=p[each, target_index(rows)],
-        p_click=np.where(click >= 0, p[each, click], np.nan),
+        p_target=p[np.arange(len(rows)), target_index(rows)],
+        **dict(zip(NEAR_COLUMNS, near.T, strict=True)),
         p_invalid=np.clip(1 - p.sum(axis=1), 0, 1),
     )

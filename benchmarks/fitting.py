@@ -36,7 +36,7 @@ from study.storage.database import transaction
 from study.storage.records import mapping_columns, new_participant_id, trial_rows
 from study.task.folds import FOLDS, LAPSES
 from study.task.grid import Point, is_correct
-from study.task.likelihood import GUESS, with_lapse
+from study.task.likelihood import GUESS, SCATTERS, Response, nearest_location
 
 DESIGN = Design()
 RIVALS = ("exemplar", "additive", "rule")
@@ -54,12 +54,13 @@ def scipy_fit(learner: Learner, script: Script, clicks: Array, folds: Array, met
     def log_p_click(shares: Array) -> Array:
         values = {name: p.at(at) for (name, p), at in zip(declared.items(), shares, strict=False)}
         [rows] = learner.with_values(broadcasts=False).sweep(script, [values])
-        return np.log(with_lapse(rows[np.arange(len(clicks)), clicks], shares[-1]))
+        return np.log(Response(*shares[-2:]).clicks(rows)[np.arange(len(clicks)), clicks])
 
     def loss(shares: Array, training: Array) -> float:
         return -log_p_click(shares)[training].sum()
 
-    start, bounds = [0.5] * len(declared) + [0.1], [(0, 1)] * len(declared) + [(LAPSES[0], 1)]
+    start = [0.5] * len(declared) + [0.1, 0.3]
+    bounds = [(0, 1)] * len(declared) + [(LAPSES[0], 1), (SCATTERS[0], SCATTERS[-1])]
     total = 0.0
     for fold in range(FOLDS):
         options = OPTIMISERS[method]
@@ -73,7 +74,7 @@ def speed(participants: str = "4") -> None:
         runner = Runner(learner := make_learner(name, Options()))
         seconds, scores = defaultdict(float), defaultdict(list)
         for person in islice(draw_participants(DESIGN, seed=1), int(participants)):
-            _, clicks = simulate_clicks(runner, person.script)
+            _, clicks = simulate_clicks(runner, person)
             folds = folds_of(person.schedule)
             for way in "ours", *OPTIMISERS:
                 start = time.process_time()
@@ -125,9 +126,7 @@ def _fill(folder: Path, participants: int) -> None:
             rows = trial_rows(person.schedule, rotation, DESIGN.stimuli)
             db.execute(insert(tables.trials), [who | row for row in rows])
             answers = []
-            for row, click in zip(
-                rows, simulate_clicks(next(rivals), person.script)[1], strict=True
-            ):
+            for row, click in zip(rows, simulate_clicks(next(rivals), person)[1], strict=True):
                 point, target = person.script.points[click], Point(row["target_x"], row["target_y"])
                 answers.append(
                     who
@@ -139,20 +138,21 @@ def _fill(folder: Path, participants: int) -> None:
 
 def random(participants: str = "24", *models: str) -> None:
     """Clicks anywhere in the arena favour the outer locations, which a model might exploit."""
+    count, schedules = DESIGN.trial_count, list(islice(draw_participants(DESIGN, seed=3), 8))
     for name in models or RIVALS:
         runner, gains = Runner(make_learner(name, Options())), defaultdict(list)
-        for person in islice(draw_participants(DESIGN, seed=3), int(participants)):
-            rng, count = seeded(person.id), DESIGN.trial_count
-            radii, angles = DESIGN.arena_radius * np.sqrt(rng.random(count)), rng.random(count)
-            places = radii * np.exp(2j * np.pi * angles)
-            points = np.array(person.script.points) @ [1, 1j]
-            for where, clicks in {
-                "on random locations": rng.integers(len(points), size=count),
-                "anywhere in the arena": abs(places[:, None] - points).argmin(axis=1),
-            }.items():
-                [found] = fit_clicks(
-                    runner, [Participant(person.script, folds_of(person.schedule), clicks)]
-                )
+        for drawn in schedules:
+            rng, people = seeded(drawn.id), []
+            for _ in range(int(participants) // len(schedules)):
+                radii, angles = DESIGN.arena_radius * np.sqrt(rng.random(count)), rng.random(count)
+                places = (radii * np.exp(2j * np.pi * angles)).view(float).reshape(count, 2)
+                for clicks in (
+                    rng.integers(25, size=count),
+                    nearest_location(places, drawn.condition.rotation),
+                ):
+                    people.append(Participant(drawn.script, folds_of(drawn.schedule), clicks))
+            ways = cycle(["on random locations", "anywhere in the arena"])
+            for where, found in zip(ways, fit_clicks(runner, people), strict=False):
                 gains[where].append(found.log_likelihood - count * math.log(GUESS))
         for where, own in gains.items():
             print(f"{name}, clicks {where}: {_mean(own)} nats over a uniform guess", flush=True)

@@ -52,8 +52,8 @@ def check(runner: Runner, scripts: Iterable[Script]) -> None:
 def check_can_be_fitted(runner: Runner, scripts: Iterable[Script]) -> None:
     """A fit needs parameters that matter on some of `scripts`, and that it can set."""
     learner, scripts = runner.learner, list(islice(scripts, 24))
-    if is_built_in(type(learner)):
-        return
+    if type(learner).__module__.startswith("model_runner."):
+        return  # if a design gives one of our models' parameters no effect, the fit says so
     script = replace(scripts[0], steps=scripts[0].steps[:CHECKED_STEPS])
     if any(answer.probabilities is None for answer in runner.answers(runner.cases([script]))[0]):
         raise _refusal(runner, "can be fitted only if every answer has probabilities.")
@@ -68,9 +68,9 @@ def check_can_be_fitted(runner: Runner, scripts: Iterable[Script]) -> None:
         if len(parameter.searched()) > 1 and all(_close(rows, rows[0]) for rows in swept):
             raise _refusal(
                 runner,
-                f"cannot be fitted, because its parameter {name} changes nothing in this design."
-                f" Read self.{name} while answering, and not in __init__ or prepare, or list it"
-                " under `fixed` in its table in study.toml.",
+                f"cannot be fitted, because its parameter {name} changes nothing."
+                f" Read self.{name} while answering, and not in __init__ or prepare. If it is this"
+                " design that gives it no effect, list it under `fixed` in study.toml.",
             )
     cases = [Case(script, at(share)) for share in (0.3, 0.7)]
     [alone] = _built_again(runner, at(0.7)).answers(cases[1:])

@@ -151,6 +151,8 @@ class Jobs:
     size: int = 1
     size_on_cluster: int = 1
     """Enough items to be worth a wait in the queue."""
+    passes: int = 0
+    """About how many an item takes, where its job counts them. They get a bar of their own."""
 
     def run(
         self,
@@ -163,7 +165,12 @@ class Jobs:
     ) -> None:
         """Items are read only as they are needed. `keep` is called here, as each job ends."""
         size = self.size_on_cluster if isinstance(self.pool, Slurm) else self.size
-        waiting = iter(items)
+        waiting, made, expected = iter(items), 0, self.passes * (total - done)
+
+        def count(passes: int) -> None:
+            nonlocal made
+            made += passes
+            self.progress(f"{title}, passes", made, max(expected, made + 1))
 
         def finish(batch: list[Item], results: list[Result]) -> None:
             nonlocal done
@@ -173,7 +180,9 @@ class Jobs:
 
         if total:
             self.progress(title, done, total)
-            self.pool.run(work, iter(lambda: list(islice(waiting, size)), []), finish)
+            self.pool.run(work, iter(lambda: list(islice(waiting, size)), []), finish, count)
+        if made:
+            self.progress(f"{title}, passes", made, made)
 
     def resume(self, title: str, parts: Sequence["Part"]) -> Tables:
         """Do the parts that have no file yet, and join all their rows in the order of `parts`."""

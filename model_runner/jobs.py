@@ -19,9 +19,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain, islice
 from multiprocessing.connection import Connection
+from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,9 +36,23 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 Work = Callable[[Job], Result]
 Done = Callable[[Job, Result], None]
+Steps = Callable[[int], None]
 
 ARRAY_SIZE = 64
 QUEUE_CHECK_SECONDS = 60
+STEPS_CHECK_SECONDS = 0.25
+
+
+def _ignore(_steps: int) -> None:
+    pass
+
+
+_listener: ContextVar[Steps] = ContextVar("listener", default=_ignore)
+
+
+def count_steps(steps: int) -> None:
+    """A long job calls this as it goes. The number reaches the `steps` that its pool was given."""
+    _listener.get()(steps)
 
 
 @dataclass(frozen=True)
@@ -44,19 +60,32 @@ class Local:
     workers: int = 1
     """Processes of one core each. With 1, jobs run in this process."""
 
-    def run(self, work: Work[Job, Result], jobs: Iterable[Job], done: Done[Job, Result]) -> None:
+    def run(
+        self,
+        work: Work[Job, Result],
+        jobs: Iterable[Job],
+        done: Done[Job, Result],
+        steps: Steps = _ignore,
+    ) -> None:
         jobs = iter(jobs)
         first = list(islice(jobs, self.workers))
         waiting = chain(first, jobs)
         if len(first) < 2:
-            for job in waiting:
-                done(job, work(job))
+            listening = _listener.set(steps)
+            try:
+                for job in waiting:
+                    done(job, work(job))
+            finally:
+                _listener.reset(listening)
             return
         keep_current_folder_off_the_path()
         context = multiprocessing.get_context("spawn")  # forking after torch has started can hang
         lifeline, held = context.Pipe(duplex=False)
+        counts: SimpleQueue[int] = context.SimpleQueue()
         running: dict[Future[Result], Job] = {}
-        with ProcessPoolExecutor(len(first), context, _start_worker, (lifeline,)) as processes:
+        with ProcessPoolExecutor(
+            len(first), context, _start_worker, (lifeline, counts)
+        ) as processes:
             try:
                 while True:
                     for job in islice(waiting, 2 * len(first) - len(running)):
@@ -66,7 +95,10 @@ class Local:
                     if not running:
                         processes.shutdown()  # so that workers tidy up before the lifeline is cut
                         return
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    finished = wait(running, STEPS_CHECK_SECONDS, FIRST_COMPLETED).done
+                    while not counts.empty():
+                        steps(counts.get())
+                    for future in finished:
                         done(running.pop(future), future.result())
             except BrokenProcessPool:
                 raise UserError(
@@ -100,10 +132,11 @@ def _unpack_and_do(packed: bytes) -> Any:
     return work(job)
 
 
-def _start_worker(lifeline: Connection) -> None:
+def _start_worker(lifeline: Connection, counts: "SimpleQueue[int]") -> None:
     """A worker uses one core, and ends as soon as its parent is finished, interrupted or killed."""
     os.environ["OMP_NUM_THREADS"] = "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _listener.set(counts.put)
 
     def end_with_parent() -> None:
         with suppress(OSError):
@@ -123,7 +156,14 @@ class Slurm:
     executor: str = "slurm"
     """submitit's name for the scheduler. Its `local` runs the same jobs without a cluster."""
 
-    def run(self, work: Work[Job, Result], jobs: Iterable[Job], done: Done[Job, Result]) -> None:
+    def run(
+        self,
+        work: Work[Job, Result],
+        jobs: Iterable[Job],
+        done: Done[Job, Result],
+        steps: Steps = _ignore,
+    ) -> None:
+        """Nothing is heard of a job's `steps` on a cluster."""
         if self.executor == "slurm" and not shutil.which("sbatch"):
             raise UserError("--cluster slurm needs sbatch, which is not here. Use a login node.")
         keep_current_folder_off_the_path()

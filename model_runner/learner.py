@@ -134,7 +134,11 @@ class Learner(ABC):
     """For a learner that learns by chance: the passes that its probabilities are a mean over."""
 
     first_draw = 0
-    """A simulated participant starts elsewhere, so that no fit knows their random numbers."""
+    """Draw 0 is the participant's own, and gives the answers. A fit may ask for later ones."""
+
+    races = False
+    """Whether `fit` should try its grid on a few draws first, and only the leaders on all. That
+    suits a slow learner with a small grid, whose probabilities are a plain mean over its draws."""
 
     section: str | None = None
     """The table of the study file that a built-in learner reads."""
@@ -188,7 +192,12 @@ class Learner(ABC):
 
     def free_parameters(self) -> dict[str, Parameter]:
         """Those that `fit` estimates."""
-        return {k: p for k, p in self.parameters().items() if k not in self.options.fixed}
+        declared = self.parameters().items()
+        return {name: p for name, p in declared if p.fitted and name not in self.options.fixed}
+
+    def idle_parameters(self, script: Script) -> set[str]:
+        """Those that cannot matter in this script, so that `fit` need not try their values."""
+        return set()
 
     def defaults(self) -> dict[str, float]:
         """The parameters' values where `[learners.NAME]` sets none."""

@@ -22,6 +22,8 @@ class Parameter:
     """Whether to search and plant on a logarithmic scale, as suits a rate."""
     grid: tuple[float, ...] = ()
     """The only values that `fit` tries, for a slow model. By default, 65 from `low` to `high`."""
+    fitted: bool = True
+    """With False, the study file can set it, but `fit` and `recover` leave it at that value."""
 
     def __post_init__(self) -> None:
         if not -np.inf < self.low < self.high < np.inf:

@@ -31,7 +31,17 @@ LEARNERS = {
 }
 
 _USERS_CLASS = re.compile(r"(.+\.py|[^\W\d]\w*(\.\w+)*):\w+")
-_RESERVED = {*dir(OnlineLearner), "name", "options", "locations", "rng", "kind", "fixed", "lapse"}
+_RESERVED = {
+    *dir(OnlineLearner),
+    "name",
+    "options",
+    "locations",
+    "rng",
+    "kind",
+    "fixed",
+    "lapse",
+    "scatter",
+}
 _NOT_SETTINGS = {"section", "first_draw", "__doc__", "__module__"}
 _PLAIN = (bool, int, float, str, tuple, list, dict)
 _INNER_TABLES = {"network": "yoked", "language": "hosted"}

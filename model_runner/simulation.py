@@ -2,18 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, islice
 from random import Random
 
+import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from model_runner.checks import check
 from model_runner.engine import Jobs, Runner
 from model_runner.jobs import Local, Pool
-from model_runner.learner import Learner, Script, make_script
+from model_runner.learner import Answer, Case, Learner, Script, Values, make_script
+from model_runner.probabilities import completed, sample, seeded
 from model_runner.runs import scored
 from model_runner.yoking import CLUSTER_JOB
 from study.fingerprint import fingerprint
@@ -22,6 +25,7 @@ from study.settings.design import Design
 from study.storage.records import trial_rows
 from study.storage.tables import Source
 from study.task.grid import CELLS
+from study.task.likelihood import Array, Response
 from study.task.schedule import Condition, Schedule
 
 KEYS_TRIED = 100
@@ -51,6 +55,13 @@ def draw_participants(design: Design, seed: int = 0) -> Iterator[DrawnParticipan
     return (draw_participant(design, number, seed) for number in count())
 
 
+def click(probabilities: Array, script: Script, response: Response, rng: Generator) -> Array:
+    """Where somebody with these probabilities clicks on each trial, as rows of x and y."""
+    meant = sample(Response(response.lapse, 0).clicks(completed(probabilities)), rng)
+    errors = rng.normal(0, response.scatter, (len(meant), 2))
+    return np.asarray(np.array(script.points)[meant] + errors)
+
+
 def _key(name: str, attempt: int = 0) -> str:
     """A learner reads this, so it must neither name the condition nor seed the schedule."""
     return fingerprint(["script", name, attempt])
@@ -77,11 +88,13 @@ def simulate(
     seed: int = 0,
     progress: Progress = silent,
     pool: Pool | None = None,
+    fitted: Sequence[Values] = (),
 ) -> pd.DataFrame:
     """A trial table of the learner's answers, with a column for each of its `details`.
 
     One seed gives every learner the same schedules. A learner that learns by chance makes one
-    draw for each, as a person would.
+    draw for each, as a person would. `fitted` holds some people's fitted parameters, with their
+    scatter and lapse. Every condition then gets those people, in turn.
     """
     total, runner = per_condition * len(design.conditions), Runner(learner, progress)
     check(runner, (person.script for person in islice(draw_participants(design, seed), total)))
@@ -89,7 +102,7 @@ def simulate(
     tables: dict[int, pd.DataFrame] = {}
     Jobs(pool or Local(learner.workers), progress, learner.batch_size, CLUSTER_JOB).run(
         learner.label,
-        partial(_answer, runner, design),
+        partial(_answer, runner, design, fitted),
         enumerate(people),
         total,
         keep=lambda numbered, table: tables.update({numbered[0]: table}),
@@ -97,10 +110,27 @@ def simulate(
     return pd.concat([tables[number] for number in range(total)], ignore_index=True)
 
 
+def _as_person(answers: list[Answer], script: Script, values: Values) -> list[Answer]:
+    """Answers with a fitted person's scatter and lapse."""
+    response = Response(values["lapse"], values.get("scatter", 0))  # 0.2.0 fitted no scatter
+    chances = response.clicks(completed(np.array([answer.probabilities for answer in answers])))
+    pairs = zip(sample(chances, seeded(script.key, "clicks")), chances.tolist(), strict=True)
+    return [Answer(script.locations[at], tuple(row)) for at, row in pairs]
+
+
 def _answer(
-    runner: Runner, design: Design, people: list[tuple[int, DrawnParticipant]]
+    runner: Runner,
+    design: Design,
+    fitted: Sequence[Values],
+    people: list[tuple[int, DrawnParticipant]],
 ) -> list[pd.DataFrame]:
-    given = runner.answers(runner.cases(person.script for _, person in people), draws=1)
+    usual, scripts = runner.learner.parameter_values(), [person.script for _, person in people]
+    turns = (number // len(design.conditions) for number, _ in people)
+    theirs = [fitted[turn % len(fitted)] if fitted else {} for turn in turns]
+    values = ({name: own.get(name, usual[name]) for name in usual} for own in theirs)
+    given = runner.answers(list(map(Case, scripts, values)), draws=1)
+    if fitted:
+        given = list(map(_as_person, given, scripts, theirs))
     tables = []
     for (_, person), answers in zip(people, given, strict=True):
         (curriculum, rotation), schedule = person.condition, person.schedule

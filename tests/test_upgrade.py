@@ -90,10 +90,13 @@ def test_its_plan_holds_and_no_finished_run_is_done_again(old_study):
     study, lab = Study(old_study.folder), Lab(old_study)
     stored_answers = lab.rows(tables.model_answers)
     models = ["network", "network-frozen", "exemplar", "mine", "models.py:Memoriser"]
-    done = study.run(*models, workers=1), study.fit("rule", "mine", workers=1)
-    assert [*done[0].labels, *done[1].labels] == [*models, "rule-fitted", "mine-fitted"]
-    assert str(done).count("to 0 human participants (2 done before)") == 7
+    done = study.run(*models, workers=1)
+    assert done.labels == models
+    assert str(done).count("to 0 human participants (2 done before)") == 5
     assert lab.rows(tables.model_answers) == stored_answers
+    # That release fitted no scatter, so its fits are kept apart from today's.
+    assert study.fit("rule", workers=1).labels == ["rule-fitted#2"]
+    assert set(stored_answers) < set(lab.rows(tables.model_answers))
 
     with database.snapshot(old_study.engine) as db:
         [plan] = plan_status(db, old_study)

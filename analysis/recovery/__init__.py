@@ -20,8 +20,11 @@ def write_recovery(
     """Write `index.html`, its figures and its tables."""
     recovered, confused = summaries.recovery(parameters), summaries.confusion(fits)
     tables = {"parameters": parameters, "recovery": recovered, "fits": fits, "confusion": confused}
+    tables["recovery_by_rotation"] = summaries.by_rotation(summaries.recovery, parameters)
+    tables["confusion_by_rotation"] = apart = summaries.by_rotation(summaries.confusion, fits)
+
     participants = fits["participant"].nunique()
-    findings = [*summaries.about_parameters(recovered), *summaries.about_models(confused)]
+    findings = [*summaries.about_parameters(recovered), *summaries.about_models(apart)]
     if participants < summaries.FEW:
         findings.append(
             f"These verdicts rest on only {participants} participants a model, and may change with"
@@ -29,7 +32,7 @@ def write_recovery(
         )
     drawn = {
         "parameters": figures.planted_against_fitted(parameters),
-        "confusion": figures.confusion_matrix(confused),
+        "confusion": figures.confusion_matrices(apart),
     }
     own_fits = fits.assign(win=summaries.wins(fits))[fits["generating"] == fits["fitted"]]
     return write_results(
@@ -40,12 +43,16 @@ def write_recovery(
         findings,
         "recovery/page.html",
         recovered=recovered.to_dict("records"),
-        by_curriculum={
+        correlations={
             key: summaries.rank_correlation(rows)
-            for key, rows in parameters.groupby(["learner", "parameter", "curriculum"])
+            for part in ("rotation", "curriculum")
+            for key, rows in parameters.assign(part=part).groupby(
+                ["learner", "parameter", "part", part]
+            )
         },
-        own_wins=own_fits.groupby(["generating", "curriculum"])["win"].mean().to_dict(),
+        own_wins=own_fits.groupby(["generating", "rotation", "curriculum"])["win"].mean().to_dict(),
         curricula=list(fits["curriculum"].unique()),
+        rotations=list(fits["rotation"].unique()),
         participants=participants,
         design=design,
         descriptions=descriptions,

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from analysis.figures.style import GREY, INK, WIDTH, colours, styled
-from analysis.page import number, percent
+from analysis.page import counted, number, percent
 from analysis.recovery.summaries import rank_correlation
 
 
@@ -39,18 +39,26 @@ def planted_against_fitted(parameters: pd.DataFrame) -> Figure:
 
 
 @styled()
-def confusion_matrix(confused: pd.DataFrame) -> Figure:
-    names = list(confused["generating"].unique())
-    shares = confused["share"].to_numpy().reshape(len(names), len(names))
-    figure = Figure(figsize=(WIDTH, 1.3 + 0.6 * len(names)), layout="constrained")
-    axes = figure.subplots()
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect=0.5)
-    for (row, column), share in np.ndenumerate(shares):
-        ink = "white" if share > 0.55 else INK
-        axes.text(column, row, percent(share), ha="center", va="center", color=ink)
+def confusion_matrices(confused: pd.DataFrame) -> Figure:
+    """One for each rotation, one above another."""
+    names, rotations = (
+        list(confused["generating"].unique()),
+        confused.groupby("rotation", sort=False),
+    )
+    height = 0.9 + len(rotations) * (0.4 + 0.45 * len(names))
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    panels = figure.subplots(len(rotations), sharex=True, squeeze=False)
+    for [axes], (rotation, own) in zip(panels, rotations, strict=True):
+        shares = own["share"].to_numpy().reshape(len(names), len(names))
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect=0.45)
+        for (row, column), share in np.ndenumerate(shares):
+            ink = "white" if share > 0.55 else INK
+            axes.text(column, row, percent(share), ha="center", va="center", color=ink)
+        axes.set_yticks(range(len(names)), names)
+        each = counted(own["participants"].iloc[0], "participant")
+        axes.set(title=f"{str(rotation).capitalize()}: {each} a model", ylabel="Generating model")
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
     axes.set_xticks(range(len(names)), names, rotation=20, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel="Model that predicts best", ylabel="Generating model")
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+    axes.set_xlabel("Model that predicts best")
     return figure

@@ -1,12 +1,14 @@
 """How well planted parameters come back, and how often the generating model wins."""
 
 import math
+from collections.abc import Callable
 from enum import StrEnum
 
 import numpy as np
 import pandas as pd
 
 from analysis.page import listed, number, percent
+from study.task.likelihood import Response
 
 GOOD, ROUGH = 0.8, 0.5
 """Rank correlations that count as recovery, and as rough recovery. The first is also the share of
@@ -64,9 +66,17 @@ def confusion(fits: pd.DataFrame) -> pd.DataFrame:
     return table.assign(share=table["wins"] / table["participants"]).reset_index(drop=True)
 
 
+def by_rotation(
+    summary: Callable[[pd.DataFrame], pd.DataFrame], rows: pd.DataFrame
+) -> pd.DataFrame:
+    """A summary of each rotation apart, as a model may be clear in one and lost in another."""
+    parts = {rotation: summary(own) for rotation, own in rows.groupby("rotation", sort=False)}
+    return pd.concat(parts, names=["rotation"]).reset_index(0).reset_index(drop=True)
+
+
 def about_parameters(recovered: pd.DataFrame) -> list[str]:
-    """The lapse is left to the table: it is no part of any model's theory."""
-    own, said = recovered[recovered["parameter"] != "lapse"], []
+    """Scatter and lapse are left to the table: they are no part of any model's theory."""
+    own, said = recovered[~recovered["parameter"].isin(Response._fields)], []
     for verdict, verb in {
         Recovered.YES: "recovers",
         Recovered.ROUGHLY: "only roughly recovers",
@@ -82,8 +92,14 @@ def about_parameters(recovered: pd.DataFrame) -> list[str]:
 
 
 def about_models(confused: pd.DataFrame) -> list[str]:
+    """From the confusions of each rotation."""
     if confused["fitted"].nunique() < 2:
         return ["Name two models or more to see whether this design tells them apart."]
+    parts = confused.groupby("rotation", sort=False)
+    return [f"On the {name} task, {said}" for name, own in parts for said in _confusions(own)]
+
+
+def _confusions(confused: pd.DataFrame) -> list[str]:
     is_own = confused["generating"] == confused["fitted"]
     said = []
     for own in confused[is_own & (confused["share"] < GOOD)].to_dict("records"):
@@ -93,12 +109,12 @@ def about_models(confused: pd.DataFrame) -> list[str]:
             f"{name} ({percent(share)})" for name, share in rivals[["fitted", "share"]].values
         ]
         said.append(
-            f"This design cannot reliably pick out {own['generating']}: it wins for"
+            f"this design cannot reliably pick out {own['generating']}: it wins for"
             f" {percent(own['share'])} of its own participants, and is confused with"
             f" {listed(taken_for)}."
         )
     lowest = percent(confused["share"][is_own].min())
     return said or [
-        "This design tells the models apart. The hardest to pick out wins for"
+        "this design tells the models apart. The hardest to pick out wins for"
         f" {lowest} of its own participants."
     ]

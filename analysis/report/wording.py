@@ -230,8 +230,9 @@ COMPARING_MODELS = (
     " expected agreement within rounds."
 )
 RANKING_MODELS = (
-    "The likelihood of a click is a model's probability for the nearest location, mixed with a"
-    " uniform lapse. Each participant's lapse, and any free parameters, are chosen by"
+    "The likelihood of a click is a model's probability for the nearest location, after a scatter"
+    " of clicks to neighbouring locations and a uniform lapse, which every model and reference gets"
+    " alike. Each participant's scatter and lapse, and any free parameters, are chosen by"
     f" {FOLDS}-fold cross-validation, and models are ranked on the held-out trials, overall and in"
     " each rotation. Those likelihoods give each model's frequency among participants, and its"
     " protected exceedance probability (Stephan et al., 2009; Rigoux et al., 2014), with a uniform"

@@ -55,6 +55,7 @@ class Models(StudyFolder):
         device: shared.Device = "auto",
         cluster: shared.Cluster = "local",
         workers: shared.Workers = None,
+        dry_run: Annotated[bool, Option("Say how many passes it needs, and how long.")] = False,
         simulated: shared.Simulated = False,
     ) -> Summary:
         """Fit models to each finished participant's clicks. Running again does only what is new."""
@@ -66,10 +67,13 @@ class Models(StudyFolder):
         pool, device = chosen_pool(cluster, workers, device, self.folder)
         options = Options(study.settings, seed, device, folder=self.folder)
         fitting.require_parameters(models, options)
+        learners = chosen_learners(models, options)
+        if dry_run:
+            return Summary([fitting.dry_run(study, each, source, limit) for each in learners])
         with progress_bars() as bars:
             done = {
                 f"{learner.label}-fitted": fitting.fit(study, learner, source, bars, pool, limit)
-                for learner in chosen_learners(models, options)
+                for learner in learners
             }
         return _summary(done, "fitted")
 

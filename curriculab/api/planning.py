@@ -1,5 +1,6 @@
 """Before any data: `schedule`, `predict`, `recover`, `power` and `preregister`."""
 
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Annotated
@@ -45,7 +46,13 @@ class Planning(StudyFolder):
     @checked
     def predict(
         self,
-        *models: Annotated[str | type, Option(MODELS, otherwise=" ".join(USUAL_MODELS))],
+        *models: Annotated[
+            str | type,
+            Option(
+                f"{MODELS} NAME-fitted uses a pilot's fitted people.",
+                otherwise=" ".join(USUAL_MODELS),
+            ),
+        ],
         out: Annotated[
             Path | None, Option("A folder.", otherwise="prediction/ in the study")
         ] = None,
@@ -69,10 +76,13 @@ class Planning(StudyFolder):
         from analysis.prediction import check_predictable, write_prediction
         from analysis.prediction.cost import SampleCost
         from analysis.prediction.power import Spread
+        from model_runner.fitting.pilot import fitted_people
         from model_runner.learner import Options
         from model_runner.runs import Run
         from model_runner.simulation import simulate
         from server.recruiters.prolific import MINIMUM_HOURLY_CENTS
+        from study.folder import open_study
+        from study.storage.tables.runs import is_fit
 
         settings = study.settings
         check_predictable(settings, out)
@@ -82,10 +92,18 @@ class Planning(StudyFolder):
         pool, device = chosen_pool(cluster, workers, device, self.folder)
         options = Options(settings, seed, device, folder=self.folder)
         answers, descriptions = [], {}
+        fits = [each for each in dict.fromkeys(models) if isinstance(each, str) and is_fit(each)]
+        others = [each for each in models or USUAL_MODELS if each not in fits]
+        piloted = open_study(pilot) if pilot else study
+        people = [fitted_people(piloted, label, options, others) for label in fits]
         with progress_bars() as bars:
-            for each in chosen_learners(models or USUAL_MODELS, options):
-                answers.append(simulate(each, settings.design, schedules, progress=bars, pool=pool))
+            play = partial(simulate, design=settings.design, per_condition=schedules, pool=pool)
+            for each in chosen_learners(others, options) if others else ():
+                answers.append(play(each, progress=bars))
                 descriptions[each.label] = Run.of(each).description
+            for fit in people:
+                answers.append(play(fit.learner, progress=bars, fitted=fit.values))
+                descriptions[fit.learner.label] = fit.description
             trials = pd.concat(answers, ignore_index=True)
             return write_prediction(study, trials, descriptions, spread, cost, out, bars)
 

@@ -17,8 +17,8 @@ class Additive(OnlineLearner):
 
     rate = Parameter(0.8, low=0.01, high=1, log=True)
     """The share of an error that one feedback removes."""
-    spread = Parameter(0.2, low=0.15, high=2, log=True)
-    """The Gaussian's standard deviation, in arena units."""
+    spread = Parameter(0.2, low=0.15, high=2, log=True, fitted=False)
+    """The Gaussian's standard deviation, in arena units. A fit has its own scatter instead."""
 
     broadcasts = True
 

@@ -22,8 +22,8 @@ class Rule(OnlineLearner):
     """The moves that it must notice in order to grasp a feature."""
     recall = Parameter(0.7, low=0, high=1)
     """The probability of recalling a cue that has had feedback."""
-    spread = Parameter(0.2, low=0.15, high=2, log=True)
-    """The Gaussian's standard deviation, in arena units."""
+    spread = Parameter(0.2, low=0.15, high=2, log=True, fitted=False)
+    """The Gaussian's standard deviation, in arena units. A fit has its own scatter instead."""
 
     broadcasts = True
 

@@ -1,10 +1,12 @@
 """Fit a learner to each participant, and store its held-out predictions as `NAME-fitted`."""
 
+import time
 from collections.abc import Sequence
 
 from model_runner import runs
 from model_runner.engine import Jobs, Runner
-from model_runner.fitting.search import fit_clicks
+from model_runner.fitting.grid import Grid
+from model_runner.fitting.search import fit_clicks, shares_passes
 from model_runner.identity import our_code
 from model_runner.jobs import Local, Pool, cores
 from model_runner.learner import Answer, Learner, Options
@@ -19,6 +21,7 @@ from study.folder import Study
 from study.progress import Progress, silent
 from study.storage.tables import Source
 from study.task.folds import FOLDS, LAPSES
+from study.task.likelihood import SCATTERS
 
 CLUSTER_JOB = 8
 """Participants in a SLURM job. It is fewer than for yoking, as each takes many passes."""
@@ -36,8 +39,40 @@ def fit(
 ) -> YokingResult:
     """Fit those finishers who have no fit yet. Each is saved as soon as it is done."""
     people, runner = runs.Sample.of(study, source, limit), Runner(learner, progress)
-    jobs = Jobs(pool or default_pool([learner]), progress, learner.fitted_together, CLUSTER_JOB)
+    passes = Grid(learner, next(runs.load(study.engine, people.everyone)).script).likely_passes
+    jobs = Jobs(
+        pool or default_pool([learner]), progress, learner.fitted_together, CLUSTER_JOB, passes
+    )
     return complete(people, fitted_run(learner), runner, _fit, jobs)
+
+
+def dry_run(
+    study: Study, learner: Learner, source: Source | None = None, limit: int | None = None
+) -> str:
+    """The passes that `fit` would make, and their likely time, from timing a few of them."""
+    people, runner = runs.Sample.of(study, source, limit), Runner(learner)
+    if not (missing := people.missing_from(people.stored(fitted_run(learner)))):
+        return f"{learner.label} has already been fitted to those {people.source} participants."
+    grid = Grid(learner, next(runs.load(study.engine, missing)).script)
+    cases = [grid.case(point) for point in grid.start[: None if shares_passes(learner) else 2]]
+    runner.probabilities(cases[:1], draws=1)  # the first pass may load weights
+    began = time.perf_counter()
+    runner.probabilities(cases, draws=grid.rounds[0].draws)
+    each = (time.perf_counter() - began) / (len(cases) * grid.passes_in(grid.rounds[0]))
+    seconds, workers = each * grid.likely_passes * len(missing), default_pool([learner]).workers
+    return (
+        f"{learner.label} would be fitted to {len(missing):,} of the {people.source} participants,"
+        f" with about {grid.likely_passes:,} passes through each one's trials. A pass took"
+        f" {each:.2g} s here, so that is about {_duration(seconds)} in one process"
+        + (f", or {_duration(seconds / min(workers, len(missing)))} in {workers}" * (workers > 1))
+        + ". Nothing has been stored."
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.1f} hours"
 
 
 def require_parameters(models: Sequence[Model], options: Options) -> None:
@@ -46,7 +81,7 @@ def require_parameters(models: Sequence[Model], options: Options) -> None:
         if not kind.parameters():
             raise UserError(
                 f"{named.label} has no parameters to fit. Use `curriculab run`: the report then"
-                " scores its probabilities with the same lapse and folds as a fitted model's."
+                " scores its probabilities with the same scatter, lapse and folds as a fit's."
             )
 
 
@@ -60,16 +95,17 @@ def fitted_run(learner: Learner) -> Run:
     run, free = Run.of(learner), learner.free_parameters()
     held = {name: value for name, value in learner.parameter_values().items() if name not in free}
     grids = {name: [p.low, p.high, p.log, list(p.grid)] for name, p in free.items()}
-    method = {"free": grids, "folds": FOLDS, "lapses": list(LAPSES)}
+    method = {"free": grids, "folds": FOLDS, "lapses": list(LAPSES), "scatters": list(SCATTERS)}
     code = fingerprint([run.identity["code"], our_code(*CODE)])
     ranges = [f"{name} ({p.searched()[0]:g} to {p.searched()[-1]:g})" for name, p in free.items()]
-    what = f"{', '.join(ranges)} and a uniform lapse" if free else "a uniform lapse"
+    what = f"{', '.join([*ranges, 'a scatter of clicks'])} and a uniform lapse"
     sentences = [
         learner.description,
         f"For each participant, we fitted {what} to their clicks by maximum likelihood.",
+        *(["Values were compared on a few draws first, and the leaders on all."] * learner.races),
         *(f"We held {name} at {value:g}." for name, value in held.items()),
         f"Each trial was predicted from a fit that left out its fold, one of {FOLDS}.",
-        "The fitted model's answer was drawn from those probabilities, lapse included.",
+        "The fitted model's answer was drawn from those probabilities, scatter and lapse included.",
     ]
     identity = run.identity | {"parameters": held, "fit": method, "code": code}
     return Run(f"{run.name}-fitted", identity, " ".join(sentences).strip(), True, run.settings)
@@ -81,5 +117,8 @@ def _fit(runner: Runner, people: list[Participant]) -> list[Yoking]:
         drawn = sample(found.held_out, seeded(script.key, runner.learner.label, "fitted answers"))
         pairs = zip(drawn, found.held_out.tolist(), strict=True)
         answers = [Answer(script.locations[at], tuple(row)) for at, row in pairs]
-        yokings.append(Yoking(answers, runner.details(script), found.parameters))
+        details = runner.details(script) | {"flat": found.flat, "at_limit": found.at_limit}
+        details["log"] = [name for name, p in runner.learner.free_parameters().items() if p.log]
+        details.pop("network_seed", None)  # a fit is a mean over all the networks
+        yokings.append(Yoking(answers, details, found.parameters))
     return yokings

@@ -1,130 +1,187 @@
-"""Find the parameters under which one participant's clicks are likeliest, for each fold.
+"""Find the parameters under which each participant's clicks are likeliest, for each fold.
 
 A learner's probabilities do not depend on the clicks. So the search moves on a fixed grid, where a
-pass at any point serves every fold, and it asks for all the folds' next points in one sweep. What a
+pass at any point serves every fold, and it asks for all the folds' next points in one batch. What a
 fold tries, and so what it finds, still depends on its own training clicks alone.
 """
 
-import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import combinations, product
 
 import numpy as np
 
 from model_runner.engine import Runner
-from model_runner.learner import Case
-from model_runner.probabilities import completed, seeded
+from model_runner.fitting.grid import Grid, Point
+from model_runner.jobs import count_steps
+from model_runner.learner import Learner, OnlineLearner
+from model_runner.probabilities import completed
 from model_runner.runs import Participant
-from study.task.folds import FOLDS, LAPSES
-from study.task.likelihood import NO_CLICK, Array, with_lapse
+from study.task.folds import FOLDS
+from study.task.likelihood import (
+    NO_CLICK,
+    RESPONSES,
+    TIE_DIGITS,
+    Array,
+    Response,
+    log_likelihoods,
+    near_clicks,
+)
 
-GridPoint = tuple[int, ...]
-"""For each free parameter, an index into the values that are searched."""
+FITS = range(FOLDS + 1)
+"""One for each fold, and a last one that holds nothing out."""
 
-STARTING_POINTS = 128
 FIRST_STRIDE = 8
 """In grid steps. The stride halves whenever no neighbour is better."""
 
-_LAPSES = np.array(LAPSES[::-1])  # largest first, so that it wins a tie
+PLAUSIBLE = 1.92
+"""A value is inside a 95% likelihood interval if it fits within this many nats of the best."""
+
+AS_GOOD = 0.01
+"""Within this many nats, an end of a range fits as well as the estimate does."""
+
+Known = dict[tuple[int, Point], Array]
+"""For a round and a point, the probabilities as a mean over all the draws up to that round's."""
 
 
 @dataclass(frozen=True)
 class Fit:
     parameters: dict[str, float]
-    """The free parameters and the lapse, fitted to all the clicks. No prediction uses them."""
+    """The free parameters, scatter and lapse, fitted to all the clicks. No prediction uses them."""
+    flat: list[str]
+    """Those that the clicks did not determine, as both ends of their range are plausible."""
+    at_limit: list[str]
+    """Those that the clicks bound on one side only, as an end of their range fits as well."""
     held_out: Array
-    """Each trial's probabilities, lapse included, from the fit that did not see its fold."""
+    """Each trial's probabilities of clicks, from the fit that did not see its fold."""
     log_likelihood: float
     """Of the clicks under `held_out`, in nats."""
 
 
-def fit_clicks(runner: Runner, people: Sequence[Participant]) -> list[Fit]:
+def fit_clicks(runner: Runner, people: Sequence[Participant], own_draw: bool = True) -> list[Fit]:
     """Everybody's searches advance together, and those with one script share their passes."""
-    held, free = runner.learner.parameter_values(), runner.learner.free_parameters()
-    grid = {name: parameter.searched() for name, parameter in free.items()}
-    default = tuple(int(np.abs(np.subtract(grid[k], p.default)).argmin()) for k, p in free.items())
-    start = _starting_points(sizes := tuple(map(len, grid.values())), default)
-    known: dict[str, dict[GridPoint, Array]] = {person.script.key: {} for person in people}
-    searches = [_Search(person, known[person.script.key], sizes) for person in people]
-    climbs = [(search.script, search.climb(start)) for search in searches]
+    grids = {each.script.key: Grid(runner.learner, each.script, own_draw) for each in people}
+    known: dict[str, Known] = {key: {} for key in grids}
+    searches = [_Search(each, grids[each.script.key], known[each.script.key]) for each in people]
+    going = {search: search.run() for search in searches}
+    while asked := {search: step for search in going if (step := next(going[search], None))}:
+        wanted: dict[int, dict[tuple[str, Point], None]] = defaultdict(dict)
+        for search, (number, points) in asked.items():
+            new = (point for point in points if (number, point) not in search.known)
+            wanted[number] |= dict.fromkeys((search.grid.script.key, point) for point in new)
+        for number, pairs in wanted.items():
+            size = max(1, len(pairs)) if shares_passes(runner.learner) else 1
+            for start in range(0, len(pairs), size):
+                _compute(runner, number, [*pairs][start : start + size], grids, known)
+    return [search.result() for search in searches]
 
-    def values(point: GridPoint) -> dict[str, float]:
-        return {name: grid[name][at] for name, at in zip(grid, point, strict=True)}
 
-    while asked := [(script, point) for script, climb in climbs for point in next(climb, [])]:
-        new = {(s.key, p): Case(s, held | values(p)) for s, p in asked if p not in known[s.key]}
-        for (key, point), rows in zip(new, runner.probabilities([*new.values()]), strict=True):
-            known[key][point] = completed(np.asarray(rows, np.float32))
-    return [search.result(values(search.best[FOLDS])) for search in searches]
+def shares_passes(learner: Learner) -> bool:
+    """Whether it gains from many cases at once. Otherwise each is counted as soon as it is done."""
+    kind = type(learner)
+    usual = kind.sweep_batch is Learner.sweep_batch
+    usual &= kind.sweep in (Learner.sweep, OnlineLearner.sweep)
+    return getattr(learner, "broadcasts", False) or not usual
+
+
+def _compute(
+    runner: Runner,
+    number: int,
+    pairs: list[tuple[str, Point]],
+    grids: dict[str, Grid],
+    known: dict[str, Known],
+) -> None:
+    grid = grids[pairs[0][0]]
+    round_ = grid.rounds[number]
+    share = round_.draws / sum(each.draws for each in grid.rounds[: number + 1])
+    cases = [grids[key].case(point) for key, point in pairs]
+    found = runner.probabilities(cases, first_draw=round_.first_draw, draws=round_.draws)
+    for (key, point), rows in zip(pairs, found, strict=True):
+        so_far = known[key].get((number - 1, point), 0)
+        new = completed(np.asarray(rows, np.float32))
+        known[key][number, point] = share * new + (1 - share) * so_far
+    count_steps(len(cases) * grid.passes_in(round_))
 
 
 class _Search:
-    """One participant's fits: one for each fold, and a last one that holds nothing out."""
+    """One participant's `FITS`."""
 
-    def __init__(
-        self, person: Participant, known: dict[GridPoint, Array], sizes: tuple[int, ...]
-    ) -> None:
+    def __init__(self, person: Participant, grid: Grid, known: Known) -> None:
         assert person.clicks is not None
-        self.script, self.folds, self.known, self.sizes = person.script, person.folds, known, sizes
-        clicked = np.flatnonzero(person.clicks != NO_CLICK)
-        self.clicks = clicked, person.clicks[clicked]
-        self.training = person.folds[clicked, None] != np.arange(FOLDS + 1)
-        self.scores: dict[GridPoint, Array] = {}  # log-likelihoods, as [lapse, fit]
-        self.peaks: dict[GridPoint, list[float]] = {}  # each fit's, at its best lapse
+        self.folds, self.grid, self.known = person.folds, grid, known
+        self.clicked = np.flatnonzero(person.clicks != NO_CLICK)
+        self.clicks = person.clicks[self.clicked]
+        self.training = (person.folds[self.clicked, None] != np.array(FITS)).astype(float)
+        # For each round and point: log-likelihoods as [response, fit], and each fit's highest.
+        self.scores: list[dict[Point, Array]] = [{} for _ in grid.rounds]
+        self.peaks: list[dict[Point, list[float]]] = [{} for _ in grid.rounds]
 
-    def climb(self, start: list[GridPoint]) -> Iterator[list[GridPoint]]:
-        """Find each fit's `best` point. Points are yielded when they need to be `known`."""
-        yield start
-        self.best = [self._likeliest(start, fit) for fit in range(FOLDS + 1)]
-        strides = dict.fromkeys(range(FOLDS + 1), FIRST_STRIDE)
+    def run(self) -> Iterator[tuple[int, list[Point]]]:
+        """Find each fit's `best` point. It yields a round, and points that must be `known`."""
+        leaders = [self.grid.start for _ in FITS]
+        for number, round_ in enumerate(self.grid.rounds):
+            yield number, [point for points in leaders for point in points]
+            leaders = [self._ranked(leaders[fit], fit, number)[: round_.kept] for fit in FITS]
+        self.best = [point for [point] in leaders]
+        if not self.grid.races:
+            yield from self._climb()
+            best, sizes = self.best[FOLDS], enumerate(self.grid.sizes)
+            ends = [(*best[:n], end, *best[n + 1 :]) for n, size in sizes for end in (0, size - 1)]
+            yield 0, ends
+            self.best[FOLDS] = self._ranked([best, *ends], FOLDS)[0]
+
+    def _climb(self) -> Iterator[tuple[int, list[Point]]]:
+        strides = dict.fromkeys(FITS, FIRST_STRIDE)
         while strides:
-            near = {f: list(_neighbours(self.best[f], by, self.sizes)) for f, by in strides.items()}
-            yield [point for points in near.values() for point in points]
+            near = {fit: [*self.grid.neighbours(self.best[fit], by)] for fit, by in strides.items()}
+            yield 0, [point for points in near.values() for point in points]
             for fit, points in near.items():
-                found = self._likeliest([self.best[fit], *points], fit)
+                found = self._ranked([self.best[fit], *points], fit)[0]
                 if found == self.best[fit]:
                     strides[fit] //= 2
                 self.best[fit] = found
             strides = {fit: stride for fit, stride in strides.items() if stride}
 
-    def _likeliest(self, points: list[GridPoint], fit: int) -> GridPoint:
-        for point in set(points) - self.scores.keys():
-            chances = with_lapse(self.known[point][self.clicks], _LAPSES[:, None])
-            # Rounded, so that a tie is not broken by the order in which a sum was added up.
-            self.scores[point] = (np.log(chances) @ self.training).round(6)
-            self.peaks[point] = self.scores[point].max(axis=0).tolist()
-        return max(points, key=lambda point: self.peaks[point][fit])
+    def _ranked(self, points: list[Point], fit: int, number: int = 0) -> list[Point]:
+        """The likeliest first, in a round. A tie keeps its order."""
+        scores, peaks = self.scores[number], self.peaks[number]
+        for point in points:
+            if point not in scores:
+                near = near_clicks(self.known[number, point][self.clicked], self.clicks)
+                scores[point] = (log_likelihoods(near) @ self.training).round(TIE_DIGITS)
+                peaks[point] = scores[point].max(axis=0).tolist()
+        return sorted(points, key=lambda point: -peaks[point][fit])
 
-    def result(self, values: dict[str, float]) -> Fit:
-        lapses = _LAPSES[
-            [self.scores[at][:, n].argmax() for n, at in enumerate(self.best)]
-        ].tolist()
-        by_fit = [with_lapse(self.known[at], w) for at, w in zip(self.best, lapses, strict=True)]
+    def result(self) -> Fit:
+        last, by_fit, responses = len(self.scores) - 1, [], []
+        for fit, point in enumerate(self.best):
+            responses.append(RESPONSES[self.scores[last][point][:, fit].argmax()])
+            by_fit.append(responses[fit].clicks(self.known[last, point]))
         held_out = np.array(by_fit)[self.folds, np.arange(len(self.folds))]
-        log_likelihood = float(np.log(held_out[self.clicks], dtype=float).sum())
-        return Fit(values | {"lapse": lapses[FOLDS]}, held_out, log_likelihood)
+        parameters = self.grid.values(self.best[FOLDS]) | responses[FOLDS]._asdict()
+        losses = self._losses_at_ends()
+        flat = [name for name, pair in losses.items() if max(pair) < PLAUSIBLE]
+        at_limit = [
+            name for name, pair in losses.items() if min(pair) < AS_GOOD and name not in flat
+        ]
+        log_likelihood = float(np.log(held_out[self.clicked, self.clicks]).sum())
+        return Fit(parameters, flat, at_limit, held_out, log_likelihood)
 
+    def _losses_at_ends(self) -> dict[str, list[float]]:
+        """How many nats worse than the best each end of each parameter's range fits all the clicks.
 
-@cache
-def _starting_points(sizes: tuple[int, ...], default: GridPoint) -> list[GridPoint]:
-    """The whole grid if it is small, or else a Latin hypercube. The default wins any tie."""
-    if math.prod(sizes) <= STARTING_POINTS:
-        points = set(product(*map(range, sizes)))
-    else:
-        rng = seeded("starting points")
-        columns = [rng.permutation(STARTING_POINTS) * size // STARTING_POINTS for size in sizes]
-        points = {default, *map(tuple, np.transpose(columns).tolist())}
-    return sorted(points, key=lambda point: (math.dist(point, default), point))
-
-
-def _neighbours(point: GridPoint, stride: int, sizes: tuple[int, ...]) -> Iterator[GridPoint]:
-    """A stride along one parameter or two. Moving two at once can follow a diagonal ridge."""
-    for count in 1, 2:
-        for axes in combinations(range(len(point)), count):
-            for moves in product((-stride, stride), repeat=count):
-                moved = list(point)
-                for axis, move in zip(axes, moves, strict=True):
-                    moved[axis] = min(max(point[axis] + move, 0), sizes[axis] - 1)
-                yield tuple(moved)
+        An end is judged by its best point, in the last round that it reached.
+        """
+        losses: dict[str, list[float]] = defaultdict(lambda: [np.inf, np.inf])
+        for scores in self.scores:
+            table = np.array([own[:, FOLDS] for own in scores.values()])
+            points, top = np.reshape([*scores], (len(scores), -1)), table.max()
+            for name, indices, size in zip(self.grid.axes, points.T, self.grid.sizes, strict=True):
+                for side, end in enumerate([0, size - 1]):
+                    if end in indices:
+                        losses[name][side] = top - table[indices == end].max()
+        for name, values in zip(Response._fields, np.transpose(RESPONSES), strict=True):
+            losses[name] = [
+                top - table[:, values == end].max() for end in (min(values), max(values))
+            ]
+        return losses

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from analysis.agreement import IDEAL, UNIFORM, kappas, likelihood, likelihoods
-from analysis.ideal import ideal_p_click, predict
+from analysis.ideal import ideal_near_clicks, predict
 from analysis.trials import load_trials
 from study.task.grid import CELLS, Cell, Rotation
 from study.task.schedule import make_schedule
@@ -52,10 +52,10 @@ def test_the_ideal_learner_counts_the_mappings_that_still_fit(mappings, curricul
 def test_the_ideal_learner_knows_nothing_at_first_and_everything_by_the_test(study):
     add_participant(study, "misaligned", "rotated")
     trials = load_trials(study)
-    p = ideal_p_click(trials)
+    p = ideal_near_clicks(trials).p_click
     assert p.iloc[0] == pytest.approx(1 / 25)
     assert set(p[trials.trial > 9]) == {1}
-    assert ideal_p_click(trials[trials.phase == "test"]).isna().all()
+    assert ideal_near_clicks(trials[trials.phase == "test"]).p_click.isna().all()
 
 
 def test_a_model_that_makes_the_participants_mistakes_beats_the_ideal_learner(study):
@@ -80,5 +80,5 @@ def test_a_participants_lapse_is_fitted_on_the_others(study):
     lost = add_participant(study, "aligned", click=lambda *_: (0.0, 0.0))
     table = likelihoods(load_trials(study)).query("cues == 'novel' and learner == @IDEAL")
     table = table.set_index("participant")
-    assert table.lapse.to_dict() == {perfect: 1, lost: 0.001}
+    assert table.lapse.to_dict() == {perfect: 1, lost: 0.002}
     assert table.pseudo_r2[lost] < 0

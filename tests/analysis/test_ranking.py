@@ -5,10 +5,14 @@ import numpy as np
 import pytest
 
 from analysis.agreement import IDEAL, UNIFORM
+from analysis.geometry import nearest_location
+from analysis.ideal import ideal_near_clicks
 from analysis.ranking import PREVIOUS, held_out, ranking, ranking_by_rotation
 from analysis.trials import load_trials
-from study.task.folds import LAPSES, fold
+from study.task import likelihood
+from study.task.folds import fold
 from study.task.grid import CELLS, Cell, Rotation
+from study.task.likelihood import RESPONSES, Response
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant
 
@@ -21,24 +25,52 @@ def clicks(cell):
     return lambda trial, _: Rotation.UNROTATED.location(cell(trial))
 
 
-def test_each_fold_is_scored_with_the_lapse_of_the_other_folds(study):
+def test_each_fold_is_scored_with_the_scatter_and_lapse_of_the_other_folds(study):
     rng = Random(1)
-    click = clicks(lambda trial: trial.cell if rng.random() < 0.6 else rng.choice(CELLS))
-    person = add_participant(study, click=click)
+
+    def click(trial, _):
+        x, y = Rotation.ROTATED.location(trial.cell if rng.random() < 0.8 else rng.choice(CELLS))
+        return rng.gauss(x, 0.4), rng.gauss(y, 0.4)
+
+    person = add_participant(study, rotation="rotated", click=click)
     add_model(study, "plain", [person], sure=0.9)
     add_model(study, "plain-fitted", [person], sure=0.9)
+    rows = load_trials(study, probabilities=True).query("learner == 'plain'")
+    p = rows.filter(like="p_cell").to_numpy() + rows[["p_invalid"]].to_numpy() / 25
+    clicked = np.arange(50), nearest_location(load_trials(study)[:50])
+    folds = fold(rows.trial, rows["round"])
+
+    def score(response, part):
+        return np.log(response.clicks(p)[clicked][part]).sum()
+
+    best = [max(RESPONSES, key=lambda each, k=k: score(each, folds != k)) for k in range(5)]
+    found = held_out(load_trials(study)).set_index("learner").log_likelihood
+    assert found["plain"] == pytest.approx(sum(score(r, folds == k) for k, r in enumerate(best)))
+    assert found["plain-fitted"] == pytest.approx(np.log(p[clicked]).sum())
+    assert all(response.scatter for response in best)
+
+
+@pytest.mark.parametrize("scatter", [0.25, 0.4])
+def test_scatter_moves_clicks_as_a_gaussian_does_and_leaves_a_guess_uniform(scatter):
+    rng, response = np.random.default_rng(1), Response(0, scatter)
+    for at in 0, 2, 12:
+        points = rng.normal(Rotation.ROTATED.location(CELLS[at]), scatter, (40_000, 2))
+        counts = np.bincount(likelihood.nearest_location(points, Rotation.ROTATED), minlength=25)
+        assert response.clicks(np.eye(25)[at]) == pytest.approx(counts / 40_000, abs=0.012)
+    assert response.clicks(np.full(25, 0.04)) == pytest.approx(0.04)
+
+
+def test_the_references_get_the_scatter_that_a_model_gets(study):
+    rng = Random(1)
+
+    def click(trial, _):
+        return tuple(rng.gauss(n, 0.4) for n in Rotation.UNROTATED.location(trial.cell))
+
+    add_model(study, "right", [add_participant(study, "aligned", click=click)], sure=1)
     trials = load_trials(study)
-    rows = trials[trials.learner == "plain"]
-    p, folds = (rows.p_click + rows.p_invalid / 25).to_numpy(), fold(rows.trial, rows["round"])
-
-    def score(lapse, part):
-        return np.log((1 - lapse) * p[part] + lapse / 25).sum()
-
-    lapses = [max(LAPSES, key=lambda lapse, k=k: score(lapse, folds != k)) for k in range(5)]
-    expected = sum(score(lapse, folds == k) for k, lapse in enumerate(lapses))
-    found = held_out(trials).set_index("learner").log_likelihood
-    assert found["plain"] == pytest.approx(expected)
-    assert found["plain-fitted"] == pytest.approx(np.log(p).sum())
+    trials = trials.assign(**ideal_near_clicks(trials[:50]).set_axis(trials.index[50:]))
+    gain = held_out(trials).set_index("learner").gain
+    assert gain[IDEAL] == pytest.approx(gain["right"])
 
 
 def test_the_previous_answer_predicts_only_cues_that_were_met_before(study):
@@ -52,7 +84,7 @@ def test_models_are_ranked_on_the_same_people_and_count_whom_they_fit_best(study
     kinds = (
         [lambda trial: trial.cell] * 4
         + [mirrored] * 2
-        + [lambda t: Cell(t.cell.x, t.cell.y - 1 if t.cell.y else 4)]
+        + [lambda t: Cell(t.cell.x, (t.cell.y + 2) % 5)]
     )
     people = [add_participant(study, seed=i, click=clicks(cell)) for i, cell in enumerate(kinds)]
     add_model(study, "mirror", people, mirrored)

@@ -46,7 +46,7 @@ def test_recovery_names_what_the_design_cannot_identify_and_resumes(tmp_path, mo
     assert "cannot identify models.py:Idle’s idle" in said
     assert "is confused with" in said and "is confused with" in page
     assert "<b>" not in page
-    planted = pd.read_csv(out / "parameters.csv").query("parameter == 'spread'")
+    planted = pd.read_csv(out / "parameters.csv").query("parameter == 'rate'")
     assert len(planted) == 16 and summaries.rank_correlation(planted) > 0.8
     shares = pd.read_csv(out / "confusion.csv").groupby("generating")["share"].sum()
     assert list(shares) == pytest.approx([1, 1])
@@ -62,5 +62,8 @@ def test_wins_are_counted_by_person_and_ties_are_shared():
     )
     confused = summaries.confusion(fits)
     assert list(confused["share"]) == [0.75, 0.25, 0, 1]
-    [sentence] = summaries.about_models(confused)
+    clear = fits.assign(rotation="rotated", log_likelihood=1.0 * (fits.generating == fits.fitted))
+    both = pd.concat([fits.assign(rotation="scrambled"), clear], ignore_index=True)
+    sentence, other = summaries.about_models(summaries.by_rotation(summaries.confusion, both))
+    assert "scrambled" in sentence and "rotated task, this design tells the models apart" in other
     assert "a: it wins for 75% of its own participants, and is confused with b (25%)" in sentence

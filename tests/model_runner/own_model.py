@@ -21,5 +21,5 @@ def check_the_documented_example(run, folder):
     assert "Recalls where a cue" in (out / "index.html").read_text(encoding="utf-8")
     with (out / "tables" / "parameters.csv").open(encoding="utf-8") as table:
         rows = [row for row in csv.DictReader(table) if row["learner"] == "mine-fitted"]
-    assert {row["parameter"] for row in rows} == {"recall", "lapse"}
+    assert {row["parameter"] for row in rows} == {"recall", "scatter", "lapse"}
     assert all(0 <= float(row["value"]) <= 1 for row in rows)
