@@ -14,7 +14,7 @@ from study.progress import Progress
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """In a log, there is a line for each fifth of the work."""
-    console = Console(stderr=True, markup=False, highlight=False)
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     shown: dict[str, Any] = {}
     last_step: dict[str, int] = {}
 

@@ -20,6 +20,9 @@ TRIAL_PROMPTS = 8
 class HostedModel(Learner):
     section = "language"
 
+    is_billed = True
+    """So our code is no part of its identity: checking a run after an upgrade would pay again."""
+
     def __init__(self, name: str, options: Options) -> None:
         super().__init__(name, options)
         language = options.settings.language

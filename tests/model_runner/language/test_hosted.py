@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -380,6 +381,20 @@ def test_a_file_that_chose_its_format_by_always_chat_opens_and_pays_for_no_new_r
     with pytest.raises(UserError, match='set format = "paper"'):
         HostedModel("openai:stand-in", options)
     assert HostedModel("openai:stand-in", replace(options, prompt_format="paper")).chat
+
+
+def test_an_upgrade_pays_for_no_finished_participant_even_without_the_cache(
+    serve, study, monkeypatch
+):
+    server = serve()
+    add_participant(study)
+    yoke(study)
+    shutil.rmtree(study.folder / "cache")
+    monkeypatch.setattr("model_runner.identity.our_code", lambda *_: "the next release's")
+    add_participant(study, seed=1)
+    server.requests.clear()
+    result = yoke(study)
+    assert (result.added, result.done_before, len(server.requests)) == (1, 1, 50)
 
 
 def counting():
