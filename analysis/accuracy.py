@@ -10,7 +10,7 @@ from study.errors import UserError
 from study.storage.tables import Source
 from study.task.measures import GROUPS, LAST, Measure
 from study.task.schedule import Group, Phase
-from study.task.stages import Cues
+from study.task.stages import Cues, Stage
 
 CUES = tuple(kind.value for kind in Cues)
 MEASURE = list(Measure._fields)
@@ -70,10 +70,13 @@ def accuracy_with_groups(trials: pd.DataFrame) -> pd.DataFrame:
     return table.assign(cues=pd.Categorical(table["cues"].astype("str"), [*CUES, *GROUPS]))
 
 
-def accuracy_by_measure(trials: pd.DataFrame, wanted: Iterable[Measure] = ()) -> pd.DataFrame:
+def accuracy_by_measure(
+    trials: pd.DataFrame, wanted: Iterable[Measure] = (), design: Sequence[Stage] = ()
+) -> pd.DataFrame:
     """`accuracy_with_groups` for the whole task, and for parts that `stage` and `rounds` name.
 
     The parts are each stage, for cues that more than one stage asks, and any that are `wanted`.
+    Somebody has a row only if they did every session that its part of the `design` reaches into.
     """
     tables = [accuracy_with_groups(trials).assign(stage="", rounds="")]
     if is_staged(trials):
@@ -85,7 +88,23 @@ def accuracy_by_measure(trials: pd.DataFrame, wanted: Iterable[Measure] = ()) ->
         tables.append(stages[stages.groupby("cues")["stage"].transform("nunique") > 1])
     done = {measure for table in tables for measure in measures_in(table)}
     tables += [_in_part(trials, each) for each in dict.fromkeys(wanted) if each not in done]
-    return pd.concat(tables, ignore_index=True).astype({"stage": "str", "rounds": "str"})
+    table = pd.concat(tables, ignore_index=True).astype({"stage": "str", "rounds": "str"})
+    return _with_every_session(table, trials, design) if "session" in trials else table
+
+
+def _with_every_session(
+    table: pd.DataFrame, trials: pd.DataFrame, design: Sequence[Stage]
+) -> pd.DataFrame:
+    """Otherwise those who came back and those who did not would be measured on different trials."""
+    if trials["session"].eq(1).all() and all(stage.session == 1 for stage in design):
+        return table
+    reached = trials.groupby(["learner", "participant"])["session"].max().rename("reached")
+    table, kept = table.join(reached, on=["learner", "participant"]), []
+    for measure in measures_in(table):
+        asked = measured(_trials_in(trials, measure), ["session"])["session"]
+        needed = max([asked.max(), *(s.session for s in measure.rounds_in(design).values())])
+        kept += list(rows_of(table[table["reached"] >= needed], [measure]).index)
+    return table.loc[sorted(kept)].drop(columns="reached").reset_index(drop=True)
 
 
 def measures_in(table: pd.DataFrame) -> list[Measure]:
@@ -99,7 +118,7 @@ def rows_of(table: pd.DataFrame, measures: Iterable[Measure]) -> pd.DataFrame:
     return table[pd.MultiIndex.from_frame(table[MEASURE]).isin(list(measures))]
 
 
-def _in_part(trials: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+def _trials_in(trials: pd.DataFrame, measure: Measure) -> pd.DataFrame:
     rows = trials[trials["group"].isin(measure.kind.groups)]
     if measure.stage:
         rows = rows[rows["stage"] == measure.stage]
@@ -108,7 +127,11 @@ def _in_part(trials: pd.DataFrame, measure: Measure) -> pd.DataFrame:
     if measure.rounds == LAST:
         last = measured(rows, ["round"]).groupby("participant")["round"].max()
         rows = rows[rows["round"].to_numpy() == last.reindex(rows["participant"]).to_numpy()]
-    table = accuracy_with_groups(rows)
+    return rows
+
+
+def _in_part(trials: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    table = accuracy_with_groups(_trials_in(trials, measure))
     return table[table["cues"] == measure.cues].assign(stage=measure.stage, rounds=measure.rounds)
 
 

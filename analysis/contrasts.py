@@ -36,7 +36,8 @@ COLUMNS = [*_KEYS, *_TEST, *_GLM, *_GROUPS, *_LAST, "exploratory", *_PAIR, *_PAR
 
 def participant_accuracy(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
     """Each learner's and participant's accuracy on every measure that a contrast is taken of."""
-    return accuracy_by_measure(trials, hypothesised_measures(settings))
+    stages = settings.design.all_stages if settings else ()
+    return accuracy_by_measure(trials, hypothesised_measures(settings), stages)
 
 
 def effects(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:

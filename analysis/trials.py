@@ -16,7 +16,13 @@ from study.settings.screening import Exclusions
 from study.sheets import column_key
 from study.storage import tables
 from study.storage.database import snapshot
-from study.storage.sample import default_source, exclusion, usable
+from study.storage.sample import (
+    default_source,
+    exclusion,
+    later_exclusion,
+    sessions_finished,
+    usable,
+)
 from study.storage.tables import Source, Status
 from study.storage.trial_query import Query, trial_query
 from study.task.curricula import CURRICULA
@@ -42,7 +48,7 @@ COLUMNS = {
     "response_y": "The answer, in arena units. Empty if it was missed or could not be parsed.",
     "correct": "Whether the answer lay within the hit radius of the location.",
     "rt_ms": "The participant's reaction time in milliseconds. Empty for models.",
-    "finished": "Whether the participant finished the task.",
+    "finished": "Whether the participant finished the task, or this session of it.",
     "excluded": "The exclusion rule that the participant broke. Empty if none.",
     "hit_radius": "How near the location an answer had to be, in arena units.",
     "arena_radius": "The arena's radius, in arena units.",
@@ -56,7 +62,7 @@ COLUMNS = {
     "colour_sets_x": "Whether colour sets the column and animal the row. Empty if scrambled.",
     "stage": "The name of the trial's stage, which is main in a design that lists no stages.",
     "session": "The number of the sitting that the trial belongs to, from 1.",
-    "pause_s": "The designed seconds of the filler task just before the trial.",
+    "pause_s": "The designed seconds before the trial: of the filler task, or between sessions.",
     "filler_ms": "How long that filler task really lasted, in milliseconds. Empty for models.",
     "filler_answered": "How many of its sums the participant answered. Empty for models.",
     "filler_correct": "How many of its sums the participant got right. Empty for models.",
@@ -96,7 +102,14 @@ def load_trials(
     with snapshot(study.engine) as db:
         people = read_participants(db, study.settings.exclusions, pick_source(db, simulated))
         sample = people if everyone else people[people["usable"]]
-        return read_trials(db, sample, probabilities=probabilities, replies=replies)
+        trials = read_trials(db, sample, probabilities=probabilities, replies=replies)
+    return trials if everyone else usable_sessions(trials)
+
+
+def usable_sessions(trials: pd.DataFrame) -> pd.DataFrame:
+    """Without the rows of any session that was left unfinished, or in which a rule was broken."""
+    usable = trials["finished"] & trials["excluded"].isna()
+    return trials if usable.all() else trials[usable].reset_index(drop=True)
 
 
 def load_participants(study: Study | Path | str = ".", *, simulated: bool = False) -> pd.DataFrame:
@@ -111,16 +124,24 @@ def pick_source(db: Connection, simulated: bool) -> Source:
 
 
 def read_participants(db: Connection, rules: Exclusions, source: Source) -> pd.DataFrame:
-    """One source's rows of the `participants` table, with `finished`, `excluded` and `usable`."""
-    person = tables.participants.c
+    """One source's rows of the `participants` table, with `finished`, `excluded` and `usable`.
+
+    Those three are about the first session. `later_excluded` is a rule that was broken in a later
+    one, and `excluded_from` is that session.
+    """
+    person, (from_session, reason) = tables.participants.c, later_exclusion(rules)
     query = select(
         tables.participants,
         (person.status == Status.FINISHED).label("finished"),
         exclusion(rules).label("excluded"),
         usable(rules).label("usable"),
+        sessions_finished().label("sessions_finished"),
+        from_session.label("excluded_from"),
+        reason.label("later_excluded"),
     )
     people = read_frame(db, query.where(person.source == source).order_by(person.id))
     people = people.astype({"finished": bool, "usable": bool, "excluded": "str"})
+    people = people.astype({"excluded_from": float, "later_excluded": "str"})
     return people.rename(columns={"id": "participant"})
 
 
@@ -189,7 +210,7 @@ def _types(people: pd.DataFrame, models: list[str]) -> dict[str, Any]:
         "group": Group,
         "colour": people["colours"].explode(),
         "animal": people["animals"].explode(),
-        "excluded": people["excluded"].dropna(),
+        "excluded": pd.concat([people["excluded"], people["later_excluded"]]).dropna(),
     }
     return (
         dict.fromkeys(COLUMNS, float)
@@ -211,7 +232,13 @@ def _participants_answers(db: Connection, people: pd.DataFrame) -> pd.DataFrame:
     shared = people[people.columns.intersection(list(COLUMNS)).difference(_PEOPLE_ONLY)]
     varying = [c for c in query.selected_columns if c.name not in shared or c.name == "participant"]
     ours = tables.trials.c.participant.in_(people["participant"].tolist())
-    return read_frame(db, query.with_only_columns(*varying).where(ours)).merge(shared)
+    rows = read_frame(db, query.with_only_columns(*varying).where(ours)).merge(shared)
+    if (later := rows["session"] > 1).any():
+        own = people.set_index("participant").loc[rows["participant"]].reset_index()
+        rows["finished"] = rows["session"] <= own["sessions_finished"]
+        flagged = later & rows["excluded"].isna() & (rows["session"] >= own["excluded_from"])
+        rows["excluded"] = rows["excluded"].mask(flagged, own["later_excluded"])
+    return rows
 
 
 def _models_answers(db: Connection, run: int, own: pd.DataFrame) -> pd.DataFrame:

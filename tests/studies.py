@@ -20,7 +20,12 @@ from study.settings import Settings
 from study.settings.design import PRESETS, Design
 from study.storage import tables
 from study.storage.database import transaction
-from study.storage.records import mapping_columns, new_participant_id, trial_rows
+from study.storage.records import (
+    later_session_rows,
+    mapping_columns,
+    new_participant_id,
+    trial_rows,
+)
 from study.task.grid import Point, Rotation, is_correct
 
 PROBED = Design(
@@ -48,13 +53,19 @@ def new_study(folder, preset="short", design=None, database_url=None, **sections
     return replace(study, database_url=database_url or study.database_url)
 
 
-def add_participant(study, curriculum="blocked", rotation="unrotated", seed=0, click=None, **row):
-    """Store a finisher without a server. `click(trial, target)` answers; by default, perfectly."""
+def add_participant(
+    study, curriculum="blocked", rotation="unrotated", seed=0, click=None, sessions=None, **row
+):
+    """Store a finisher without a server. `click(trial, target)` answers; by default, perfectly.
+
+    They finish every session on time, or only the first `sessions`.
+    """
     design, rotation = study.settings.design, Rotation(rotation)
     trials = design.schedule(curriculum, Random(seed), rotation)
     who = {"participant": new_participant_id()}
     answers = []
-    for trial in trials:
+    done = sessions or len(design.sessions)
+    for trial in (trial for trial in trials if trial.session <= done):
         target = rotation.location(trial.cell)
         point = Point(*click(trial, target)) if click else target
         answers.append(
@@ -74,7 +85,7 @@ def add_participant(study, curriculum="blocked", rotation="unrotated", seed=0, c
         arena_radius=design.arena_radius,
         trial_count=len(trials),
         **mapping_columns(trials.mapping),
-        answered=len(trials),
+        answered=len(answers),
         enrolled_at=time.time(),
         last_seen_at=time.time(),
     )
@@ -84,6 +95,11 @@ def add_participant(study, curriculum="blocked", rotation="unrotated", seed=0, c
             insert(tables.trials), [who | r for r in trial_rows(trials, rotation, design.stimuli)]
         )
         db.execute(insert(tables.responses), answers)
+        for later in later_session_rows(trials):
+            now, came = time.time(), later["session"] <= done
+            times = {"opens_at": now - 7200, "closes_at": now - 1}
+            times |= {"started_at": now - 3600, "finished_at": now - 3000} if came else {}
+            db.execute(insert(tables.later_sessions), who | later | times)
     return who["participant"]
 
 

@@ -29,7 +29,10 @@ def write_transcripts(trials: pd.DataFrame, path: Path) -> None:
             turns = rows.to_dict("records")
             first = turns[0]
             text = "\n".join(
-                [INSTRUCTIONS.format(radius=first["arena_radius"]), *map(_turn, turns)]
+                [
+                    INSTRUCTIONS.format(radius=first["arena_radius"]),
+                    *map(_turn, [first, *turns], turns),
+                ]
             )
             record = {
                 "text": text,
@@ -41,11 +44,13 @@ def write_transcripts(trials: pd.DataFrame, path: Path) -> None:
             file.write(json.dumps(record) + "\n")
 
 
-def _turn(trial: dict[Hashable, Any]) -> str:
+def _turn(before: dict[Hashable, Any], trial: dict[Hashable, Any]) -> str:
     cue = f"{trial['colour']} {trial['animal']}".replace("<", "(").replace(">", ")")
     click = f"You click at <<{trial['response_x']:z.2f}, {trial['response_y']:z.2f}>>."
     line = f"You see the {cue}. {'You do not click.' if math.isnan(trial['response_x']) else click}"
-    if trial["pause_s"]:
+    if trial["session"] > before["session"]:
+        line = f"You leave, and come back for another session. {line}"
+    elif trial["pause_s"]:
         line = f"You do another task for {trial['pause_s']} seconds. {line}"
     if trial["phase"] == Phase.TEST:
         return line

@@ -1,6 +1,6 @@
 """A file as checked participants, each with the rows that the database would hold."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from time import time
@@ -13,7 +13,7 @@ from analysis.importing.sorting import SortedRows
 from study.errors import UserError
 from study.settings.design import Design
 from study.sheets import Sheet
-from study.storage.records import mapping_columns, trial_rows
+from study.storage.records import later_session_rows, mapping_columns, trial_rows
 from study.storage.tables import ParticipantRecord, Status
 from study.task.grid import is_correct
 from study.task.schedule import Trial
@@ -28,32 +28,46 @@ class ImportedParticipant:
     person: ParticipantRecord
     trials: list[dict[str, Any]]
     responses: list[dict[str, Any]]
+    later_sessions: list[dict[str, Any]]
 
 
 def arrivals(rows: SortedRows, design: Design) -> Iterator[ImportedParticipant]:
     """The file's participants, one at a time."""
-    # Without a `finished` column, the file's usual number of trials tells who dropped out.
-    lengths = Counter(rows.lengths.values())
-    usual = max(lengths, key=lambda length: (lengths[length] * length, length))
-    for who, facts in rows.facts.items():
-        finished = rows.lengths[who] >= usual if facts.finished is None else facts.finished
-        yield _arrival(rows.sheet, who, facts, finished, rows.entries(who), design)
-    if "finished" not in rows.sheet.columns and lengths[usual] == 1 and usual < design.trial_count:
+    # Without a `finished` column, a session's usual number of trials tells who dropped out.
+    lengths: dict[int, Counter[int]] = defaultdict(Counter)
+    for (_, session), length in rows.lengths.items():
+        lengths[session][length] += 1
+    usual = {n: max(own, key=lambda k: (own[k] * k, k)) for n, own in lengths.items()}
+    for who in rows.facts:
+        entries = rows.entries(who)
+        stated = {n: rows.session_facts[who, n] for n in sorted({e.session for e in entries})}
+        # A row missing from the middle is an error, not a drop-out, unless the file says otherwise.
+        check_order(rows.sheet, entries, whole=False not in {f.finished for f in stated.values()})
+        sessions = {
+            n: facts._replace(finished=rows.lengths[who, n] >= usual[n])
+            if facts.finished is None
+            else facts
+            for n, facts in stated.items()
+        }
+        yield _arrival(rows.sheet, who, sessions, entries, design)
+    first, designed = usual[1], design.trials_in(1)
+    if "finished" not in rows.sheet.columns and lengths[1][first] == 1 and first < designed:
         raise UserError(
-            f"{rows.sheet.path} does not show who finished: no two participants have {usual}"
-            f" trials, and this study's design has {design.trial_count}. Put everybody in one file,"
+            f"{rows.sheet.path} does not show who finished: no two participants have {first}"
+            f" trials, and this study's design has {designed}. Put everybody in one file,"
             " add a column finished that holds true or false, or make the design match."
         )
 
 
 def _arrival(
-    sheet: Sheet, who: str, facts: Facts, finished: bool, entries: list[Entry], design: Design
+    sheet: Sheet, who: str, sessions: dict[int, Facts], entries: list[Entry], design: Design
 ) -> ImportedParticipant:
-    # A row missing from the middle is an error, not a drop-out, unless the file says otherwise.
-    check_order(sheet, entries, whole=facts.finished is not False)
+    facts = sessions[1]
+    finished = sum(bool(each.finished) for each in sessions.values())
+    did_all = finished >= max(len(sessions), len(design.sessions))
     stimuli, mapping = find_mapping(sheet, entries, facts.rotation, design.stimuli)
     curriculum = design.definitions[facts.curriculum]
-    groups = find_groups(sheet, entries, curriculum, stimuli, facts.rotation, finished=finished)
+    groups = find_groups(sheet, entries, curriculum, stimuli, facts.rotation, finished=did_all)
     trials = [
         Trial(
             *(e.trial, e.round, e.phase, group, stimuli.cue(e.colour, e.animal), e.cell),
@@ -71,7 +85,7 @@ def _arrival(
     person = ParticipantRecord(
         id="",
         source=facts.source.value,
-        status=Status.FINISHED if finished else Status.ACTIVE,
+        status=Status.FINISHED if facts.finished else Status.ACTIVE,
         curriculum=facts.curriculum,
         rotation=facts.rotation.value,
         colours=list(stimuli.colours),
@@ -85,6 +99,13 @@ def _arrival(
         excluded_elsewhere=facts.excluded,
         **mapping_columns(mapping),
     )
-    return ImportedParticipant(
-        who, entries, person, trial_rows(trials, facts.rotation, stimuli), responses
-    )
+    later = later_session_rows(trials)
+    for row in later:
+        own, before = sessions[row["session"]], sessions[row["session"] - 1]
+        if own.finished and not before.finished:
+            complaint = "cannot be a finished session, as the one before it is unfinished"
+            begins = next(entry for entry in entries if entry.session == row["session"])
+            raise sheet.problem(begins.row, "session", complaint)
+        row.update(finished_at=now if own.finished else None, excluded_elsewhere=own.excluded)
+    asked = trial_rows(trials, facts.rotation, stimuli)
+    return ImportedParticipant(who, entries, person, asked, responses, later)

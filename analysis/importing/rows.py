@@ -39,7 +39,10 @@ YES_NO = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromk
 
 
 class Facts(NamedTuple):
-    """What must be the same on all of a participant's rows. Each field is named as its column."""
+    """What must be the same on all of a participant's rows. Each field is named as its column.
+
+    `finished` and `excluded` may differ between their sessions.
+    """
 
     source: Source
     curriculum: str
@@ -79,9 +82,13 @@ def read_id(row: Row) -> str:
     return imported_id(_name(row, "participant", 200))
 
 
+def read_session(row: Row) -> int:
+    return _count(row, "session") if "session" in row.sheet.columns else 1
+
+
 def facts_as_written(row: Row) -> tuple[str, ...]:
     """The cells behind `read_facts`. A row that repeats them need not be read again."""
-    return tuple(map(row.text, ("learner", *Facts._fields)))
+    return tuple(map(row.text, ("learner", "session", *Facts._fields)))
 
 
 def read_facts(row: Row, design: Design) -> Facts:
@@ -115,7 +122,7 @@ def read_entry(row: Row, facts: Facts, units: Units, keep: Sequence[str]) -> Ent
         None if row.is_blank("interrupted") else YES_NO[_choice(row, "interrupted", YES_NO)],
         YES_NO.get(row.text("correct").lower()),
         _name(row, "stage", 40).lower() if "stage" in row.sheet.columns else ONLY_STAGE,
-        _count(row, "session") if "session" in row.sheet.columns else 1,
+        read_session(row),
         round(_within(row, "pause_s", 0, 1e6) or 0),
         {name: read_kept(row, name) for name in keep},
     )

@@ -14,6 +14,8 @@ from study.task.stages import Cues
 
 def check_order(sheet: Sheet, entries: Sequence[Entry], *, whole: bool) -> None:
     """`entries` are sorted by trial. If they must be `whole`, no number may be missing."""
+    if entries[0].session != 1:
+        raise sheet.problem(entries[0].row, "session", f"should be 1 at first{RENAME}")
     ended: set[str] = set()
     for before, entry in pairwise(entries):
         if entry.round < before.round:
@@ -23,8 +25,9 @@ def check_order(sheet: Sheet, entries: Sequence[Entry], *, whole: bool) -> None:
             if entry.round == before.round or entry.stage in ended:
                 complaint = "begins in the middle of a round, or for a second time. A stage is one"
                 raise sheet.problem(entry.row, "stage", f"{complaint} run of whole rounds{RENAME}")
-        if entry.session < before.session:
-            raise sheet.problem(entry.row, "session", f"goes back from {before.session}{RENAME}")
+        if entry.session - before.session not in (0, int(entry.round > before.round)):
+            complaint = f"cannot follow session {before.session} in round {before.round}"
+            raise sheet.problem(entry.row, "session", complaint + RENAME)
     for expected, entry in enumerate(entries, 1):
         if whole and entry.trial != expected:
             raise sheet.problem(

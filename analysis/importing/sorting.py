@@ -15,6 +15,7 @@ from analysis.importing.rows import (
     read_entry,
     read_facts,
     read_id,
+    read_session,
 )
 from analysis.importing.units import Units
 from study.progress import Progress
@@ -32,7 +33,9 @@ class SortedRows:
     """For each id in the file, in the order in which they first appear."""
     first_rows: dict[str, int] = field(default_factory=dict)
     """Each id's first row. It stands for them on disk, as the id may be a recruiter's."""
-    lengths: Counter[str] = field(default_factory=Counter)
+    session_facts: dict[tuple[str, int], Facts] = field(default_factory=dict)
+    lengths: Counter[tuple[str, int]] = field(default_factory=Counter)
+    """The number of trials. Both of these are by id and session."""
     models_rows: int = 0
     textual: set[str] = field(default_factory=set)
     """The kept columns that hold anything but numbers."""
@@ -46,9 +49,11 @@ class SortedRows:
         if len(self.first_rows) > MAX_PARTICIPANTS:
             limit = f"is past the limit of {MAX_PARTICIPANTS:,} participants in one file"
             raise row.problem("participant", limit)
-        for column, now, before in zip(
-            Facts._fields, stated, self.facts.setdefault(who, stated), strict=True
-        ):
+        session = self.session_facts.setdefault((who, read_session(row)), stated)
+        usual = self.facts.setdefault(who, stated)
+        expected = usual._replace(finished=session.finished, excluded=session.excluded)
+        self.facts[who] = self.session_facts.get((who, 1), usual)
+        for column, now, before in zip(Facts._fields, stated, expected, strict=True):
             if now != before:
                 raise row.problem(column, f"differs from row {first}, of the same participant")
 
@@ -63,7 +68,7 @@ class SortedRows:
                 f"is also this participant's trial in row {earlier}. Remove the copy, or number"
                 " the trials through the whole task, not within rounds",
             ) from None
-        self.lengths[who] += 1
+        self.lengths[who, entry.session] += 1
         self.textual.update(name for name, c in entry.kept.items() if c.text and c.number is None)
 
 

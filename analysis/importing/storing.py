@@ -12,8 +12,8 @@ from study.errors import UserError
 from study.settings.screening import Exclusions
 from study.sheets import Sheet
 from study.storage.records import PARTICIPANT_ID, new_participant_id
-from study.storage.sample import exclusion, exclusion_measures
-from study.storage.tables import Status, identities, participants, responses, trials
+from study.storage.sample import exclusion, session_measures
+from study.storage.tables import Status, identities, later_sessions, participants, responses, trials
 
 RECRUITER = "import"
 
@@ -51,10 +51,15 @@ def _add(db: Connection, sheet: Sheet, arrival: ImportedParticipant) -> str:
     who = {"participant": arrival.file_id if anonymous else new_participant_id()}
     person = arrival.person.model_dump() | {"id": who["participant"]}
     # A file with an `excluded` column has been screened already. Any other gets the study's rules.
-    if arrival.person.status == Status.FINISHED and "excluded" not in sheet.columns:
-        rows = zip(arrival.trials, arrival.responses, strict=True)
-        person |= exclusion_measures([trial | response for trial, response in rows])
+    screened = "excluded" in sheet.columns
+    pairs = () if screened else zip(arrival.trials, arrival.responses, strict=True)
+    answers = [trial | response for trial, response in pairs]
+    if arrival.person.status == Status.FINISHED and not screened:
+        person |= session_measures(answers, 1)
     db.execute(insert(participants), person)
+    for row in arrival.later_sessions:
+        measures = session_measures(answers, row["session"]) if row["finished_at"] else {}
+        db.execute(insert(later_sessions), who | row | measures)
     if not anonymous:
         alias = {"recruiter": RECRUITER, "recruiter_id": arrival.file_id}
         db.execute(insert(identities), who | alias)

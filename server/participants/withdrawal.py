@@ -24,6 +24,7 @@ from study.storage.tables import (
     Status,
     events,
     kept_columns,
+    later_sessions,
     model_answers,
     participants,
     responses,
@@ -31,7 +32,7 @@ from study.storage.tables import (
     yokings,
 )
 
-ERASED_TABLES = (responses, model_answers, trials, yokings, events, kept_columns)
+ERASED_TABLES = (responses, model_answers, trials, yokings, events, kept_columns, later_sessions)
 ERASED_COLUMNS = {
     **dict.fromkeys(("device", "questionnaire", "mapping", "colour_sets_x")),
     **dict.fromkeys(("median_rt_ms", "same_spot", "focus_lost", "excluded_elsewhere")),

@@ -1,6 +1,7 @@
 """`[design]`: everything that shapes a participant's trials, and each preset's design."""
 
 import math
+from itertools import accumulate
 from random import Random
 from typing import Annotated, Any, Self
 
@@ -19,7 +20,7 @@ from study.task.curricula import CONTRASTS, CURRICULA, Curriculum, contrast_name
 from study.task.grid import ROTATIONS_WITH_A_RULE, SIZE, Rotation, Stimuli
 from study.task.mappings import Split
 from study.task.measures import GROUPS, Measure
-from study.task.schedule import Condition, Schedule, make_schedule
+from study.task.schedule import Condition, Phase, Schedule, make_schedule
 from study.task.stages import Cues, Stage, cue_counts
 
 MAX_TRIALS = 5000
@@ -75,8 +76,8 @@ class Design(Section):
 
     stages: Annotated[tuple[StageSettings, ...], Field(max_length=50)] = ()
     """For a task in several parts, add a table [[design.stages]] for each, with name and any of
-    rounds, repeats, teach, order, test and pause_s. Stages take the place of design.rounds,
-    design.repeats and design.probe_study_cues."""
+    rounds, repeats, teach, order, test, pause_s and after_hours. Stages take the place of
+    design.rounds, design.repeats and design.probe_study_cues."""
 
     animals: Annotated[tuple[Word, ...], Five, Distinct] = ("cat", "fish", "crow", "frog", "horse")
     """Five animals. Built in: cat, cow, crow, dog, dove, fish, frog, hippo, horse, otter, shrimp
@@ -213,7 +214,10 @@ class Design(Section):
     def all_stages(self) -> tuple[Stage, ...]:
         """The stages that are listed, or else the one that the other settings describe."""
         test = (Cues.STUDY, Cues.NOVEL) if self.probe_study_cues else (Cues.NOVEL,)
-        listed = tuple(stage.definition for stage in self.stages)
+        sessions = accumulate(bool(stage.after_hours) for stage in self.stages)
+        listed = tuple(
+            s.definition(1 + later) for s, later in zip(self.stages, sessions, strict=True)
+        )
         return listed or (Stage(rounds=self.rounds, repeats=self.repeats, test=test),)
 
     @property
@@ -227,33 +231,52 @@ class Design(Section):
         return sum(stage.rounds for stage in self.all_stages)
 
     @property
+    def sessions(self) -> range:
+        """The numbers of the sessions, from 1."""
+        return range(1, self.all_stages[-1].session + 1)
+
+    def stages_in(self, session: int) -> list[Stage]:
+        """A later session's first stage has its `after_hours`."""
+        return [stage for stage in self.all_stages if stage.session == session]
+
+    def trials_in(self, session: int, phase: Phase | None = None) -> int:
+        counts, stages = cue_counts(self.all_stages), self.stages_in(session)
+        each = {
+            Phase.STUDY: sum(s.rounds * s.repeats * counts[s.teach] for s in stages if s.teach),
+            Phase.TEST: sum(s.rounds * counts[kind] for s in stages for kind in s.test),
+        }
+        return each[phase] if phase else sum(each.values())
+
+    @property
     def study_trial_count(self) -> int:
-        counts = cue_counts(self.all_stages)
-        return sum(s.rounds * s.repeats * counts[s.teach] for s in self.all_stages if s.teach)
+        return sum(self.trials_in(session, Phase.STUDY) for session in self.sessions)
 
     @property
     def trial_count(self) -> int:
-        counts = cue_counts(self.all_stages)
-        tests = sum(stage.rounds * counts[kind] for stage in self.all_stages for kind in stage.test)
-        return self.study_trial_count + tests
+        return sum(map(self.trials_in, self.sessions))
 
-    def filler_s(self, curriculum: str) -> int:
-        """The seconds that somebody in a curriculum spends on the filler task, in all."""
-        followed = self.study_trial_count - (not self.all_stages[-1].test)
-        pauses = sum(stage.pause_s for stage in self.all_stages)
+    def filler_s(self, curriculum: str, session: int = 1) -> int:
+        """The seconds that somebody in a curriculum spends on the filler task in one session."""
+        stages = self.stages_in(session)
+        followed = self.trials_in(session, Phase.STUDY) - (not stages[-1].test)
+        pauses = sum(stage.pause_s for stage in stages)
         return pauses + followed * self.definitions[curriculum].distract_s
+
+    def minutes_in(self, session: int) -> int:
+        """At 2 s a response, plus 5 minutes for reading and breaks, or 2 in a later session.
+
+        Only a pilot can really say. Where a load makes some conditions longer, this is the longest,
+        as all are paid alike.
+        """
+        study, test = (self.trials_in(session, phase) for phase in Phase)
+        trials_ms = (study + test) * (2000 + self.gap_ms) + self.feedback_ms * (study + test / 4)
+        filler_ms = 1000 * max(self.filler_s(name, session) for name in self.curricula)
+        return math.ceil((5 if session == 1 else 2) + (trials_ms + filler_ms) / 60_000)
 
     @property
     def guessed_minutes(self) -> int:
-        """At 2 s a response, plus 5 minutes for reading and breaks. Only a pilot can really say.
-
-        Where a load makes some conditions longer, this is the longest, as all are paid alike.
-        """
-        study = self.study_trial_count
-        shown_ms = self.feedback_ms * (study + (self.trial_count - study) / 4)
-        filler_ms = 1000 * max(map(self.filler_s, self.curricula))
-        trials_ms = self.trial_count * (2000 + self.gap_ms) + shown_ms
-        return math.ceil(5 + (trials_ms + filler_ms) / 60_000)
+        """For all the sessions together."""
+        return sum(map(self.minutes_in, self.sessions))
 
     @property
     def conditions(self) -> list[Condition]:
@@ -283,6 +306,19 @@ PRESETS = {
             StageSettings(name="rule", rounds=3, repeats=2),
             StageSettings(name="more", teach="extra", repeats=12, test=()),
             StageSettings(name="delayed", teach="none", test=tuple(Cues), pause_s=120),
+        ),
+        break_every=3,
+    ),
+    "retention": Design(
+        curricula=("blocked", "interleaved"),
+        rotations=(Rotation.UNROTATED, Rotation.SCRAMBLED),
+        stages=(
+            StageSettings(name="rule", rounds=3, repeats=2),
+            StageSettings(name="more", teach="extra", repeats=12, test=()),
+            StageSettings(name="same-day", teach="none", test=tuple(Cues)),
+            StageSettings(
+                name="next-day", rounds=2, teach="none", test=tuple(Cues), after_hours=(20, 48)
+            ),
         ),
         break_every=3,
     ),

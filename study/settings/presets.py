@@ -26,10 +26,17 @@ _CROSSOVER = [
     _hypothesis("scrambled", "extra", "negative", stage="delayed"),
     _hypothesis("unrotated-scrambled", "extra", "positive", stage="delayed"),
 ]
+# What is learned in context should be gone after a night, and what is learned in weights remain.
+_OVERNIGHT = [
+    _hypothesis("unrotated", "novel", "positive", stage="rule"),
+    _hypothesis("scrambled", "extra", "negative", stage="same-day"),
+    _hypothesis("scrambled", "extra", "negative", stage="next-day"),
+]
 _PLANS: dict[str, dict[str, Any]] = {
     "standard": {"analysis": {"hypotheses": _GENERALISATION}},
     "short": {"analysis": {"hypotheses": _GENERALISATION}},
     "forgetting": {"analysis": {"hypotheses": _CROSSOVER}},
+    "retention": {"analysis": {"hypotheses": _OVERNIGHT}},
 }
 
 

@@ -9,6 +9,9 @@ from study.settings.curricula import Name, OrderSetting
 from study.settings.section import AnyCase, Distinct, Section
 from study.task.stages import Cues, Stage
 
+MAX_SESSIONS = 10
+Hours = Annotated[float, Field(gt=0, le=24 * 365)]
+
 
 class StageSettings(Section):
     """A stage: some rounds, each of a study phase with feedback and then a test phase without."""
@@ -35,6 +38,17 @@ class StageSettings(Section):
     pause_s: int = Field(default=0, ge=0, le=3600)
     """Seconds of a filler task before the stage."""
 
+    after_hours: tuple[Hours, Hours] | None = None
+    """To begin a new session here: the least and the most hours after the last one ended, such as
+    [20, 48]."""
+
+    @field_validator("after_hours")
+    @classmethod
+    def _opens_before_it_closes(cls, hours: tuple[float, float] | None) -> Any:
+        if hours and hours[0] >= hours[1]:
+            raise ValueError("should give the smaller number first")
+        return hours
+
     @field_validator("test", mode="before")
     @classmethod
     def _one_kind_needs_no_brackets(cls, given: Any) -> Any:
@@ -48,10 +62,9 @@ class StageSettings(Section):
         """A test phase is shuffled, so the order in which its kinds are listed changes nothing."""
         return tuple(kind for kind in (Cues.STUDY, Cues.EXTRA, Cues.NOVEL) if kind in kinds)
 
-    @property
-    def definition(self) -> Stage:
+    def definition(self, session: int) -> Stage:
         teach = None if self.teach == "none" else Cues(self.teach)
-        return Stage(**dict(self) | {"teach": teach})
+        return Stage(**dict(self) | {"teach": teach}, session=session)
 
 
 def check_stages(stages: Sequence[Stage]) -> None:
@@ -74,6 +87,12 @@ def check_stages(stages: Sequence[Stage]) -> None:
             problem = 'order does nothing with teach = "none", as a test phase is shuffled'
         elif isinstance(stage.order, tuple) and len(stage.order) > stage.rounds:
             problem = f"order lists {len(stage.order)} orders, but rounds = {stage.rounds}"
+        elif stage.after_hours and not earlier:
+            problem = "after_hours begins a later session, so the first stage cannot have it"
+        elif stage.after_hours and stage.pause_s:
+            problem = "pause_s cannot go with after_hours, as a session begins with its trials"
+        elif stage.session > MAX_SESSIONS:
+            problem = f"after_hours is past the limit of {MAX_SESSIONS} sessions"
         else:
             continue
         raise ValueError(f"design.stages[{number}].{problem}")

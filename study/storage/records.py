@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -61,6 +62,16 @@ def trial_rows(
             }
         )
     return rows
+
+
+def later_session_rows(trials: Sequence[Trial]) -> list[dict[str, Any]]:
+    """The rows of `later_sessions` to store with a schedule. Most schedules have none."""
+    sessions = {number: list(own) for number, own in groupby(trials, lambda trial: trial.session)}
+    return [
+        {"session": number, "first_trial": own[0].trial, "last_trial": own[-1].trial}
+        for number, own in sessions.items()
+        if number > 1
+    ]
 
 
 def mapping_columns(mapping: Mapping) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
 from study.settings.screening import Exclusions
-from study.storage.tables import Source, Status, participants, responses, trials
+from study.storage.tables import Source, Status, later_sessions, participants, responses, trials
 from study.task.clicking import StudyClick, first_sight_share, same_spot_share
 from study.task.filler import FillerResult, filler_accuracy
 from study.task.grid import Point
@@ -24,6 +24,7 @@ REASONS = (
     "ignored filler",
     "knew the locations",
 )
+_OWN_SESSIONS = later_sessions.c.participant == participants.c.id
 
 
 def default_source(db: Connection) -> Source:
@@ -49,8 +50,33 @@ def exclusion(rules: Exclusions) -> ColumnElement[str | None]:
 
 
 def usable(rules: Exclusions) -> ColumnElement[bool]:
-    """Whether a row of `participants` finished and broke no rule."""
+    """Whether a row of `participants` finished their first session, and broke no rule in it."""
     return (participants.c.status == Status.FINISHED) & exclusion(rules).is_(None)
+
+
+def sessions_finished() -> ColumnElement[int]:
+    """How many sessions a row of `participants` has finished."""
+    later = select(func.count(later_sessions.c.finished_at)).where(_OWN_SESSIONS)
+    finished = participants.c.status == Status.FINISHED
+    return case((finished, 1 + later.correlate(participants).scalar_subquery()), else_=0)
+
+
+def later_exclusion(rules: Exclusions) -> tuple[ColumnElement[Any], ColumnElement[Any]]:
+    """The first later session in which a row of `participants` breaks a rule, and that rule.
+
+    That session and any after it are left out. Earlier ones still count, as they would have if the
+    participant had never come back.
+    """
+    later = later_sessions.c
+    broken = case(
+        (later.median_rt_ms < rules.min_median_rt_ms, "too fast"),
+        (later.focus_lost > rules.max_focus_lost, "lost focus"),
+        (later.filler_accuracy < rules.min_filler_accuracy, "ignored filler"),
+    )
+    reason = func.coalesce(later.excluded_elsewhere, broken)
+    first = select(later.session).where(_OWN_SESSIONS, reason.is_not(None)).order_by(later.session)
+    first = first.limit(1).correlate(participants)
+    return first.scalar_subquery(), first.with_only_columns(reason).scalar_subquery()
 
 
 def exclusion_measures(answers: Sequence[dict[str, Any]]) -> dict[str, float | None]:
@@ -69,9 +95,16 @@ def exclusion_measures(answers: Sequence[dict[str, Any]]) -> dict[str, float | N
     }
 
 
-def stored_measures(db: Connection, participant: str) -> dict[str, float | None]:
+def session_measures(answers: Sequence[dict[str, Any]], session: int) -> dict[str, float | None]:
+    """The `exclusion_measures` of one session, for the row that describes that session."""
+    found = exclusion_measures([answer for answer in answers if answer["session"] == session])
+    return {k: value for k, value in found.items() if session == 1 or k in later_sessions.c}
+
+
+def stored_measures(db: Connection, participant: str, session: int = 1) -> dict[str, float | None]:
     query = select(trials, responses).join(responses).where(trials.c.participant == participant)
-    return exclusion_measures([row._asdict() for row in db.execute(query.order_by(trials.c.trial))])
+    rows = db.execute(query.order_by(trials.c.trial))
+    return session_measures([row._asdict() for row in rows], session)
 
 
 def click_measures(answers: Sequence[dict[str, Any]]) -> dict[str, float | None]:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, case, func, select
 
 from study.settings.screening import Exclusions
-from study.storage.sample import exclusion
+from study.storage.sample import exclusion, later_exclusion, sessions_finished
 from study.storage.tables import Status, participants, responses, trials
 
 Query = Select[*tuple[Any, ...]]
@@ -14,6 +14,11 @@ Query = Select[*tuple[Any, ...]]
 def trial_query(rules: Exclusions) -> Query:
     """A row for each answer, with what the browser recorded. Narrow it with `where`."""
     person = participants.c
+    is_first, (from_session, reason) = trials.c.session == 1, later_exclusion(rules)
+    finished = case(
+        (is_first, person.status == Status.FINISHED), else_=trials.c.session <= sessions_finished()
+    )
+    later = case((is_first, None), (trials.c.session >= from_session, reason))
     return (
         select(
             person.source.label("learner"),
@@ -22,8 +27,8 @@ def trial_query(rules: Exclusions) -> Query:
             *trials.c["trial", "round", "phase", "group", "colour", "animal"],
             *trials.c["target_x", "target_y"],
             *responses.c["response_x", "response_y", "correct", "rt_ms"],
-            (person.status == Status.FINISHED).label("finished"),
-            exclusion(rules).label("excluded"),
+            finished.label("finished"),
+            func.coalesce(exclusion(rules), later).label("excluded"),
             *person["hit_radius", "arena_radius"],
             *responses.c["pointer", "focus_lost", "viewport_width", "viewport_height"],
             responses.c.pixel_ratio,

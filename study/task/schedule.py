@@ -36,7 +36,8 @@ class Trial:
     stage: str = ONLY_STAGE
     session: int = 1
     pause_s: int = 0
-    """The designed seconds of the filler task before this trial."""
+    """The designed seconds before this trial: of the filler task, or before a new session's first
+    trial the shortest wait."""
 
 
 class Schedule(list[Trial]):
@@ -81,15 +82,22 @@ def make_schedule(
         tested = [cell for cell in CELLS if KIND_OF_GROUP[group_of[cell]] in stage.test]
         for phase, cells in (Phase.STUDY, studied), (Phase.TEST, _shuffled(tested, rng)):
             for cell in cells:
-                begins_stage = not trials or trials[-1].stage != stage.name
-                follows_feedback = bool(trials) and trials[-1].phase is Phase.STUDY
-                pause_s = begins_stage * stage.pause_s + follows_feedback * rules.distract_s
                 what = phase, group_of[cell], cues[cell], cell
-                trials.append(Trial(len(trials) + 1, round_, *what, stage.name, pause_s=pause_s))
+                when = stage.name, stage.session, _pause_s(trials, stage, rules)
+                trials.append(Trial(len(trials) + 1, round_, *what, *when))
     if not rotation.has_rule:
         mapping = draw_scrambled_mapping(rng)
         trials = [replace(trial, cell=mapping.cells[trial.cue]) for trial in trials]
     return Schedule(trials, mapping)
+
+
+def _pause_s(so_far: list[Trial], stage: Stage, curriculum: Curriculum) -> int:
+    """The pause before the next trial, which belongs to `stage`."""
+    begins_stage = not so_far or so_far[-1].stage != stage.name
+    if begins_stage and stage.after_hours:
+        return round(3600 * stage.after_hours[0])
+    follows_feedback = bool(so_far) and so_far[-1].phase is Phase.STUDY
+    return begins_stage * stage.pause_s + follows_feedback * curriculum.distract_s
 
 
 def _draw_groups(layout: Layout, extra: int, rng: Random) -> tuple[dict[Group, list[Cell]], Cell]:

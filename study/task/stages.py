@@ -52,6 +52,9 @@ class Stage:
     """With None, the order is the participant's curriculum's."""
     test: tuple[Cues, ...] = (Cues.NOVEL,)
     pause_s: int = 0
+    after_hours: tuple[float, float] | None = None
+    """If the stage begins a new session: how soon and how late, after the last one ended."""
+    session: int = 1
 
     @property
     def follows_curriculum(self) -> bool:

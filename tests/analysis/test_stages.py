@@ -126,7 +126,7 @@ def test_a_changed_stage_is_refused_after_launch_and_is_a_departure(tmp_path):
     document = (tmp_path / "preregistration.md").read_text(encoding="utf-8")
     pause_s = study.settings.design.all_stages[-1].pause_s
     assert f"Stage “delayed” begins with {pause_s} s of a filler task" in document
-    Lab(study).visitor().enrol()
+    Lab(study).visitor().start()
 
     file = tmp_path / "study.toml"
     file.write_text(file.read_text().replace(f"pause_s = {pause_s}", "pause_s = 7"))

@@ -125,8 +125,13 @@ def test_the_presets_have_their_stated_sizes():
     sizes = {
         n: (len(d.schedule("blocked", Random(1))), len(d.conditions)) for n, d in PRESETS.items()
     }
-    assert sizes == {"standard": (350, 8), "forgetting": (199, 4), "short": (50, 8)}
-    assert [design.trial_count for design in PRESETS.values()] == [350, 199, 50]
+    assert sizes == {
+        "standard": (350, 8),
+        "forgetting": (199, 4),
+        "retention": (249, 4),
+        "short": (50, 8),
+    }
+    assert [design.trial_count for design in PRESETS.values()] == [350, 199, 249, 50]
 
 
 @given(curricula, seeds, repeats)

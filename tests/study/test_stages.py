@@ -16,6 +16,7 @@ from study.settings.design import PRESETS, Design
 from study.settings.presets import preset_settings
 from study.settings.reading import read_settings
 from study.settings.writing import commented_toml
+from study.storage.records import later_session_rows
 from study.task.grid import Rotation
 from study.task.schedule import Phase
 from study.task.stages import KIND_OF_GROUP, cue_counts
@@ -132,6 +133,17 @@ def test_stages_added_to_a_new_study_take_the_place_of_its_rounds(tmp_path):
     assert short.hashable() | {"break_every": 4} == standard.hashable()
 
 
+def test_a_new_session_begins_after_its_shortest_wait_and_with_no_load():
+    load = {"load": {"cells": "cross", "order": "blocked", "distract_s": 3}}
+    stages = [{"test": []}, {"after_hours": [20, 48]}, {"teach": "none"}]
+    design = Design(stages=stages, curricula=["load"], curriculum=load)
+    trials = design.schedule("load", Random(1))
+    assert [t.session for t in trials] == [1] * 9 + [2] * 41
+    assert [t.pause_s for t in trials[8:11]] == [3, 20 * 3600, 3]
+    assert later_session_rows(trials) == [{"session": 2, "first_trial": 10, "last_trial": 50}]
+    assert [design.filler_s("load", session) for session in design.sessions] == [24, 27]
+
+
 def test_the_forgetting_preset_fits_in_25_minutes():
     assert PRESETS["forgetting"].guessed_minutes <= 25
 
@@ -155,6 +167,10 @@ def test_the_forgetting_preset_fits_in_25_minutes():
         (f'{STAGE}{STAGE}teach = "none"\norder = 2', "design.stages[2].order does nothing"),
         (f"{STAGE}order = [1, 2]", "design.stages[1].order lists 2 orders, but rounds = 1"),
         (f'{STAGE}order = "mixed"', "design.stages[1].order = 'mixed'"),
+        (f"{STAGE}after_hours = [1, 2]", "design.stages[1].after_hours begins a later session"),
+        (f"{STAGE}{STAGE}after_hours = 24", "such as [20, 48]"),
+        (f"{STAGE}{STAGE}after_hours = [48, 20]", "design.stages[2].after_hours = [48, 20]"),
+        (f"{STAGE}{STAGE}after_hours = [1, 2]\npause_s = 9", "design.stages[2].pause_s cannot"),
         (f"{STAGE}pause_s = 86400", "design.stages[1].pause_s = 86400"),
         (f"{STAGE}rounds = 200\nrepeats = 100", "the limit is 5000"),
     ],

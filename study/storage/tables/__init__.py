@@ -40,6 +40,7 @@ from study.storage.tables.runs import (
     yokings,
 )
 from study.storage.tables.service import StateRecord, state
+from study.storage.tables.sessions import LaterSessionRecord, later_sessions
 
 __all__ = [
     "ConsentRecord",
@@ -47,6 +48,7 @@ __all__ = [
     "EventRecord",
     "IdentityRecord",
     "KeptColumnRecord",
+    "LaterSessionRecord",
     "ModelAnswerRecord",
     "ParticipantRecord",
     "PlanRecord",
@@ -65,6 +67,7 @@ __all__ = [
     "events",
     "identities",
     "kept_columns",
+    "later_sessions",
     "model_answers",
     "participants",
     "plans",

@@ -60,7 +60,7 @@ class KeptColumnRecord(Record, table=True):
 
     __tablename__ = "kept_columns"
 
-    participant: str = Field(primary_key=True, foreign_key="participants.id")
+    participant: str = Field(primary_key=True, foreign_key="participants.id", ondelete="CASCADE")
     name: str = Field(primary_key=True)
     cells: list[Any] = Field(sa_type=JSON)
     """Pairs of a trial's number and its value, which is a number, a text or None."""
