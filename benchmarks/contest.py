@@ -33,18 +33,26 @@ OUTSIDER, SCATTER = 11, 0.4
 AT_DEFAULTS = "network at its defaults"
 
 
-def simulated(name: str, runner: Runner, drawn: DrawnParticipant, number: int):
-    """One person's planted values, and their clicks."""
-    learner, rng = runner.learner, seeded(drawn.id, name, number)
+def simulated(name: str, runner: Runner, drawn: DrawnParticipant, count: int):
+    """Each person's model, number, planted values and clicks. No fit uses their draw."""
+    learner, rng = runner.learner, seeded(drawn.id, name)
     free = {} if name == AT_DEFAULTS else learner.free_parameters()
     idle = learner.idle_parameters(drawn.script)
-    planted = {key: p.at(rng.random()) for key, p in free.items() if key not in idle}
-    case = Case(drawn.script, learner.parameter_values() | planted)
-    [probabilities] = runner.probabilities([case], first_draw=1000 + number, draws=1)
-    response = Response(rng.uniform(0, LARGEST_PLANTED_LAPSE), SCATTER)
-    points = click(probabilities, drawn.script, response, rng)
-    clicks = nearest_location(points, drawn.condition.rotation)
-    return planted, Participant(drawn.script, folds_of(drawn.schedule), clicks)
+    planted = [
+        {k: p.at(rng.random()) for k, p in free.items() if k not in idle} for _ in range(count)
+    ]
+    cases = [Case(drawn.script, learner.parameter_values() | values) for values in planted]
+    for number, rows in enumerate(runner.probabilities(cases, first_draw=1000, draws=1)):
+        response = Response(rng.uniform(0, LARGEST_PLANTED_LAPSE), SCATTER)
+        clicks = nearest_location(
+            click(rows, drawn.script, response, rng), drawn.condition.rotation
+        )
+        yield (
+            name,
+            number,
+            planted[number],
+            Participant(drawn.script, folds_of(drawn.schedule), clicks),
+        )
 
 
 def contest(preset: str, schedules: int, each: int, models=MODELS, seed: int = 22):
@@ -57,12 +65,10 @@ def contest(preset: str, schedules: int, each: int, models=MODELS, seed: int = 2
     makers = {AT_DEFAULTS: outsider} | fitters | {"network": outsider}
     parameters, fits = [], []
     for drawn in islice(draw_participants(design, seed), schedules):
-        who = [(name, number) for name in makers for number in range(each)]
-        planted, people = zip(*(simulated(m, makers[m], drawn, n) for m, n in who), strict=True)
+        made = [one for name in makers for one in simulated(name, makers[name], drawn, each)]
         for fitted, runner in fitters.items():
-            for (name, n), truth, found in zip(
-                who, planted, fit_clicks(runner, people), strict=True
-            ):
+            results = fit_clicks(runner, [person for *_, person in made])
+            for (name, n, truth, _), found in zip(made, results, strict=True):
                 row = {"participant": f"{drawn.id}-{n}", **drawn.condition._asdict()}
                 gain = found.log_likelihood / len(drawn.schedule) - math.log(GUESS)
                 scores = {"log_likelihood": found.log_likelihood, "gain": gain}
