@@ -10,9 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from study.settings.analysis import Hypothesis
+from study.settings.comparing import Change
 
 HYPOTHESES = "analysis.hypotheses"
 _ITEM_KEY = re.compile(r"(.+?)\[(\d+)\]\.(.+)")
@@ -20,14 +21,6 @@ _ITEM_KEY = re.compile(r"(.+?)\[(\d+)\]\.(.+)")
 Values = Mapping[str, Any]
 Numbered = dict[int, Hypothesis]
 """Hypotheses under their lasting numbers: the 2 of H2."""
-
-
-class Change(NamedTuple):
-    """A value or an item, then and now. An item that is absent is None."""
-
-    key: str
-    planned: Any
-    now: Any
 
 
 def lists_in(values: Values) -> defaultdict[str, list[dict[str, Any]]]:

@@ -1,8 +1,7 @@
 """The preregistered plans, and how the study file and the models' runs depart from each."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -15,9 +14,9 @@ from study.folder import Study
 from study.model_files import source_hash
 from study.settings import Settings
 from study.settings.analysis import Hypothesis
+from study.settings.comparing import Change, differences, flattened, shown
 from study.storage.planned_lists import (
     HYPOTHESES,
-    Change,
     Numbered,
     dropped_and_added,
     hypothesis_changes,
@@ -126,13 +125,13 @@ def planned_settings(settings: Settings) -> dict[str, Any]:
     """Each value that a plan fixes, under its key, such as `analysis.hypotheses[2].expect`."""
     values = settings.model_dump(mode="json", include=_PLANNED)
     # Listed again, because no contrasts at all must differ from the default ones.
-    return dict(_flattened("", values)) | {"design.contrasts": values["design"]["contrasts"]}
+    return flattened(values) | {"design.contrasts": values["design"]["contrasts"]}
 
 
 def changed_settings(settings: Settings) -> dict[str, Any]:
     """The planned settings that are not at their defaults. A later release adds none to these."""
     changed = settings.model_dump(mode="json", include=_PLANNED, exclude_defaults=True)
-    return dict(_flattened("", changed))
+    return flattened(changed)
 
 
 def departures(
@@ -167,9 +166,9 @@ def departures(
     if _FIRST_SIGHT not in planned and max(before[_SAME_SPOT], now[_SAME_SPOT]) < 1:
         changes.append(Change(f"what {_SAME_SPOT} judges", "all trials", "study trials"))
     changes += [
-        Change(key, before.get(key), now.get(key))
-        for key in {**now, **before}
-        if before.get(key) != now.get(key) and key.partition("[")[0] not in (HYPOTHESES, *resized)
+        change
+        for change in differences(before, now)
+        if change.key.partition("[")[0] not in (HYPOTHESES, *resized)
     ]
     changes += [
         Change(f"{key} for {label}", before.get(key), value)
@@ -178,7 +177,7 @@ def departures(
         if value not in (before.get(key), now.get(key))
     ]
     return [
-        Departure(key, _shown(was), "dropped" if _is_gone(was, value) else _shown(value))
+        Departure(key, shown(was), "dropped" if _is_gone(was, value) else shown(value))
         for key, was, value in changes
     ]
 
@@ -200,18 +199,3 @@ def _field(key: str) -> str:
 
 def _is_gone(planned: Any, now: Any) -> bool:
     return isinstance(planned, dict) and now is None
-
-
-def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from _flattened(f"{key}.{name}" if key else name, item)
-    elif isinstance(value, list) and all(isinstance(item, dict) for item in value):
-        for number, item in enumerate(value, 1):
-            yield from _flattened(f"{key}[{number}]", item)
-    else:
-        yield key, value
-
-
-def _shown(value: Any) -> str:
-    return "not set" if value is None else json.dumps(value, ensure_ascii=False)
