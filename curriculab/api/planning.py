@@ -75,7 +75,7 @@ class Planning(StudyFolder):
         from analysis.power import pilot_trials
         from analysis.prediction import check_predictable, write_prediction
         from analysis.prediction.cost import SampleCost
-        from analysis.prediction.power import Spread
+        from analysis.prediction.spread import Spread
         from model_runner.fitting.pilot import fitted_people
         from model_runner.learner import Options
         from model_runner.runs import Run
@@ -87,7 +87,7 @@ class Planning(StudyFolder):
         settings = study.settings
         check_predictable(settings, out)
         assumed = Spread.assumed(USUAL_SD if sd is None else sd)
-        spread = Spread.of_pilot(pilot_trials(pilot)) if pilot else assumed
+        spread = Spread.of_pilot(pilot_trials(pilot), settings) if pilot else assumed
         cost = SampleCost(settings, MINIMUM_HOURLY_CENTS.get(settings.payment.currency.upper(), 0))
         pool, device = chosen_pool(cluster, workers, device, self.folder)
         options = Options(settings, seed, device, folder=self.folder)

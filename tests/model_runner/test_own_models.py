@@ -24,6 +24,7 @@ from study.model_files import model_files
 from study.settings.design import Design
 from study.storage import tables
 from study.storage.database import snapshot, transaction
+from tests.model_runner.language.stand_ins import StandIn, completion
 from tests.model_runner.own_model import LOOKUP, MEMORISER, TABLE
 from tests.studies import add_participant
 
@@ -266,6 +267,23 @@ def test_our_own_code_is_part_of_a_runs_identity(file, monkeypatch):
         changed = [old != new for old, new in zip(before, identities(), strict=True)]
     identity.our_code.cache_clear()
     assert changed == [not file.startswith("language"), not file.startswith("network")]
+
+
+def test_an_edit_to_our_code_makes_nobody_pay_a_hosted_model_twice(study, monkeypatch):
+    def run():
+        return yoke(study, load(study, name="terse", table=table))
+
+    table = '[learners.terse]\nkind = "openai:stand-in"\nformat = "instructed"'
+    with StandIn(lambda body: asked.append(body) or completion(body, "2 2")) as server:
+        asked = []
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "none")
+        assert run().added == 2
+        paid = len(asked)
+        monkeypatch.setattr(identity, "our_code", lambda *_: "edited")
+        again = run()
+    assert (again.label, again.added, len(asked)) == ("terse", 0, paid)
+    assert [row.identity["code"] for row in rows(study, tables.runs)] == ["edited"]
 
 
 @pytest.mark.parametrize("command", [yoke, fit])
