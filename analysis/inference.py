@@ -1,6 +1,5 @@
 """Intervals and tests on plain arrays, each with one value for a participant (or a seed)."""
 
-import gc
 import math
 import warnings
 from collections.abc import Sequence
@@ -282,14 +281,9 @@ def accuracy_interval(
 
 def holm(p_values: ArrayLike) -> Floats:
     """Holm's correction along the last axis. A test that could not be made is NaN and uncounted."""
-    from statsmodels.stats.multitest import multipletests
-
     p = np.array(p_values, dtype=float)
-    gc.freeze()  # statsmodels collects garbage in each call, which otherwise takes 70 ms
-    try:
-        for family in np.atleast_2d(p):
-            if (made := np.isfinite(family)).any():
-                family[made] = multipletests(family[made], method="holm")[1]
-    finally:
-        gc.unfreeze()
+    order = np.argsort(p, axis=-1)  # NaN comes last
+    left = np.isfinite(p).sum(axis=-1, keepdims=True) - np.arange(p.shape[-1])
+    stepped = np.maximum.accumulate(np.take_along_axis(p, order, axis=-1) * left, axis=-1)
+    np.put_along_axis(p, order, np.minimum(stepped, 1), axis=-1)
     return p

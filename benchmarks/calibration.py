@@ -17,28 +17,40 @@ from analysis.verdicts import CLEAR
 from tests.analysis.planted import (
     CASES,
     NULLS,
+    ORDINARY,
     PLANTED,
     TRIALS,
     WITH_MEAN,
     accuracies,
-    all_or_nothing,
     case,
     classified_correctly,
+    clear_rates,
     equivalence_rate,
     excludes,
     improving_learners,
     planted_strategies,
     predicted_power,
+    rare_null_rates,
     simulated_study,
 )
 
 
-def missed_with_rare_generalisers(size: int, studies: int) -> float:
-    """The hardest null that was found: a tenth at 0.9 and the rest at 0.1, against all at 0.18."""
-    rng = np.random.default_rng(size)
-    rare = all_or_nothing(0.1)(rng, studies * size).reshape(studies, size)
-    groups = [rng.binomial(TRIALS, truth, rare.shape) / TRIALS for truth in (rare, 0.18)]
-    return float(np.mean(welch(groups, DIFFERENCE)[3] < ALPHA))
+def rare_generalisers(studies: int) -> None:
+    """The hardest nulls that were found, and what guarding against them costs."""
+    for size in 10, 20, 50, 100:
+        rates = [
+            rare_null_rates(share, size, studies, guessing)
+            for guessing in (0.04, 0.1, 0.2, 0.3)
+            for share in (0.03, 0.05, 0.1, 0.15, 0.2, 0.3)
+        ]
+        tenth, worst = rare_null_rates(0.1, size, studies), np.max(rates, axis=0)
+        print(
+            f"Rare generalisers, {size} a group. A tenth: Welch {tenth[0]:.1%}, report"
+            f" {tenth[1]:.1%}. The worst of {len(rates)}: {worst[0]:.1%} and {worst[1]:.1%}"
+        )
+    for name, pair in ORDINARY.items():
+        powers = (clear_rates(pair, size, studies) for size in (10, 20, 50))
+        print(f"  power, {name}: " + ", ".join(f"{a:.1%} to {b:.1%}" for a, b in powers))
 
 
 def missed_mean(population: str, each: int, studies: int) -> float:
@@ -79,9 +91,7 @@ def main(studies: int = 1000) -> None:
     for sizes in (5, 5), (10, 10), (20, 20), (5, 30):
         p = [welch(accuracies(name, rng, sizes, 20 * studies), DIFFERENCE)[3] for name in NULLS]
         print(f"  {sizes}: " + ", ".join(f"{np.mean(each < ALPHA):.1%}" for each in p))
-    for size in 10, 20, 50, 100:
-        missed = missed_with_rare_generalisers(size, 20 * studies)
-        print(f"Rare generalisers against a uniform group, {size} each: {missed:.1%}")
+    rare_generalisers(20 * studies)
 
     print(f"Called equivalent, if 0.1 is the smallest effect that matters ({studies} studies):")
     for population, each in product(WITH_MEAN, (50, 100, 200, 400)):

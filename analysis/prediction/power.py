@@ -3,12 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from analysis.accuracy import MEASURE
-from analysis.comparisons import Comparison, all_comparisons
+from analysis.comparisons import Comparison, all_comparisons, hypothesised
 from analysis.contrasts import TableRow, participant_accuracy
 from analysis.prediction.scenarios import Scenario, cells_of, models_effects, smallest_effect
 from analysis.prediction.spread import Spread
@@ -52,11 +53,11 @@ def power_table(
     }
     for learner, *measure, curriculum, rotation, mean in means.to_numpy():
         levels[learner][Measure(*measure), Condition(curriculum, Rotation(rotation))] = mean
-    scenarios, rows = list(_scenarios(settings, spread, dict(levels))), []
-    for done, (name, family, scenario, asked) in enumerate(scenarios, 1):
-        found = simulate_power(family, scenario, spread, asked, searched_sizes(settings))
+    questions, rows = list(_questions(settings, spread, dict(levels))), []
+    for done, (name, family, scenario, others) in enumerate(questions, 1):
+        found = simulate_power(family, scenario, spread, searched_sizes(settings), others)
         rows += [{"effect_from": name} | row for row in found]
-        progress("Simulating power", done, len(scenarios))
+        progress("Simulating power", done, len(questions))
     return pd.DataFrame(rows)
 
 
@@ -64,45 +65,52 @@ def planned_power(settings: Settings, spread: Spread) -> list[TableRow]:
     """The rows of `power_table` for the smallest effect that matters, with no `needed`."""
     return [
         row
-        for _, family, scenario, asked in _scenarios(settings, spread, {})
-        for row in simulate_power(family, scenario, spread, asked, [])
+        for _, family, scenario, others in _questions(settings, spread, {})
+        for row in simulate_power(family, scenario, spread, others=others)
     ]
 
 
-def _scenarios(
+def _questions(
     settings: Settings, spread: Spread, levels: dict[str, Cells]
-) -> Iterator[tuple[str, Settings, Scenario, list[Hypothesis]]]:
-    """Each one's name, its family of hypotheses, its accuracies, and the hypotheses it is for."""
+) -> Iterator[tuple[str, Settings, Scenario, int]]:
+    """Each scenario's name, hypotheses and accuracies, and how many others it is corrected for.
+
+    Under the smallest effect one hypothesis alone is true, so no other eases the correction.
+    """
     for family in _families(settings):
         for each in family.hypotheses:
-            yield SMALLEST, family, smallest_effect(each, family, spread), [each]
+            alone = _with_hypotheses(family, [each])
+            yield SMALLEST, alone, smallest_effect(alone, spread), len(hypothesised(family)) - 1
         for learner, own in levels.items():
             scenario = models_effects(own, family, spread)
             expected = family if settings.hypotheses else _following_the_truth(family, scenario)
-            yield learner, expected, scenario, expected.hypotheses
+            yield learner, expected, scenario, 0
 
 
 def simulate_power(
     settings: Settings,
     scenario: Scenario,
     spread: Spread,
-    asked: Sequence[Hypothesis],
-    sizes: Sequence[int],
+    sizes: Sequence[int] = (),
+    others: int = 0,
 ) -> list[TableRow]:
-    """The power of some of the settings' hypotheses, and which of `sizes` would give 80%."""
-    power_at = SimulatedStudies(settings, scenario.means, scenario.sds).power
+    """The power of each of the settings' hypotheses, and where among `sizes` it reaches 80%."""
+    power_at = partial(
+        SimulatedStudies(settings, scenario.means, scenario.sds).power, others=others
+    )
     planned = settings.recruitment.per_condition
-    about = {each: Comparison.of(each, settings) for each in asked}
-    limits = {each: scenario.limits.get(about[each], "") for each in asked}
+    about = {each: Comparison.of(each, settings) for each in settings.hypotheses}
+    # Drawn first, so that the figure is the same whichever other sizes are tried.
+    now = power_at(planned) if planned >= FEWEST else dict.fromkeys(about, 0.0)
+    limits = {each: scenario.limits.get(about[each], "") for each in about}
     hopeful = [
         each
-        for each in asked
+        for each in about
         if not limits[each] and _could_be_supported(each, scenario.effect(about[each]), settings)
     ]
     curve: list[dict[Hypothesis, float]] = []
     while len(curve) < len(sizes) and any(not curve or curve[-1][h] < WANTED for h in hopeful):
         curve.append(power_at(sizes[len(curve)]))
-    now = power_at(planned) if planned >= FEWEST else dict.fromkeys(asked, 0.0)
     return [
         {
             **comparison.columns,

@@ -14,7 +14,6 @@ from analysis.prediction.spread import Moments, Spread
 from analysis.simulated_studies import Cell, Cells
 from analysis.verdicts import NEAR, Verdict, at_limit, design_chance
 from study.settings import Settings
-from study.settings.analysis import Hypothesis
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,13 @@ class Scenario:
         return _effect(comparison, self.means)
 
 
-def smallest_effect(hypothesis: Hypothesis, settings: Settings, spread: Spread) -> Scenario:
-    """This hypothesis is just true, and there is no other effect to ease the correction."""
-    usual = _usual(settings, spread)
-    means = _moved(
-        {cell: own.mean for cell, own in usual.items()}, dict.fromkeys(_pairs(settings), 0)
-    )
+def smallest_effect(settings: Settings, spread: Spread) -> Scenario:
+    """The settings' one hypothesis is just true."""
+    [hypothesis], usual = settings.hypotheses, _usual(settings, spread)
     sign = {"positive": 1, "negative": -1, "none": 0}[hypothesis.expect]
     planted = {Comparison.of(hypothesis, settings): sign * settings.analysis.smallest_effect}
-    return _scenario(_moved(means, planted), usual, settings, spread)
+    means = _moved({cell: own.mean for cell, own in usual.items()}, planted)
+    return _scenario(means, usual, settings, spread)
 
 
 def models_effects(levels: Cells, settings: Settings, spread: Spread) -> Scenario:

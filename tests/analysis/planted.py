@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from analysis.geometry import Floats
 from analysis.hypotheses import conclusions
+from analysis.inference import ALPHA, DIFFERENCE, unseen_margin, welch
 from analysis.power import power
 from analysis.strategies import Strategy
 from study.settings import Settings
@@ -127,6 +128,41 @@ def equivalence_rate(population, effect, each, studies=1000):
     # A null is supported whenever the equivalence test passes, which is the most that can be asked.
     settings = planned(("blocked-interleaved", "unrotated", "novel", "none"))
     return float(np.mean(conclusions(drawn, settings) == "supported"))
+
+
+def _with_sd(mean: float, sd: float) -> Population:
+    concentration = mean * (1 - mean) / sd**2 - 1
+    return _beta(mean * concentration, (1 - mean) * concentration)
+
+
+ORDINARY = {
+    "60% against 35% generalise": (all_or_nothing(0.6), all_or_nothing(0.35)),
+    "40% against 5% generalise": (all_or_nothing(0.4), all_or_nothing(0.05)),
+    "0.55 against 0.3, SD 0.3": (_with_sd(0.55, 0.3), _with_sd(0.3, 0.3)),
+    "0.5 against 0.35, SD 0.15": (_with_sd(0.5, 0.15), _with_sd(0.35, 0.15)),
+    "0.4 against 0.2, SD 0.2": (_with_sd(0.4, 0.2), _with_sd(0.2, 0.2)),
+    "0.87 against 0.7, SD 0.18": (_with_sd(0.87, 0.18), _with_sd(0.7, 0.18)),
+    "0.3 against 0.2, SD 0.1": (_with_sd(0.3, 0.1), _with_sd(0.2, 0.1)),
+}
+"""Pairs of populations that truly differ."""
+
+
+def clear_rates(pair: tuple[Population, Population], size: int, studies: int) -> list[float]:
+    """How often the interval excludes zero: Welch's, and the report's."""
+    rng = np.random.default_rng(size)
+    groups = [rng.binomial(TRIALS, draw(rng, studies * size)) / TRIALS for draw in pair]
+    groups = [group.reshape(studies, size) for group in groups]
+    tests = (welch(groups, DIFFERENCE, margin) for margin in (0, unseen_margin(groups)))
+    return [float(np.mean(p < ALPHA)) for *_, p in tests]
+
+
+def rare_null_rates(share: float, size: int, studies: int, guessing: float = 0.1) -> list[float]:
+    """`clear_rates` of a few at 0.9 among guessers, against a uniform group of the same mean."""
+    pair = (
+        lambda rng, n: np.where(rng.random(n) < share, 0.9, guessing),
+        lambda _, n: np.full(n, guessing + share * (0.9 - guessing)),
+    )
+    return clear_rates(pair, size, studies)
 
 
 def simulated_study(rng: Generator, *, yoked: bool, each: int = 50) -> pd.DataFrame:

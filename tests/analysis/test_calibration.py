@@ -10,6 +10,7 @@ from analysis.agreement import error_consistency
 from analysis.contrasts import effects
 from analysis.inference import contrast
 from analysis.strategies import strategies, strategy_shares
+from benchmarks.network_intervals import miss_rates
 from tests.analysis import planted as known
 from tests.analysis.planted import NULLS
 
@@ -43,6 +44,32 @@ def test_a_planted_effect_is_recovered_as_often_as_power_predicts(studies):
     assert planted.estimate.mean() == pytest.approx(known.PLANTED, abs=3 * planted.estimate.sem())
     detected = known.excludes(intervals("planted effect"))
     assert detected == pytest.approx(known.predicted_power()["power"], abs=0.04)
+
+
+def test_rare_generalisers_fool_few_intervals_at_little_cost_in_power():
+    welchs, reported = known.rare_null_rates(0.1, 20, 4000)
+    assert reported < 0.08 < 0.1 < welchs
+    for name in list(known.ORDINARY)[:5]:
+        welchs, reported = known.clear_rates(known.ORDINARY[name], 20, 1000)
+        assert welchs - reported < 0.03
+
+
+def test_the_report_calls_nothing_clear_that_a_missed_generaliser_could_explain():
+    guessers, uniform = np.tile([2, 3, 3, 4], 5), np.tile([5, 6, 6, 7], 5)
+    counts = {
+        ("novel", "blocked", "rotated"): guessers,
+        ("novel", "interleaved", "rotated"): uniform,
+    }
+    table = effects(known.count_table(human=counts, model=counts))
+    assert list(table.method + " " + table.verdict) == ["unseen unclear", "welch negative"]
+
+
+def test_networks_that_differ_from_each_other_do_not_make_a_true_model_differ():
+    rng = np.random.default_rng(1)
+    blocked, interleaved = (rng.normal(mean, 0.15, (200, 1)) for mean in (0.6, 0.4))
+    groups = [own + rng.normal(0, 0.05, (200, 5)) for own in (blocked, interleaved)]
+    fixed, random = miss_rates(groups, (1, -1), 200, 600)
+    assert random < 0.08 < 0.2 < fixed
 
 
 def test_planted_strategies_are_found_even_in_a_short_study():

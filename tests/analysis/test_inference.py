@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import ttost_ind
 
 from analysis.inference import (
@@ -88,6 +89,11 @@ def test_hedges_g_shrinks_cohens_d():
 def test_holm_corrects_each_row_and_ignores_tests_that_could_not_be_made():
     corrected = holm([[math.nan, 0.04, 0.001], [0.6, 0.011, 0.01]])
     assert corrected.ravel() == pytest.approx([math.nan, 0.04, 0.002, 0.6, 0.03, 0.03], nan_ok=True)
+
+
+def test_holm_matches_statsmodels():
+    p = np.random.default_rng(1).uniform(0, 0.5, 12).round(1) ** 3
+    assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
 
 
 def test_equivalence_is_two_one_sided_welch_tests():

@@ -17,8 +17,10 @@ from study.errors import UserError
 from study.folder import create_study
 from study.progress import silent
 from study.settings import Settings
+from study.settings.analysis import Hypothesis
 from study.settings.design import Design
 from study.settings.screening import Comprehension
+from study.storage.planned_lists import numbered, numbers_to_store
 from study.storage.plans import departures, plan_status, planned_settings, planned_values
 from tests.studies import add_participant, new_study
 
@@ -186,6 +188,25 @@ def test_a_hypothesis_that_cannot_be_tested_is_not_registered(tmp_path):
     with pytest.raises(UserError, match=r"hypotheses\[1\]: design.rotations lacks rotated"):
         preregister(study)
     assert status(study) == []
+
+
+def test_a_changed_title_is_a_new_version_and_no_departure(study):
+    preregister(study)
+    renamed = replace(study, settings=study.settings.model_copy(update={"title": "A *new* hunt"}))
+    assert preregister(renamed).version == 2
+    assert "new\\* hunt" in document(study) and "The title has changed." in document(study)
+    assert not preregister(renamed).is_new
+    assert [plan.departures for plan in status(renamed)] == [[], []]
+
+
+def test_a_dropped_hypothesis_leaves_its_number_unused_until_it_comes_back():
+    a, b, c = (Hypothesis(**BLOCKS | {"cues": k, "expect": "none"}) for k in ("novel", "A", "B"))
+    history = []
+    for listed, expected in ([a, b], [1, 2]), ([b], [2]), ([c, b], [3, 2]), ([b, a, c], [2, 1, 3]):
+        found = numbered(listed, history)
+        assert list(found) == expected
+        planned = planned_settings(Settings(analysis={"hypotheses": listed}))
+        history.append(planned | numbers_to_store(found))
 
 
 def test_a_title_stays_text(tmp_path):

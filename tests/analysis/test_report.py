@@ -1,7 +1,9 @@
 import html
 import re
+from dataclasses import replace
 from random import Random
 
+import numpy as np
 import pandas as pd
 import pytest
 from sqlalchemy import insert
@@ -266,6 +268,48 @@ def test_a_huge_effect_in_a_handful_supports_no_claim_and_empty_conditions_are_n
     assert "No contrast can be judged." in text
     assert "too few: groups of 1 and 3" in text
     assert not re.search(r"beats|p [=<]", text)
+
+
+def test_unequal_loss_is_tested_and_each_hypothesis_is_given_without_exclusions(tmp_path, read):
+    design = {"rounds": 1, "curricula": ["aligned", "misaligned"], "rotations": ["rotated"]}
+    about = {"contrast": "aligned-misaligned", "rotation": "rotated", "expect": "positive"}
+    hypotheses = [about | {"cues": "novel"}, about | {"model": "m", "parameter": "recall"}]
+    study = new_study(tmp_path / "study", design=design, analysis={"hypotheses": hypotheses})
+    people = fill(study, 9, design["curricula"], design["rotations"])
+    for seed in range(8):
+        people.append(
+            add_participant(study, "aligned", "rotated", seed, lambda *_: (0, 3.4), automated=True)
+        )
+    recall = iter(np.r_[np.linspace(0.6, 0.8, 9), np.linspace(0.2, 0.4, 9), np.zeros(8)])
+    add_model(
+        study,
+        "m-fitted",
+        people,
+        parameters=lambda: {"recall": next(recall)},
+        details=lambda who: {"flat": ["recall"] * (who == people[0])},
+    )
+    text = read(study)
+    top = first_screen(text)
+    assert "Both hypotheses are supported." in top
+    assert re.search(r"H2: Fitted recall is higher in aligned .*? \+0.412 \[.*?\] 17 1 flat", top)
+    assert re.search(
+        r"unequal shares \(p = .02\d\), from 0 of 9 in rotated misaligned to 8 of 17", top
+    )
+    changed = "With the 8 excluded finishers kept, H2 would be undecided."
+    assert changed in top and text.count(changed) == 2
+    kept = pd.read_csv(tmp_path / "out/tables/hypotheses_without_exclusions.csv")
+    assert list(kept.n) == [26, 25]
+    assert re.search(r"H1 supported .*?n = 18 supported .*?n = 26 H2 supported", text)
+
+
+def test_the_task_is_drawn_and_described_from_imported_peoples_own_trials(tmp_path, read):
+    elsewhere = new_study(tmp_path / "study", design={"rounds": 1, "repeats": 3})
+    add_participant(elsewhere)
+    drawn = []
+    text = read(replace(elsewhere, settings=preset_settings("forgetting")), drawn)
+    [task] = [each for each in drawn if "round 1" in [t.get_text() for t in each.axes[0].texts]]
+    assert [len(bars.get_paths()) for bars in task.axes[0].collections] == [27]
+    assert "the 16 novel cues never do" in text and "eight extra cues" not in text
 
 
 def test_pooling_different_designs_is_stated(study, read):

@@ -16,6 +16,7 @@ def add_model(
     cell=lambda trial: trial.cell,
     sure=0.8,
     parameters=None,
+    details=lambda participant: None,
     **columns,
 ):
     """`cell(trial)` answers (None is unparsable), with probability `sure` (None gives none).
@@ -41,5 +42,8 @@ def add_model(
             db.execute(insert(tables.model_answers), rows)
             done = {"trials_hash": "abc", "versions": {"torch": "2.13"}, "finished_at": 0}
             db.execute(
-                insert(tables.yokings), key | done | {"parameters": parameters and parameters()}
+                insert(tables.yokings),
+                key
+                | done
+                | {"parameters": parameters and parameters(), "details": details(participant)},
             )
