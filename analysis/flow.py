@@ -39,11 +39,15 @@ def loss_by_condition(participants: pd.DataFrame) -> pd.DataFrame:
     conditions = participants.groupby(["source", "rotation", "curriculum"])["usable"]
     table = conditions.agg(assigned="size", analysed="sum").reset_index()
     table["lost"] = table["assigned"] - table["analysed"]
-    return table.assign(p=_equal_loss_p(table[["lost", "analysed"]].to_numpy(dtype=int)))
+    return table.assign(p=equal_shares_p(table[["lost", "analysed"]].to_numpy(dtype=int)))
 
 
-def _equal_loss_p(counts: NDArray[np.int_]) -> float:
-    """Pearson's test, on shuffles of who was lost, as counts are often too small for χ² itself."""
+def equal_shares_p(counts: NDArray[np.int_]) -> float:
+    """Pearson's test that conditions lost one share, from a row of lost and kept for each.
+
+    It shuffles who was lost, as counts are often too small for χ² itself.
+    """
+    counts = counts[counts.sum(axis=1) > 0]
     lost, assigned = counts[:, 0], counts.sum(axis=1)
     if len(counts) < 2 or not 0 < lost.sum() < assigned.sum():
         return math.nan

@@ -19,7 +19,7 @@ from study.folder import Study
 from study.storage.database import snapshot, transaction
 from study.storage.plans import planned_values
 from study.storage.records import StoredSchedule, load_schedule
-from study.storage.sample import default_source, usable
+from study.storage.sample import default_source, sessions_finished, usable
 from study.storage.tables import (
     Source,
     Status,
@@ -172,9 +172,10 @@ def load(engine: Engine, ids: Sequence[str], with_clicks: bool = False) -> Itera
     """One at a time, so that memory stays small, and without anyone who has since withdrawn."""
     for participant in ids:
         with snapshot(engine) as db:
-            if db.scalar(_finishers().filter_by(id=participant)) is None:
+            done = db.scalar(select(sessions_finished()).where(participants.c.id == participant))
+            if not done:
                 continue
-            schedule = load_schedule(db, participant)
+            schedule = load_schedule(db, participant, sessions=done)
             clicks = _clicks(db, schedule) if with_clicks else None
         script = make_script(schedule.trials, schedule.rotation, schedule.stimuli, participant)
         yield Participant(script, folds_of(schedule.trials), clicks)
@@ -262,10 +263,11 @@ def _finishers() -> Select[str]:
 
 
 def _unfinished(run: Run) -> Select[str]:
-    """The finishers whose last trial has no answer in this run."""
+    """The finishers whose last finished session has no answers in this run."""
     answer, person = model_answers.c, participants.c
     this_run = select(runs.c.id).filter_by(fingerprint=run.fingerprint).scalar_subquery()
     last = select(func.max(trials.c.trial)).filter_by(participant=person.id).correlate(participants)
+    last = last.where(trials.c.session <= sessions_finished())
     answered = answer.participant == person.id, answer.trial == last.scalar_subquery()
     return _finishers().where(~exists().where(answer.run == this_run, *answered))
 

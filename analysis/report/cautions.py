@@ -1,9 +1,11 @@
 """What a reader must know about thin or incomplete data, before any result."""
 
+from analysis.accuracy import is_own
 from analysis.hypotheses import about_participants
 from analysis.inference import ALPHA
 from analysis.page import counted, listed, percent, span
 from analysis.report.results import StudyResults
+from analysis.report.sessions import return_cautions
 from analysis.report.wording import p_equals
 from analysis.verdicts import SMALL
 from study.storage.plans import Plan, binding_plans
@@ -20,8 +22,10 @@ def cautions(results: StudyResults) -> list[str]:
     said += unplanned_size(results) + beyond_the_plan(results)
     if (results.tables["loss"]["p"] < ALPHA).any():
         said += [*loss(results), "Those who remain may differ, which would bias the contrasts."]
-    said += exclusions_matter(results)
-    if len(sample[["design", "trial_count", "hit_radius"]].drop_duplicates()) > 1:
+    said += return_cautions(results) + exclusions_matter(results)
+    own = results.trials[is_own(results.trials) & (results.trials["session"] == 1)]
+    lengths = sample["participant"].map(own.groupby("participant").size())
+    if len(sample[["design", "hit_radius"]].assign(length=lengths).drop_duplicates()) > 1:
         said.append("Participants who took different designs are pooled: see Methods.")
     if returned := results.provenance.returned:
         said.append(

@@ -14,6 +14,7 @@ from analysis.report.cautions import (
     unplanned_size,
 )
 from analysis.report.results import StudyResults
+from analysis.report.sessions import return_sentences
 from analysis.report.wording import (
     COMPARING_MODELS,
     COMPARING_PARAMETERS,
@@ -62,6 +63,7 @@ def _participants(results: StudyResults) -> list[str]:
         f" {counted(len(sizes), 'condition')} ({span(sizes)} a condition).",
         *unplanned_size(results),
         *loss(results),
+        *return_sentences(results),
         *exclusions_matter(results),
     ]
 

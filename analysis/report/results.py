@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import signature
+from time import time
 
 import pandas as pd
 
@@ -23,8 +24,9 @@ from analysis.parameters import (
 )
 from analysis.provenance import Provenance, read_provenance
 from analysis.ranking import held_out, ranking, ranking_by_rotation
+from analysis.returning import read_returns, returns_by_condition
 from analysis.strategies import strategies, strategy_shares
-from analysis.trials import pick_source, read_participants, read_trials
+from analysis.trials import pick_source, read_participants, read_trials, usable_sessions
 from study.folder import Study
 from study.progress import Progress
 from study.settings import Settings
@@ -87,8 +89,9 @@ class StudyResults:
 
     @property
     def excluded(self) -> int:
-        """How many finished, and broke an exclusion rule."""
-        return int(self.people["finished"].sum()) - len(self.sample)
+        """How many finished, and broke an exclusion rule in any session."""
+        later = self.sample["later_excluded"].count()
+        return int(self.people["finished"].sum() + later) - len(self.sample)
 
     @cached_property
     def sizes(self) -> list[int]:
@@ -177,13 +180,15 @@ def compute(
             people = read_participants(db, study.settings.exclusions, source)
         sample = people[people["usable"]]
         provenance = read_provenance(db, sample, models)
-        trials = read_trials(db, sample, progress=progress)
+        answered = read_trials(db, sample, progress=progress)
+        returns = read_returns(db, sample, time())
         reported = {run.learner: run.settings for run in provenance.runs if run.participants}
         plans = plan_status(db, study, reported)
         numbers = list(hypothesis_numbers(db, study.settings))
         excluded = people[people["finished"] & ~people["usable"]]
         excluded_trials = read_trials(db, excluded)
         excluded_fits = parameters(read_provenance(db, excluded, models).runs)
+    trials = usable_sessions(answered)
     if provenance.left_out:
         trials = trials[~trials["learner"].isin(provenance.left_out)].reset_index(drop=True)
         trials["learner"] = trials["learner"].cat.remove_unused_categories()
@@ -199,6 +204,10 @@ def compute(
     )
     tables["strategy_shares"] = strategy_shares(tables["strategies"])
     tables["flow"], tables["loss"] = participant_flow(people), loss_by_condition(people)
+    tables["participant_returns"], tables["returns"] = (
+        returns,
+        returns_by_condition(returns, trials),
+    )
     tables["parameters"] = parameters(provenance.runs)
     values = with_conditions(tables["parameters"], tables["participant_accuracy"])
     tables["parameters_by_condition"] = parameters_by_condition(values)
@@ -216,8 +225,8 @@ def compute(
 
     tested = all_hypotheses(tables["hypotheses"], tables["parameter_effects"])
     tables["hypotheses"] = tested
-    if len(excluded) and len(tested):
-        finishers = pd.concat([each[is_own(each)] for each in (trials, excluded_trials)])
+    if (len(excluded) or sample["later_excluded"].notna().any()) and len(tested):
+        finishers = pd.concat([t[is_own(t) & t["finished"]] for t in (answered, excluded_trials)])
         fits = with_conditions(pd.concat([tables["parameters"], excluded_fits]), finishers)
         tested = all_hypotheses(
             hypotheses(finishers.reset_index(drop=True), study.settings),

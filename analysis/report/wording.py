@@ -26,6 +26,11 @@ _ROTATIONS = {
     Rotation.ROTATED: "colour and animal each set one axis of a grid that is turned by 45°",
     Rotation.SCRAMBLED: "there is no rule: each participant's cues get their locations at random",
 }
+_LATER_SESSIONS = (
+    "An accuracy counts for those who finished every session that it is taken from, so somebody who"
+    " does not return still counts in the first session, and is not replaced. Rules on speed, focus"
+    " and the filler task judge each session by itself."
+)
 _DECISION = (
     "A hypothesis with a direction is supported by a clear effect in that direction, and"
     " contradicted by one in the other.",
@@ -145,6 +150,7 @@ def procedure_sentences(design: Design, who: str = "Participants") -> list[str]:
         f" {design.feedback_ms} ms of feedback on a study trial and {design.gap_ms} ms between"
         " trials.",
         *(_stage(stage, counts) for stage in design.all_stages),
+        *([_LATER_SESSIONS] if len(design.sessions) > 1 else []),
         stimuli,
     ]
 
@@ -267,6 +273,9 @@ def _stage(stage: Stage, counts: Mapping[Cues, int]) -> str:
         phases.append(f"a test of the {listed(stage.test)} cues")
     filler = f"{stage.pause_s} s of a filler task (one-digit sums)"
     pause = f" begins with {filler}, and" if stage.pause_s else ""
+    if stage.after_hours:
+        hours = " to ".join(f"{each:g}" for each in stage.after_hours)
+        pause = f" begins session {stage.session}, {hours} hours after the last one ended, and"
     rounds = "1 round:" if stage.rounds == 1 else f"{stage.rounds} rounds, each of"
     ending = "" if stage.test else ", with no test"
     return f"Stage “{stage.name}”{pause} has {rounds} {' and then '.join(phases)}{ending}."

@@ -80,7 +80,8 @@ def mapping_columns(mapping: Mapping) -> dict[str, Any]:
     return {"mapping": pairs, "colour_sets_x": mapping.colour_sets_x}
 
 
-def load_schedule(db: Connection, participant: str) -> StoredSchedule:
+def load_schedule(db: Connection, participant: str, sessions: int | None = None) -> StoredSchedule:
+    """All of a participant's trials, or only those of their first so many sessions."""
     people, trials = tables.participants, tables.trials
     person = db.execute(select(people).where(people.c.id == participant)).one()
     rotation = Rotation(person.rotation)
@@ -101,5 +102,6 @@ def load_schedule(db: Connection, participant: str) -> StoredSchedule:
             row.pause_s,
         )
         for row in rows
+        if sessions is None or row.session <= sessions
     )
     return StoredSchedule(participant, rotation, stimuli, person.hit_radius, schedule)
