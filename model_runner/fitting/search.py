@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from model_runner.engine import Runner
+from model_runner.fitting.estimates import estimates
 from model_runner.fitting.grid import Grid, Point
 from model_runner.jobs import count_steps
 from model_runner.learner import Learner, OnlineLearner
@@ -23,7 +24,6 @@ from study.task.likelihood import (
     RESPONSES,
     TIE_DIGITS,
     Array,
-    Response,
     log_likelihoods,
     near_clicks,
 )
@@ -34,12 +34,6 @@ FITS = range(FOLDS + 1)
 FIRST_STRIDE = 8
 """In grid steps. The stride halves whenever no neighbour is better."""
 
-PLAUSIBLE = 1.92
-"""A value is inside a 95% likelihood interval if it fits within this many nats of the best."""
-
-AS_GOOD = 0.01
-"""Within this many nats, an end of a range fits as well as the estimate does."""
-
 Known = dict[tuple[int, Point], Array]
 """For a round and a point, the probabilities as a mean over all the draws up to that round's."""
 
@@ -49,9 +43,9 @@ class Fit:
     parameters: dict[str, float]
     """The free parameters, scatter and lapse, fitted to all the clicks. No prediction uses them."""
     flat: list[str]
-    """Those that the clicks did not determine, as both ends of their range are plausible."""
+    """Those that the clicks did not determine."""
     at_limit: list[str]
-    """Those that the clicks bound on one side only, as an end of their range fits as well."""
+    """The others that lie on an end of their range."""
     held_out: Array
     """Each trial's probabilities of clicks, from the fit that did not see its fold."""
     log_likelihood: float
@@ -128,7 +122,7 @@ class _Search:
             best, sizes = self.best[FOLDS], enumerate(self.grid.sizes)
             ends = [(*best[:n], end, *best[n + 1 :]) for n, size in sizes for end in (0, size - 1)]
             yield 0, ends
-            self.best[FOLDS] = self._ranked([best, *ends], FOLDS)[0]
+            self._ranked(ends, FOLDS)  # their scores show whether the likelihood is flat
 
     def _climb(self) -> Iterator[tuple[int, list[Point]]]:
         strides = dict.fromkeys(FITS, FIRST_STRIDE)
@@ -153,35 +147,11 @@ class _Search:
         return sorted(points, key=lambda point: -peaks[point][fit])
 
     def result(self) -> Fit:
-        last, by_fit, responses = len(self.scores) - 1, [], []
-        for fit, point in enumerate(self.best):
-            responses.append(RESPONSES[self.scores[last][point][:, fit].argmax()])
-            by_fit.append(responses[fit].clicks(self.known[last, point]))
-        held_out = np.array(by_fit)[self.folds, np.arange(len(self.folds))]
-        parameters = self.grid.values(self.best[FOLDS]) | responses[FOLDS]._asdict()
-        losses = self._losses_at_ends()
-        flat = [name for name, pair in losses.items() if max(pair) < PLAUSIBLE]
-        at_limit = [
-            name for name, pair in losses.items() if min(pair) < AS_GOOD and name not in flat
-        ]
+        last, by_fold = len(self.scores) - 1, []
+        for fold, point in enumerate(self.best[:FOLDS]):
+            response = RESPONSES[self.scores[last][point][:, fold].argmax()]
+            by_fold.append(response.clicks(self.known[last, point]))
+        held_out = np.array(by_fold)[self.folds, np.arange(len(self.folds))]
+        rounds = [{point: own[:, FOLDS] for point, own in each.items()} for each in self.scores]
         log_likelihood = float(np.log(held_out[self.clicked, self.clicks]).sum())
-        return Fit(parameters, flat, at_limit, held_out, log_likelihood)
-
-    def _losses_at_ends(self) -> dict[str, list[float]]:
-        """How many nats worse than the best each end of each parameter's range fits all the clicks.
-
-        An end is judged by its best point, in the last round that it reached.
-        """
-        losses: dict[str, list[float]] = defaultdict(lambda: [np.inf, np.inf])
-        for scores in self.scores:
-            table = np.array([own[:, FOLDS] for own in scores.values()])
-            points, top = np.reshape([*scores], (len(scores), -1)), table.max()
-            for name, indices, size in zip(self.grid.axes, points.T, self.grid.sizes, strict=True):
-                for side, end in enumerate([0, size - 1]):
-                    if end in indices:
-                        losses[name][side] = top - table[indices == end].max()
-        for name, values in zip(Response._fields, np.transpose(RESPONSES), strict=True):
-            losses[name] = [
-                top - table[:, values == end].max() for end in (min(values), max(values))
-            ]
-        return losses
+        return Fit(*estimates(self.grid, rounds), held_out, log_likelihood)

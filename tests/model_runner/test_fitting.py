@@ -82,6 +82,9 @@ def test_a_value_that_the_clicks_did_not_determine_is_marked():
     [exact] = fitted("rule", clicks_of("rule", Response(0, 0), evidence=1, recall=1, spread=0.15))
     assert "lapse" in exact.at_limit and "evidence" not in exact.flat
     assert "recall" in exact.flat  # the rule gives the same answers as recalling them
+    [never] = fitted("rule", clicks_of("rule", Response(0.1, 0), evidence=1e9, recall=0.8))
+    assert never.parameters["evidence"] == 50 and "evidence" in never.at_limit
+    assert {"recall", "lapse"} & set(never.flat)  # without the rule, one can stand in for the other
     [none] = fitted("rule", np.full(150, NO_CLICK))
     assert set(none.flat) == set(none.parameters)
 
