@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, select
 
+from analysis.accuracy import NETWORK
 from analysis.geometry import nearest_location, target_index
 from study.folder import Study, open_study
 from study.progress import Progress, silent
@@ -72,6 +73,7 @@ COLUMNS = {
     "p_beside": "The model's mean probability for the four locations beside that one.",
     "p_diagonal": "The model's mean probability for the four locations diagonal to that one.",
     "p_invalid": "The model's probability for answers that are none of the 25 locations.",
+    NETWORK: "Which of a population's networks answered. Empty for every other learner.",
 }
 PROBABILITY_COLUMNS = {
     f"p_cell_{x}{y}": f"The model's probability for the location of cell ({x}, {y})."
@@ -216,7 +218,7 @@ def _types(people: pd.DataFrame, models: list[str]) -> dict[str, Any]:
         dict.fromkeys(COLUMNS, float)
         | {"trial": "int32", "round": "int32", "correct": bool, "finished": bool}
         | {"cell_x": "int8", "cell_y": "int8", "colour_sets_x": "boolean", "focus_lost": "boolean"}
-        | {"stage": "str", "session": "int8", "pause_s": "int32"}
+        | {NETWORK: "Int64", "stage": "str", "session": "int8", "pause_s": "int32"}
         | {"filler_answered": "Int32", "filler_correct": "Int32", "interrupted": "boolean"}
         | {"pointer": "str", "viewport_width": "Int32", "viewport_height": "Int32"}
         | {
@@ -246,13 +248,15 @@ def _models_answers(db: Connection, run: int, own: pd.DataFrame) -> pd.DataFrame
     answer = tables.model_answers.c
     given = ("response_x", "response_y", "correct")
     wanted = answer["participant", "trial", "probabilities", *given]
+    ids = own["participant"].unique().tolist()
     query = select(*wanted, answer.text.label("reply")).where(
-        answer.run == run, answer.participant.in_(own["participant"].unique().tolist())
+        answer.run == run, answer.participant.in_(ids)
     )
     if (answers := read_frame(db, query)).empty:
         return answers
     asked = own.assign(click=nearest_location(own)).drop(columns=[*given, *_PEOPLE_ONLY])
     rows = asked.merge(answers, on=["participant", "trial"])
+    rows[NETWORK] = rows["participant"].map(_networks(db, run, ids))
 
     known = rows["probabilities"].notna().to_numpy()
     p = np.full((len(rows), len(CELLS)), np.nan)
@@ -263,3 +267,11 @@ def _models_answers(db: Connection, run: int, own: pd.DataFrame) -> pd.DataFrame
         **dict(zip(NEAR_COLUMNS, near.T, strict=True)),
         p_invalid=np.clip(1 - p.sum(axis=1), 0, 1),
     )
+
+
+def _networks(db: Connection, run: int, ids: list[str]) -> dict[str, int]:
+    """Which network answered for each participant, in a run of a population."""
+    yoking = tables.yokings.c
+    query = select(yoking.participant, yoking.details).where(yoking.participant.in_(ids))
+    details = {who: own or {} for who, own in db.execute(query.where(yoking.run == run))}
+    return {who: own[NETWORK] for who, own in details.items() if type(own.get(NETWORK)) is int}

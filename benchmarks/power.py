@@ -57,6 +57,12 @@ class Population:
         design, self.each, self.rng = settings.design, each, rng
         self.conditions = design.conditions
         tests = [t for t in design.schedule("blocked", Random(1)) if t.phase is Phase.TEST]
+        wanted = [each.measure for each in settings.hypotheses]
+        tests = [
+            trial
+            for trial in tests
+            if any(trial.group in m.kind.groups and m.stage in ("", trial.stage) for m in wanted)
+        ]
         self.is_novel = np.array([trial.group is Group.NOVEL for trial in tests])
         asked = pd.DataFrame(
             {"group": t.group.value, "stage": t.stage, "round": t.round} for t in tests
@@ -104,7 +110,7 @@ def found(settings: Settings, studies: int, rng: np.random.Generator) -> Floats:
     return np.asarray(np.mean(np.array(conclusions) == "supported", axis=0))
 
 
-def main(studies: int = 600) -> None:
+def main(studies: int = 800) -> None:
     for preset in PRESETS:
         settings, rng = preset_settings(preset), np.random.default_rng(1)
         large = predicted(settings, Population(settings, LARGE_PILOT, rng).study())

@@ -11,7 +11,7 @@ from study.storage.database import snapshot
 from study.storage.tables import Source, participants
 from study.storage.trial_query import Query, trial_query
 
-MODELS_COLUMNS = ("p_target", "p_click", "p_beside", "p_diagonal", "p_invalid")
+MODELS_COLUMNS = ("p_target", "p_click", "p_beside", "p_diagonal", "p_invalid", "network_seed")
 """The last columns of an export, which are empty in participants' rows."""
 
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from sqlalchemy import insert
@@ -73,7 +73,7 @@ def quickly():
         yield
 
 
-@settings(max_examples=4)
+@settings(max_examples=4, phases=[Phase.explicit, Phase.generate])
 @given(histories)
 @example(USUAL | {"edits": set(), "planned": 6, "covered": 99})
 @example(USUAL | {"edits": {"drop", "turn", "add", "register again"}, "planned": 20, "covered": 20})

@@ -9,11 +9,11 @@ import pytest
 from sqlalchemy import insert
 
 from analysis import output, report
-from analysis.contrasts import effects
+from analysis.contrasts import differences, effects
 from analysis.figures.effects import effects_side_by_side
 from analysis.flow import participant_flow
 from analysis.report.results import STATISTICS
-from analysis.trials import load_participants
+from analysis.trials import load_participants, load_trials
 from study.folder import create_study
 from study.settings.analysis import Analysis
 from study.settings.presets import preset_settings
@@ -300,6 +300,23 @@ def test_unequal_loss_is_tested_and_each_hypothesis_is_given_without_exclusions(
     kept = pd.read_csv(tmp_path / "out/tables/hypotheses_without_exclusions.csv")
     assert list(kept.n) == [26, 25]
     assert re.search(r"H1 supported .*?n = 18 supported .*?n = 26 H2 supported", text)
+
+
+def test_the_networks_of_a_stored_run_are_a_random_effect(tmp_path):
+    study = new_study(tmp_path, design={"rounds": 1})
+    people = fill(study, 6, ["blocked", "interleaved"], ["rotated"])
+    answered = iter(np.repeat(range(12), study.settings.design.trial_count))
+    add_model(
+        study,
+        "network",
+        people,
+        lambda trial: trial.cell if next(answered) in (0, 3) else Cell(0, 0),
+        details=lambda who: {"network_seed": people.index(who) % 3},
+    )
+    trials = load_trials(study)
+    random, fixed = (differences(t).iloc[0] for t in (trials, trials.drop(columns="network_seed")))
+    assert (random.method, random.df, random.estimate) == ("networks", 2, fixed.estimate)
+    assert random.ci_high > fixed.ci_high
 
 
 def test_the_task_is_drawn_and_described_from_imported_peoples_own_trials(tmp_path, read):
