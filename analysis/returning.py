@@ -26,17 +26,16 @@ def read_returns(db: Connection, sample: pd.DataFrame, now: float) -> pd.DataFra
     stored = read_frame(db, select(later_sessions))
     stored = stored[stored["participant"].isin(sample["participant"])].set_index("participant")
     people, rows = sample.set_index("participant"), []
-    ended, could_come = people["finished_at"].astype(float), pd.Series(True, people.index)
+    ended, waiting = people["finished_at"].astype(float), pd.Series(False, people.index)
     for session, own in stored.groupby("session"):
         times = own[["closes_at", "started_at", "finished_at"]].astype(float).reindex(people.index)
         returned = times["finished_at"].notna()
-        is_to_come = people.index.isin(own.index) & people["design"].notna()
-        waiting = ~returned & could_come & is_to_come & ~(times["closes_at"] <= now)
+        waiting = ~returned & (waiting | (times["closes_at"] > now))
         facts = {"session": session, "returned": returned, "waiting": waiting}
         facts["missed"] = ~returned & ~waiting
         facts["hours"] = ((times["started_at"] - ended) / 3600).where(returned)
         rows.append(people[["source", "rotation", "curriculum"]].assign(**facts).reset_index())
-        ended, could_come = times["finished_at"], returned | waiting
+        ended = times["finished_at"]
     columns = ["participant", *_CONDITION, *_COUNTS, "hours"]
     return pd.concat(rows, ignore_index=True)[columns] if rows else pd.DataFrame(columns=columns)
 
