@@ -48,8 +48,6 @@ def identity_of(learner: Learner) -> dict[str, Any]:
             "class": _class_hash(kind) if in_memory else None,
             "code": our_code("model_runner/learner.py", "model_runner/probabilities.py", *ours),
         }
-        if getattr(learner, "is_billed", False):
-            del added["code"]
         identity = learner.identity() | {key: value for key, value in added.items() if value}
         return dict(json.loads(json.dumps(identity, allow_nan=False)))
 

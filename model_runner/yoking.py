@@ -1,5 +1,6 @@
 """Give a model each finished participant's own trials, and store its answers."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -70,7 +71,7 @@ def complete(sample: runs.Sample, run: Run, runner: Runner, work: Work, jobs: Jo
     """Do whoever a run, yoked or fitted, still lacks. Only this process touches the database."""
     engine, run, job = sample.engine, sample.stored(run), partial(work, runner)
     for earlier in runs.with_other_code(engine, run):
-        if _repeats(sample, earlier, job, jobs):
+        if _repeats(sample, earlier, runner, work, jobs):
             runs.carry_on(engine, earlier, run)
             break
     missing, done_before = sample.missing_from(run), sample.done_by(run)
@@ -92,11 +93,15 @@ class _OtherAnswers(Exception):
     pass
 
 
-def _repeats(
-    sample: runs.Sample, earlier: Run, job: Callable[[list[Participant]], list[Yoking]], jobs: Jobs
-) -> bool:
+def _repeats(sample: runs.Sample, earlier: Run, runner: Runner, work: Work, jobs: Jobs) -> bool:
     """Whether today's code gives everybody in an earlier run the answers that are stored."""
-    ids = runs.yoked(sample.engine, earlier)
+    ids, job = runs.yoked(sample.engine, earlier), partial(work, runner)
+    if any(map(runner.learner.would_pay_again, runs.load_scripts(sample.engine, ids[:1]))):
+        logging.getLogger(__name__).warning(
+            f"The cache no longer holds the replies of {earlier.name}, so its run carries on"
+            " without being checked against this version of curriculab."
+        )
+        return True
 
     def compare(person: Participant, yoking: Yoking) -> None:
         if not runs.is_stored(sample.engine, earlier, person.script, yoking):

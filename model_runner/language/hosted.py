@@ -20,9 +20,6 @@ TRIAL_PROMPTS = 8
 class HostedModel(Learner):
     section = "language"
 
-    is_billed = True
-    """So our code is no part of its identity: checking a run after an upgrade would pay again."""
-
     def __init__(self, name: str, options: Options) -> None:
         super().__init__(name, options)
         language = options.settings.language
@@ -108,6 +105,9 @@ class HostedModel(Learner):
             self._check_truncation(prompts, requests)
         if self.settings.stop_if_unreadable:
             self._check_readable(requests)
+
+    def would_pay_again(self, script: Script) -> bool:
+        return not self.endpoint.served_model() and bool(self._uncached(script))
 
     def dry_run(self, scripts: Iterable[Script]) -> str:
         seen: set[str] = set()

@@ -12,7 +12,8 @@ from sqlalchemy import select, update
 from model_runner import identity
 from model_runner.fitting import fit, fitted_run
 from model_runner.jobs import Local, Slurm
-from model_runner.learner import OnlineLearner, Options
+from model_runner.language.hosted import HostedModel
+from model_runner.learner import Answer, OnlineLearner, Options
 from model_runner.registry import load_learner, make_learner, resolve
 from model_runner.replication.protocol import Replication
 from model_runner.runs import Run
@@ -282,8 +283,10 @@ def test_an_edit_to_our_code_makes_nobody_pay_a_hosted_model_twice(study, monkey
         paid = len(asked)
         monkeypatch.setattr(identity, "our_code", lambda *_: "edited")
         again = run()
+        monkeypatch.setattr(identity, "our_code", lambda *_: "misreads")
+        monkeypatch.setattr(HostedModel, "_read", lambda *_: Answer((0, 0)))
+        assert run().label == "terse#2"
     assert (again.label, again.added, len(asked)) == ("terse", 0, paid)
-    assert [row.identity["code"] for row in rows(study, tables.runs)] == ["edited"]
 
 
 @pytest.mark.parametrize("command", [yoke, fit])
