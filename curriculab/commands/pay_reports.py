@@ -1,13 +1,13 @@
 """What `payments` and `prolific` both print: sums, findings, and whoever has yet to be paid."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from curriculab.terminal import suggest
 
 if TYPE_CHECKING:
     from server.payments.ledger import Entry
+    from server.payments.payer import Payer
     from server.payments.reconciliation import Case
     from study.folder import Study
 
@@ -32,14 +32,16 @@ def print_findings(cases: "Sequence[Case]", *, only_problems: bool = False) -> N
     from server.payments.reconciliation import Finding, by_finding
 
     advice = {
-        Finding.PAID_WITHOUT_DATA: "Ask them for the answer file that the task offers.",
+        Finding.PAID_WITHOUT_DATA: "Unless they withdrew, ask for the answer file that the task"
+        " offers.",
         Finding.WAITING_WITHOUT_DATA: "Ask them to return it, or Prolific pays them in full after"
         " 21 days.",
         Finding.RETURN_REQUESTED: "Each holds a place until they do. Remind them, or Prolific may"
         " pay them in full after 21 days.",
-        Finding.FINISHED_ELSEWHERE: "Their answers may be in the original, or in a later backup. If"
-        " those are lost, approve whoever gave the code for completed, and pay their bonus by hand"
-        " unless Prolific shows one.",
+        Finding.FINISHED_ELSEWHERE: "If the study was ever copied or restored, look for them in the"
+        " other copy. Otherwise ask for the answer file that the task offers, as a code can be"
+        " passed around. Approve whoever did finish, and pay their bonus by hand unless Prolific"
+        " shows one.",
         Finding.WITHDREW_ELSEWHERE: "They may be owed a part payment. Run `curriculab withdraw ID`"
         " for any whose answers are here.",
         Finding.DATA_WITHOUT_PAY: "If they are still active, wait. Otherwise approve them on"
@@ -49,10 +51,10 @@ def print_findings(cases: "Sequence[Case]", *, only_problems: bool = False) -> N
         Finding.UNKNOWN_STATUS: "Look at these on Prolific.",
         Finding.HIDDEN: "They may have revoked their consent: ask Prolific.",
     }
-    only_in_copies = Finding.FINISHED_ELSEWHERE, Finding.WITHDREW_ELSEWHERE
+    rare = Finding.FINISHED_ELSEWHERE, Finding.WITHDREW_ELSEWHERE
     for finding, found in by_finding(cases).items():
         is_problem = found and finding in advice
-        if not is_problem and (only_problems or finding in only_in_copies):
+        if not is_problem and (only_problems or finding in rare):
             continue
         print(f"{finding}: {len(found)}")
         if is_problem:
@@ -108,8 +110,11 @@ def print_unconfirmed(study: "Study") -> bool:
     return bool(doubtful)
 
 
-def print_takeover(stopped: Sequence[Path]) -> None:
+def take_over(payer: "Payer") -> None:
+    stopped = payer.take_over()
     print("This is the copy that pays from now on.")
+    if not stopped and not payer.api:
+        print("If the original still exists, delete it: nothing here can stop it writing lists.")
     for folder in stopped:
         print(f"The one in {folder} no longer can.")
 

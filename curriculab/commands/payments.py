@@ -65,7 +65,7 @@ def payments(
     with open_payer(study) as payer:
         if restored:
             print(reports.OLD_LISTS)
-            reports.print_takeover(payer.take_over())
+            reports.take_over(payer)
         payer.require_right()
         if paid:
             print(f"Recorded as paid: {reports.total(study, lists.declare_paid(payer, paid))}.")

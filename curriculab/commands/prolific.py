@@ -237,7 +237,7 @@ def pay(
             print(reports.OLD_LISTS)
             both = f"{question}, and make" if plan.cents else "Make"
             _confirm(f"{both} this the only copy that can pay?", yes)
-            reports.print_takeover(payer.take_over())
+            reports.take_over(payer)
         elif plan.cents:
             _confirm(f"{question}?", yes)
         if plan.cents:

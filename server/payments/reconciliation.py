@@ -36,8 +36,8 @@ class Finding(StrEnum):
     PAID_WITHOUT_DATA = "Paid, without complete data"
     WAITING_WITHOUT_DATA = "Awaiting review, without complete data"
     RETURN_REQUESTED = "Asked to return the study, and yet to do so"
-    FINISHED_ELSEWHERE = "May have finished after this copy of the study was made"
-    WITHDREW_ELSEWHERE = "Gave the code for withdrawing, which this copy has no record of"
+    FINISHED_ELSEWHERE = "May have finished, though their answers are not here"
+    WITHDREW_ELSEWHERE = "Gave the code for withdrawing, and this study has no record of it"
     DATA_WITHOUT_PAY = "Complete data, but no pay"
     RETURNED_WITH_DATA = "Returned the study, and their answers are still here"
     UNKNOWN_STATUS = "A status that says nothing about pay"
@@ -103,8 +103,7 @@ class Case:
         returned = status is SubmissionStatus.RETURNED and has_answers
         more = {
             Finding.RETURNED_WITH_DATA: returned,
-            Finding.WITHDREW_ELSEWHERE: self._may_have_gone_on
-            and self.claimed is Outcome.WITHDRAWN,
+            Finding.WITHDREW_ELSEWHERE: self._has_no_ending and self.claimed is Outcome.WITHDRAWN,
         }
         return [self._about_pay(), *(finding for finding, applies in more.items() if applies)]
 
@@ -114,9 +113,9 @@ class Case:
         return f"{self.submission.status}; {self._progress()}{code}"
 
     @property
-    def _may_have_gone_on(self) -> bool:
-        under_way = self.record is None or self.record.status in (Status.CONSENTED, Status.ACTIVE)
-        return self.in_a_copy and under_way
+    def _has_no_ending(self) -> bool:
+        """Their code may then come from another copy of the study, which this one cannot see."""
+        return self.record is None or self.record.status in (Status.CONSENTED, Status.ACTIVE)
 
     def _about_pay(self) -> Finding:
         status = self.submission.status
@@ -126,8 +125,8 @@ class Case:
             return Finding.UNKNOWN_STATUS
         if self.submission.awaits_return:
             return Finding.RETURN_REQUESTED
-        says_finished = status in HANDED_IN and self.claimed in (None, Outcome.COMPLETED)
-        if self._may_have_gone_on and says_finished:
+        may_have_finished = self.claimed is Outcome.COMPLETED if self.claimed else self.in_a_copy
+        if status in HANDED_IN and self._has_no_ending and may_have_finished:
             return Finding.FINISHED_ELSEWHERE
         if status in PAID_STATUSES:
             return Finding.SETTLED if self.finished else Finding.PAID_WITHOUT_DATA

@@ -169,7 +169,10 @@ def test_those_who_took_part_after_a_backup_are_not_told_to_return_the_study(tmp
         f"{rows}\nuncoded,AWAITING REVIEW,NOCODE\nleft,RETURNED,GONE",
         "Participant id,Status,Completion code",
     )
+    # The original does not know that it was copied, so it goes by the codes alone.
+    said = command(study, "payments", "--prolific-export", path)
+    assert "their answers are not here: 2" in said and "no record of it: 1" in said
     for said in command(copy, "payments", "--prolific-export", path), pay(copy, "--restored"):
         assert "Ask them to return it" not in said
-        assert "after this copy of the study was made: 3" in said
+        assert "though their answers are not here: 3" in said
         assert "left  returned; nobody known here; gave the code for withdrawn" in said

@@ -187,6 +187,7 @@ def review_every_code(study, prolific):
         (review_every_code, "failed_check can end in full pay"),
         (lambda _, prolific: only(prolific)["completion_codes"].pop(0), "given out for completed"),
         (lambda _, prolific: only(prolific).update(reward=300), "reward is 3.00"),
+        (lambda study, _: edit(study, "max_bonus = 1", "max_bonus = 0"), "offers a bonus of 1.00"),
         (lambda _, prolific: setattr(prolific, "currency", "USD"), "in USD"),
         (lambda study, _: edit(study, "# ours", "\nbudget = 100"), "over recruitment.prolific"),
         (lambda study, _: edit(study, "# ours", "\nsigned_links = true"), "nobody could enter"),

@@ -61,6 +61,7 @@ class Listing(BaseModel):
     """In cents."""
     total_available_places: int
     internal_name: str | None = None
+    description: str | None = None
     external_study_url: str | None = None
     completion_codes: list[CompletionCode] = []
     is_external_study_url_secure: bool | None = None

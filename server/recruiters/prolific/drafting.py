@@ -1,6 +1,7 @@
 """Making Prolific's study from the study file, and seeing that the two still agree."""
 
 import html
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -106,6 +107,8 @@ def disagreements(study: Study, listing: Listing, cost: Cost) -> Iterator[str]:
         yield "signed_links is true, but Prolific does not sign these links, so nobody could enter."
     if round(listing.reward) != payment.base_cents:
         yield f"Prolific's reward is {listing.reward / 100:.2f}, which is not payment.base."
+    if (advertised := _advertised_bonus(study, listing)) > payment.max_bonus:
+        yield f"The advert offers a bonus of {advertised:.2f}, and payment.max_bonus is less."
     yield from currency_problems(study, cost)
 
 
@@ -153,6 +156,14 @@ def _advert(settings: Settings, words: Words) -> str:
     most = money_text(payment.max_bonus_cents, payment.currency)
     bonus = words.say("prolific.advert_bonus", amount=most) if payment.max_bonus else ""
     return words.say("prolific.advert", minutes=advertised_minutes(settings)) + f"\n{bonus}"
+
+
+def _advertised_bonus(study: Study, listing: Listing) -> float:
+    """The amount in the sentence that `_advert` writes, or 0 if the advert has no such sentence."""
+    sentence = re.escape(load_words(study).say("prolific.advert_bonus", amount="AMOUNT"))
+    pattern = sentence.replace("AMOUNT", r"\D?(\d+\.\d\d)(?: [A-Z]{3})?")
+    found = re.search(pattern, html.unescape(listing.description or ""))
+    return float(found[1]) if found and found.groups() else 0
 
 
 def _new_code() -> str:
