@@ -14,6 +14,8 @@ HOUR = 3600
 class Purpose(StrEnum):
     ANSWERING = "answering"
     RESUMING = "resuming"
+    RETURNING = "returning"
+    """A participant's personal link, to come back by."""
     PREVIEW = "preview"
     REHEARSAL = "rehearsal"
     DASHBOARD = "dashboard"

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Sequence
 from http import HTTPStatus
-from statistics import fmean
 from time import time
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from server.api.messages import Click
 from server.keys import Ticket
-from server.participants.people import change_person, unknown_participant
+from server.participants.people import unknown_participant
+from server.participants.sessions import end_session
 from server.refusal import Refusal
-from study.storage.sample import stored_measures
-from study.storage.tables import Status, identities, participants, responses, trials
+from study.storage.tables import Status, participants, responses, trials
 from study.task.grid import Point, is_correct
 
 EDGE_TOLERANCE = 0.01
@@ -21,8 +20,12 @@ EDGE_TOLERANCE = 0.01
 
 # These run for every trial of every participant, so they are built once.
 _person = participants.c
-_NEEDED = ("status", "schedule", "answered", "trial_count", "hit_radius", "arena_radius")
-_LOCK_PERSON = select(*_person[_NEEDED]).where(_person.id == bindparam("who")).with_for_update()
+_LOCK_PERSON = (
+    select(*_person["status", "schedule", "answered", "hit_radius", "arena_radius"])
+    .add_columns((_person.trial_count - _person.trials_held_back).label("last_trial"))
+    .where(_person.id == bindparam("who"))
+    .with_for_update()
+)
 _UNANSWERED = (
     select(trials.c.trial, trials.c.target_x, trials.c.target_y)
     .select_from(trials.outerjoin(responses))
@@ -49,7 +52,7 @@ def save_answers(
     if person.schedule != ticket.schedule:
         raise Refusal(HTTPStatus.CONFLICT, "refusals.trials_changed")
     for answer in answers:
-        if answer.trial > person.trial_count:
+        if answer.trial > person.last_trial:
             raise Refusal(HTTPStatus.BAD_REQUEST, "refusals.no_such_trial", trial=answer.trial)
         if math.hypot(answer.x, answer.y) > person.arena_radius + EDGE_TOLERANCE:
             raise Refusal(HTTPStatus.BAD_REQUEST, "refusals.outside_arena", trial=answer.trial)
@@ -71,14 +74,6 @@ def save_answers(
         db.execute(_ADD_RESPONSES, rows)
         seen = {} if at else {"last_seen_at": now, "page_closed": False}
         db.execute(_UPDATE_PERSON, {"who": participant, "answered": answered} | seen)
-        if answered == person.trial_count:
-            _finish(db, participant, now)
+        if answered == person.last_trial:
+            end_session(db, participant, now)
     return len(rows)
-
-
-def _finish(db: Connection, participant: str, at: float) -> None:
-    """Take the measures behind exclusions and the bonus."""
-    measures = stored_measures(db, participant)
-    change_person(db, participant, status=Status.FINISHED, finished_at=at, **measures)
-    hit_rate = fmean(db.scalars(select(responses.c.correct).filter_by(participant=participant)))
-    db.execute(update(identities).filter_by(participant=participant).values(hit_rate=hit_rate))

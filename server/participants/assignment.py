@@ -15,6 +15,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, select
 
 from server.participants.links import PLAIN_LINKS
 from server.participants.people import Person, change_person
+from server.participants.sessions import hold_back
 from study.settings import Settings
 from study.storage.records import mapping_columns, trial_rows
 from study.storage.sample import usable
@@ -87,6 +88,7 @@ def assign(
         **design.model_dump(include={"colours", "animals", "hit_radius", "arena_radius"}),
         **mapping_columns(schedule.mapping),
     )
+    hold_back(db, design, participant, schedule)
 
 
 def _shortfall(settings: Settings, counts: ByCondition) -> int:

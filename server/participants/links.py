@@ -18,6 +18,7 @@ from study.task.schedule import Condition
 VALID_ID = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 SHORTEST_SESSION = 16
 """A session id opens a run in another browser only if it is too long to guess."""
+KEY_LENGTH = 32
 
 
 class Recruiter(StrEnum):
@@ -32,6 +33,8 @@ class Recruiter(StrEnum):
 
 
 PLAIN_LINKS = (Recruiter.PLAIN, Recruiter.LABEL)
+LIST_EACH_SESSION = (Recruiter.PROLIFIC, Recruiter.CONNECT)
+"""With these, a later session is a study of its own, which pays only those who come through it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,10 @@ class Visitor:
     """The recruiter's own id for the study."""
     condition: Condition | None = None
     """Chosen only for a preview."""
+    session: int = 1
+    """The session that the link belongs to."""
+    vouched_for: bool = False
+    """Whether a later session's link shows enough of who they are to let a new browser in."""
 
     @property
     def source(self) -> Source:
@@ -55,6 +62,11 @@ def preview_query(site: Site, condition: Condition | None = None) -> str:
     """The query string of a link that starts a new preview, of any condition by default."""
     value = "~".join([secrets.token_hex(4), *(condition or ())])
     return f"?preview={site.keys.make(Purpose.PREVIEW, value)}"
+
+
+def session_query(site: Site, session: int) -> str:
+    """What to add to a recruiter's link for a later session. It is the same every time."""
+    return f"session={session}-{site.keys.seal(f'session {session}')[:KEY_LENGTH]}"
 
 
 def tidy_link(link: dict[str, str]) -> dict[str, str]:
@@ -91,12 +103,15 @@ def read_link(site: Site, link: dict[str, str], browser_key: str) -> Visitor:
             recruiter, table = Recruiter(name), recruitment.prolific
             _require_open_to(recruiter, recruitment)
             person = _valid_id(parameters.person, link[parameters.person.lower()])
+            session = _session_named(site, link) if recruiter in LIST_EACH_SESSION else 1
+            confirmed = True
             if recruiter is Recruiter.PROLIFIC and table and table.signed_links:
-                require_signature(site, table, link, browser)
-            session = _optional_id(link, parameters.session)
-            listing = _optional_id(link, parameters.listing)
-            session_hash = digest(session) if len(session) >= SHORTEST_SESSION else None
-            return Visitor(recruiter, person, browser, session_hash, listing.lower())
+                confirmed = require_signature(site, table, link, browser, session)
+            submission = _optional_id(link, parameters.session)
+            listing = _optional_id(link, parameters.listing).lower()
+            hashed = digest(submission) if len(submission) >= SHORTEST_SESSION else None
+            vouched = session > 1 and confirmed and hashed is not None
+            return Visitor(recruiter, person, browser, hashed, listing, None, session, vouched)
     _require_open_to(Recruiter.PLAIN, recruitment)
     return Visitor(Recruiter.PLAIN, digest(browser), browser)
 
@@ -106,6 +121,18 @@ def signed_value(site: Site, purpose: Purpose, key: str) -> str:
     if value is None:
         raise Refusal(HTTPStatus.FORBIDDEN, "refusals.bad_link")
     return value
+
+
+def _session_named(site: Site, link: dict[str, str]) -> int:
+    sessions = site.study.settings.design.sessions
+    if "session" not in link or len(sessions) == 1:
+        return 1
+    for session in sessions[1:]:
+        if secrets.compare_digest(
+            digest(f"session={link['session']}"), digest(session_query(site, session))
+        ):
+            return session
+    raise Refusal(HTTPStatus.FORBIDDEN, "refusals.bad_link")
 
 
 def _valid_id(parameter: str, value: str) -> str:

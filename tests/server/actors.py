@@ -26,6 +26,15 @@ def answer(trial, x=0.0, y=0.0, **changes):
     return given | {"focus_lost": False} | screen | changes
 
 
+def pass_hours(study, hours):
+    """Move every stored moment back, which is the same as moving every server's clock on."""
+    with transaction(study.engine) as db:
+        for table in tables.Record.metadata.tables.values():
+            moments = [column for column in table.c if column.name.split("_")[-1] == "at"]
+            if moments:
+                db.execute(update(table).values({c: c - 3600 * hours for c in moments}))
+
+
 class Lab:
     def __init__(self, study):
         self.study, self.app = study, create_app(study)
@@ -50,6 +59,9 @@ class Lab:
     def change(self, visitor, **values):
         with transaction(self.study.engine) as db:
             db.execute(update(tables.participants).filter_by(id=visitor.id).values(values))
+
+    def pass_hours(self, hours):
+        pass_hours(self.study, hours)
 
 
 class Participant:
@@ -109,8 +121,9 @@ class Participant:
         return self.arrive().consent(**device).check()
 
     def play(self, first=1, last=None, **changes):
-        """Answer these trials perfectly, unless `changes` say otherwise."""
-        trials = self.lab.rows(tables.trials, participant=self.id)[first - 1 : last]
+        """Answer these trials of this session perfectly, unless `changes` say otherwise."""
+        own = {"participant": self.id, "session": self.run.get("session", 1)}
+        trials = self.lab.rows(tables.trials, **own)[first - 1 : last]
         answers = [answer(t.trial, t.target_x, t.target_y) | changes for t in trials]
         saved = self.post("answers", {"answers": answers})["saved"]
         assert saved == [t.trial for t in trials]

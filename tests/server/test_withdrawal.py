@@ -74,6 +74,7 @@ def test_nothing_more_is_stored_after_a_withdrawal_and_there_is_no_second_go(lab
 
 def test_every_table_about_a_participant_is_either_erased_or_kept_on_purpose():
     kept = {"identities", "resumed_browsers", "early_exits", "submissions", "ledger"}
+    kept |= {"later_identities"}
     about = {name for name, t in tables.Record.metadata.tables.items() if "participant" in t.c}
     assert about == kept | {table.name for table in withdrawal.ERASED_TABLES}
 

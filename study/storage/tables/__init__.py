@@ -40,7 +40,12 @@ from study.storage.tables.runs import (
     yokings,
 )
 from study.storage.tables.service import StateRecord, state
-from study.storage.tables.sessions import LaterSessionRecord, later_sessions
+from study.storage.tables.sessions import (
+    LaterIdentityRecord,
+    LaterSessionRecord,
+    later_identities,
+    later_sessions,
+)
 
 __all__ = [
     "ConsentRecord",
@@ -48,6 +53,7 @@ __all__ = [
     "EventRecord",
     "IdentityRecord",
     "KeptColumnRecord",
+    "LaterIdentityRecord",
     "LaterSessionRecord",
     "ModelAnswerRecord",
     "ParticipantRecord",
@@ -67,6 +73,7 @@ __all__ = [
     "events",
     "identities",
     "kept_columns",
+    "later_identities",
     "later_sessions",
     "model_answers",
     "participants",

@@ -86,6 +86,8 @@ class ParticipantRecord(Record, table=True):
     hit_radius: float | None = Field(default=None, sa_type=Double)
     arena_radius: float | None = Field(default=None, sa_type=Double)
     trial_count: int = 0
+    trials_held_back: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
+    """How many of those, at the end, belong to later sessions that have not been begun."""
     answered: int = 0
 
     enrolled_at: float = Field(sa_type=Double)
