@@ -53,7 +53,7 @@ def parameter_dots(values: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     titles = [f"{learner}\n{parameter}" for (learner, parameter), _ in panels]
     left = 0.2 + 0.055 * max(map(len, names))
     figure, axes = grid(values[["source"]], titles, LINE * (len(names) + 1), left=left, gap=0.2)
-    for ax, ((learner, parameter), rows) in zip(axes, panels, strict=True):
+    for ax, ((learner, _), rows) in zip(axes, panels, strict=True):
         x, y, colour = rows["value"], rows["y"] + jitter(len(rows), 0.25), colours[str(learner)]
         at_limit = rows["status"] == Status.AT_LIMIT
         ax.plot(x[~at_limit], y[~at_limit], color=colour, **DOTS)
@@ -63,7 +63,7 @@ def parameter_dots(values: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
         ax.set_yticks(range(len(names)), names, color=INK)
         ax.set_ylim(len(names) - 0.4, -0.6)
         ax.xaxis.set_major_locator(MaxNLocator(3))
-        if parameter != "lapse" and 0 < 30 * rows["value"].min() < rows["value"].max():
+        if rows["log"].any() and 30 * rows["value"].min() < rows["value"].max():
             ax.set_xscale("log")
             ax.xaxis.set_major_locator(LogLocator(numticks=4))
             ax.minorticks_off()

@@ -29,19 +29,16 @@ class Scenario:
 
 def smallest_effect(settings: Settings, spread: Spread) -> Scenario:
     """The settings' one hypothesis is just true."""
-    [hypothesis], usual = settings.hypotheses, _usual(settings, spread)
+    [hypothesis] = settings.hypotheses
     sign = {"positive": 1, "negative": -1, "none": 0}[hypothesis.expect]
     planted = {Comparison.of(hypothesis, settings): sign * settings.analysis.smallest_effect}
-    means = _moved({cell: own.mean for cell, own in usual.items()}, planted)
-    return _scenario(means, usual, settings, spread)
+    return _scenario(planted, settings, spread)
 
 
 def models_effects(levels: Cells, settings: Settings, spread: Spread) -> Scenario:
     """Each effect is that of a model whose mean accuracies are `levels`."""
-    usual = _usual(settings, spread)
     effects = {pair: _effect(pair, levels) for pair in _pairs(settings)}
-    means = _moved({cell: own.mean for cell, own in usual.items()}, effects)
-    found, guess = _scenario(means, usual, settings, spread), design_chance(settings.design)
+    found, guess = _scenario(effects, settings, spread), design_chance(settings.design)
     floors = {
         comparison: "the model is at floor"
         for comparison in hypothesised(settings)
@@ -79,22 +76,27 @@ def _usual(settings: Settings, spread: Spread) -> dict[Cell, Moments]:
     }
 
 
-def _moved(means: Cells, effects: Mapping[Comparison, float]) -> Cells:
-    """The nearest means that have these effects. Cues that cannot be learned stay as they are."""
+def _moved(means: Cells, effects: Mapping[Comparison, float], guess: float) -> Cells:
+    """The nearest means that have these effects. Cues that cannot be learned stay at floor."""
+    stuck = [cell for cell in means if _is_unlearnable(cell) and means[cell] <= guess + NEAR]
     weights = np.zeros((len(effects), len(means)))
     for row, comparison in zip(weights, effects, strict=True):
         for cell, weight in zip(cells_of(comparison), comparison.weights, strict=True):
-            row[list(means).index(cell)] = weight * (not _is_unlearnable(cell))
+            row[list(means).index(cell)] = weight * (cell not in stuck)
     wanting = [effect - _effect(comparison, means) for comparison, effect in effects.items()]
     steps = np.linalg.pinv(weights) @ wanting
     return {cell: round(means[cell] + step, 12) for cell, step in zip(means, steps, strict=True)}
 
 
-def _scenario(
-    means: Cells, usual: Mapping[Cell, Moments], settings: Settings, spread: Spread
-) -> Scenario:
+def _scenario(effects: Mapping[Comparison, float], settings: Settings, spread: Spread) -> Scenario:
     """A rotation's means move together, if an effect would take one out of the possible range."""
-    guess, possible, limits = design_chance(settings.design), {}, {}
+    guess, usual, possible, limits = (
+        design_chance(settings.design),
+        _usual(settings, spread),
+        {},
+        {},
+    )
+    means = _moved({cell: own.mean for cell, own in usual.items()}, effects, guess)
     for (measure, condition), mean in means.items():
         alike = [
             v for (m, c), v in means.items() if (m, c.rotation) == (measure, condition.rotation)

@@ -16,6 +16,7 @@ from analysis.parameters import (
 )
 from analysis.provenance import FittedValues
 from analysis.report.parameter_lines import hypothesised_parameter_lines, undetermined
+from benchmarks.parameter_effects import found_rates
 from study.settings import Settings
 
 PAIR = {"contrast": "blocked-interleaved", "rotation": "unrotated"}
@@ -79,6 +80,13 @@ def test_a_planted_difference_is_welchs_test_and_a_rate_is_compared_on_logarithm
     assert rate.p == pytest.approx(stats.ttest_ind(*np.log10(rates), equal_var=False).pvalue)
     assert (rate.method, rate.verdict, rate.exploratory) == ("welch on log10", "unclear", True)
     assert parameter_hypotheses(table, settings).conclusion.item() == "supported"
+
+
+def test_a_null_is_seldom_found_among_values_piled_on_a_coarse_grid():
+    pool = pd.DataFrame({"value": [0.03, 0.1, 0.25, 1, 1, 1, np.nan], "log": False})
+    pool = pool.assign(learner="m-fitted", rotation="scrambled")
+    assert sum(found_rates([pool, pool], 20, 300)) < 0.08
+    assert found_rates([pool[:4], pool[2:]], 20, 50)[0] > 0.8
 
 
 def test_a_hypothesis_that_cannot_be_tested_says_why_and_still_counts_in_the_correction():
