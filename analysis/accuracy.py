@@ -28,10 +28,10 @@ def is_staged(trials: pd.DataFrame) -> bool:
     return "stage" in trials and trials["stage"].nunique() > 1
 
 
-def cue_kinds(trials: pd.DataFrame) -> pd.Categorical:
+def cue_kinds(trials: pd.DataFrame) -> pd.Series:
     """Whether each trial's cue is a novel, study or extra one."""
     codes = sum(code * trials["group"].isin(kind.groups) for code, kind in enumerate(Cues))
-    return pd.Categorical.from_codes(np.asarray(codes), pd.Index(CUES))
+    return pd.Series(pd.Categorical.from_codes(np.asarray(codes), pd.Index(CUES)), trials.index)
 
 
 def measured(trials: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:

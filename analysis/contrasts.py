@@ -117,7 +117,7 @@ def levels(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFra
         ]
         for whole_task in True, False:
             correct_together(
-                [row for row in own if (row["stage"] + row["rounds"] == "") is whole_task]
+                [row for row in own if (row["stage"] == row["rounds"] == "") is whole_task]
             )
         rows += own
     sides = ["participants_accuracy", "model_accuracy"]

@@ -59,4 +59,4 @@ def _exceedance(counts: Floats) -> Floats:
 
     # With `full_output`, a chance too near 0 to resolve gives no warning.
     chances = [quad(above_the_others, 0, 1, (k,), full_output=1)[0] for k in range(len(counts))]
-    return np.array(chances) / sum(chances)
+    return np.asarray(np.array(chances) / sum(chances))

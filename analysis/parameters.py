@@ -120,7 +120,7 @@ def parameter_hypotheses(effects: pd.DataFrame, settings: Settings) -> pd.DataFr
         where = comparison.columns | {"learner": learner, "parameter": parameter}
         found = (row for row in effects.to_dict("records") if where.items() <= row.items())
         row = next(found, where | {"n": 0, "verdict": Verdict.TOO_FEW.value, "exploratory": False})
-        decided = conclusion(each.expect, row["verdict"], math.nan).item()
+        decided = conclusion(each.expect, str(row["verdict"]), math.nan).item()
         number = settings.analysis.hypotheses.index(each) + 1
         rows.append(row | {"hypothesis": number, "expect": each.expect, "conclusion": decided})
     return pd.DataFrame(rows, columns=["hypothesis", "expect", "conclusion", *COLUMNS, "parameter"])

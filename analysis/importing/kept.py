@@ -63,7 +63,7 @@ def store_kept(
     textual: Collection[str],
 ) -> None:
     """`cells` are by the file's row and the trial. Somebody imported earlier can gain a column."""
-    own = select(kept_columns.c["name", "cells"]).filter_by(participant=participant)
+    own = select(*kept_columns.c["name", "cells"]).filter_by(participant=participant)
     stored = {column_key(name): dict(pairs) for name, pairs in db.execute(own)}
     for name in next(iter(cells.values())):
         values = {

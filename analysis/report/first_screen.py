@@ -112,7 +112,7 @@ class FirstScreen:
                 self.exploratory.append(line)
         scopes = [(c.measure, rotation) for c in shown for rotation in c.rotations]
         scopes = scopes or [(m, c.rotation) for m in measures[:1] for c in conditions]
-        self.levels = [line for scope in dict.fromkeys(scopes) if (line := self._level(*scope))]
+        self.levels = [found for scope in dict.fromkeys(scopes) if (found := self._level(*scope))]
 
     @property
     def has_hypotheses(self) -> bool:

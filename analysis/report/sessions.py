@@ -46,10 +46,10 @@ def _signs_of_selection(rows: pd.DataFrame) -> list[str]:
     tests, reasons = rows.iloc[0], []
     if tests["p_condition"] < ALPHA:
         rows = rows.assign(due=rows["returned"] + rows["missed"]).query("due > 0")
-        shares = rows["returned"] / rows["due"]
+        in_order = sorted(rows.to_dict("records"), key=lambda row: row["returned"] / row["due"])
         least, most = (
-            f"{row.returned} of {row.due} in {row.rotation} {row.curriculum}"
-            for row in (rows.loc[shares.idxmin()], rows.loc[shares.idxmax()])
+            f"{row['returned']} of {row['due']} in {row['rotation']} {row['curriculum']}"
+            for row in (in_order[0], in_order[-1])
         )
         p = p_equals(tests["p_condition"])
         reasons.append(f"depended on condition (from {least} to {most}, {p})")

@@ -64,7 +64,8 @@ class StageSettings(Section):
 
     def definition(self, session: int) -> Stage:
         teach = None if self.teach == "none" else Cues(self.teach)
-        return Stage(**dict(self) | {"teach": teach}, session=session)
+        values: dict[str, Any] = {**dict(self), "teach": teach, "session": session}
+        return Stage(**values)
 
 
 def check_stages(stages: Sequence[Stage]) -> None:

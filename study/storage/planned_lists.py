@@ -35,7 +35,9 @@ def lists_in(values: Values) -> defaultdict[str, list[dict[str, Any]]]:
 def dropped_and_added(key: str, planned: list[Any], now: list[Any]) -> Iterator[Change]:
     """How a list whose order matters has changed. Each item is named by its place at the time."""
     texts = [[json.dumps(item, sort_keys=True) for item in side] for side in (planned, now)]
-    for edit, start, end, new_start, new_end in SequenceMatcher(None, *texts).get_opcodes():
+    for edit, start, end, new_start, new_end in SequenceMatcher(
+        None, texts[0], texts[1]
+    ).get_opcodes():
         if edit != "equal":
             yield from (Change(f"{key}[{n + 1}]", planned[n], None) for n in range(start, end))
             yield from (Change(f"{key}[{n + 1}]", None, now[n]) for n in range(new_start, new_end))
@@ -57,7 +59,8 @@ def numbered(hypotheses: Sequence[Hypothesis], history: Sequence[Values]) -> Num
 
     One whose `expect` alone has changed keeps its number, and a new one gets a number never used.
     """
-    plans, found = [planned_hypotheses(planned) for planned in history], {}
+    plans = [planned_hypotheses(planned) for planned in history]
+    found: Numbered = {}
     earlier = [pair for plan in reversed(plans) for pair in plan.items()]
     for alike in Hypothesis.__eq__, same_subject:
         for number, planned in earlier:
