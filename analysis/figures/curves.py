@@ -40,7 +40,8 @@ def _by_round(table: pd.DataFrame, cues: str, colours: Mapping[str, str], chance
     ]
     columns = 3 if table["curriculum"].nunique() % 3 == 0 else 4
     starts = table.groupby("stage" if "stage" in table else "source")["round"].min().sort_values()
-    below = "Round" if len(starts) == 1 else f"Round, in stages {listed(list(starts.index))}"
+    stages = listed([f"“{name}”" for name in starts.index])
+    below = "Round" if len(starts) == 1 else f"Round, in stages {stages}"
     figure, axes = grid(
         table, titles, 0.85, columns=columns, left=0.65, legend=learners, below=below
     )

@@ -21,7 +21,7 @@ from study.task.stages import KIND_OF_GROUP, rounds_of
 _COLOURS = dict(zip(Group, ["#0072b2", "#e69f00", "#009e73", "#cc79a7", FAINT], strict=True))
 _SHAPES = "o^sDP"
 _ABREAST, _SEED, _MOST_STRIPS = 6, 4, 6
-_TILE, _SIDE, _STRIP = JOURNAL_WIDTH / _ABREAST, 0.75, 0.2
+_TILE, _SIDE, _STRIP = JOURNAL_WIDTH / _ABREAST, 0.75, 0.24
 """In inches. All the tiles share one set of axes whose unit is the inch."""
 
 
@@ -111,6 +111,6 @@ def _curriculum(ax: Axes, tile: _Tile, x: float, y: float) -> None:
         ax.add_patch(Rectangle(corner, step, step, facecolor=_COLOURS[group], edgecolor="white"))
     for index, (label, groups) in enumerate(tile.strips.items()):
         bottom, width = y - _SIDE - _STRIP * (index + 1), _SIDE / len(groups)
-        ax.text(x + _SIDE / 2, bottom + 0.095, label, ha="center", color=GREY)
+        ax.text(x + _SIDE / 2, bottom + 0.11, label, ha="center", color=GREY)
         bars = [(x + width * place, width * 0.85) for place in range(len(groups))]
         ax.broken_barh(bars, (bottom, 0.07), facecolors=[_COLOURS[group] for group in groups])
