@@ -65,7 +65,7 @@ export interface Ending {
   bonus_cents: number;
 }
 
-export type Outcome = "completed" | "declined" | "unsuitable_device" | "failed_check" | "withdrawn" | "full" | "paused";
+export type Outcome = "completed" | "declined" | "unsuitable_device" | "failed_check" | "withdrawn" | "full" | "paused" | "too_early" | "too_late" | "never_began";
 
 export interface Participation {
   participant: string;

@@ -8,16 +8,16 @@ import tomlkit
 from sqlalchemy import Connection
 from tomlkit.items import Integer
 
-from server.payments.costs import advertised_minutes, minimum_hourly_cents, minutes_taken
+from server.payments.costs import minimum_hourly_cents, minutes_taken
 from server.payments.earnings import money_text
 from study.files import read_text
 from study.folder import SETTINGS_FILE, Study
-from study.settings.recruitment import PLACEHOLDER, Codes, Connect, Outcome
+from study.settings.recruitment import PLACEHOLDER, Codes, Connect
 
 ENOUGH_TO_TIME = 5
 """With this many usable finishers, their median time replaces the advertised one."""
 
-UNPAID = [outcome for outcome in Outcome if outcome is not Outcome.COMPLETED]
+UNPAID = Connect().unpaid
 
 
 def code_problems(study: Study) -> Iterator[str]:
@@ -54,7 +54,7 @@ def pay_problems(study: Study, db: Connection | None = None) -> Iterator[str]:
         return
     times = minutes_taken(db, settings) if db else []
     measured = len(times) >= ENOUGH_TO_TIME
-    minutes = median(times) if measured else advertised_minutes(settings)
+    minutes = median(times) if measured else settings.advertised_minutes()
     if payment.base_cents < (needed := math.ceil(minimum * minutes / 60)):
         hourly, least = (
             money_text(cents, payment.currency)

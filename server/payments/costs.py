@@ -5,7 +5,7 @@ from statistics import fmean, median
 
 from sqlalchemy import Connection, select
 
-from server.payments.earnings import PAYEES, money_text
+from server.payments.earnings import money_text, payees
 from server.payments.ledger import NOT_OWED, ON_A_LIST, entries, total_cents
 from server.recruiters.prolific import MINIMUM_HOURLY_CENTS
 from study.settings import Settings
@@ -51,7 +51,7 @@ def money_figures(db: Connection, settings: Settings, wanted: int) -> MoneyFigur
     payment = settings.payment
     found = [entry for entry in entries(db, payment) if not entry.is_forfeited]
     unpaid = [entry for entry in found if entry.stage in (PayStage.OWED, *ON_A_LIST)]
-    finishers = db.execute(PAYEES.where(participants.c.finished_at.is_not(None))).all()
+    finishers = db.execute(payees().where(participants.c.finished_at.is_not(None))).all()
     hit_rates = [r.hit_rate or 0 for r in finishers if r.submission_status not in NOT_OWED]
     next_one = payment.base_cents + payment.max_bonus_cents * fmean(hit_rates or [1])
 
@@ -85,10 +85,6 @@ def minutes_taken(db: Connection, settings: Settings) -> list[float]:
     return [taken / 60 for taken in db.scalars(seconds) if taken is not None]
 
 
-def advertised_minutes(settings: Settings) -> int:
-    return settings.payment.minutes or settings.design.guessed_minutes
-
-
 def minimum_hourly_cents(settings: Settings) -> int:
     if settings.recruitment.prolific is None:
         return 0
@@ -97,7 +93,7 @@ def minimum_hourly_cents(settings: Settings) -> int:
 
 def describe_pay(db: Connection, settings: Settings, participant: str) -> str:
     """One participant's pay, and their submission if one has been seen."""
-    record = db.execute(PAYEES.where(participants.c.id == participant)).one_or_none()
+    record = db.execute(payees().where(participants.c.id == participant)).one_or_none()
     if record is None:
         return "No bonus."
     found = [e for e in entries(db, settings.payment, participant) if not e.is_reward]

@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_
 
 from server.participants.links import Recruiter
 from server.participants.people import Person
-from server.payments.earnings import PAYEES, earnings
+from server.payments.earnings import earnings, payees
 from server.state import get_state, set_state
 from study.errors import UserError
 from study.settings.recruitment import Payment
@@ -48,7 +48,7 @@ class Entry:
     """One person's base pay or bonus."""
 
     record: Person
-    """Their row of `PAYEES`."""
+    """Their row of `payees`."""
     kind: PayKind
     cents: int
     stage: PayStage = PayStage.OWED
@@ -96,7 +96,7 @@ class Entry:
 
 def entries(db: Connection, payment: Payment, participant: str | None = None) -> list[Entry]:
     """Every sum above zero, or one participant's, in the order in which people enrolled."""
-    people, stored = PAYEES, select(ledger)
+    people, stored = payees(), select(ledger)
     if participant:
         people = people.where(participants.c.id == participant)
         stored = stored.filter_by(participant=participant)

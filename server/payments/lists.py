@@ -7,7 +7,7 @@ from pathlib import Path
 from server.participants.links import Recruiter
 from server.payments import ledger
 from server.payments.budget import require_lists_within_budget
-from server.payments.earnings import PAYEES, earnings
+from server.payments.earnings import earnings, payees
 from server.payments.ledger import ON_A_LIST, WITH_PROLIFIC, Entry
 from server.payments.payer import Payer
 from server.payments.promises import stored_promise
@@ -47,7 +47,7 @@ def count_without_bonus(study: Study) -> int:
     """Finishers who were offered a bonus, and earned none of it."""
     payment = study.settings.payment
     with snapshot(study.engine) as db:
-        finishers = [record for record in db.execute(PAYEES) if record.finished_at]
+        finishers = [record for record in db.execute(payees()) if record.finished_at]
     offered = [record for record in finishers if stored_promise(payment, record.promised).max_bonus]
     return sum(not earnings(payment, record).bonus_cents for record in offered)
 

@@ -11,14 +11,17 @@ from sqlalchemy import Connection, select
 
 from server.refusal import Refusal
 from server.site import Site
-from study.settings.recruitment import Payment
+from study.settings.recruitment import LaterPayment, Payment
 from study.storage.tables import identities
 
 
 def offer_version(site: Site) -> str:
     """Name the consent text and the pay that a new visitor is shown."""
     payment = site.study.settings.payment
-    amounts = payment.base_cents, payment.max_bonus_cents, int(payment.pay_withdrawn)
+    amounts = [payment.base_cents, payment.max_bonus_cents, int(payment.pay_withdrawn)]
+    for session in _with_pay_set(payment):
+        later = payment.of_session(session)
+        amounts += [session, later.base_cents, later.max_bonus_cents]
     return _sealed(site, ".".join([site.consent_version, *map(str, amounts)]))
 
 
@@ -29,9 +32,13 @@ def read_offer(site: Site, version: str) -> tuple[str, Payment]:
         return consent, payment
     if version != _sealed(site, version.rpartition(".")[0]):
         raise Refusal(HTTPStatus.CONFLICT, "refusals.consent_changed")
-    base, bonus, part = map(int, rest[:-1])
+    base, bonus, part, *later = map(int, rest[:-1])
     offered = {"base": base / 100, "max_bonus": bonus / 100, "pay_withdrawn": bool(part)}
-    return consent, payment.model_copy(update=offered)
+    sessions = {
+        session: {"base": cents / 100, "max_bonus": most / 100}
+        for session, cents, most in zip(later[::3], later[1::3], later[2::3], strict=True)
+    }
+    return consent, stored_promise(payment, offered | {"sessions": sessions})
 
 
 def promised_to(db: Connection, payment: Payment, participant: str | None) -> Payment:
@@ -41,8 +48,18 @@ def promised_to(db: Connection, payment: Payment, participant: str | None) -> Pa
 
 
 def stored_promise(payment: Payment, stored: dict[str, Any] | None) -> Payment:
-    """Release 0.1.0 stored no promise, so its participants are paid by the study file."""
-    return payment.model_copy(update=stored)
+    """The study file stands in where nothing was promised, as under release 0.1.0."""
+    sessions = dict(payment.sessions)
+    for number, offered in (stored or {}).get("sessions", {}).items():
+        if offered["base"] is not None:
+            amounts = {key: offered[key] for key in ("base", "max_bonus")}
+            in_file = sessions.get(int(number), LaterPayment())
+            sessions[int(number)] = in_file.model_copy(update=amounts)
+    return payment.model_copy(update=(stored or {}) | {"sessions": sessions})
+
+
+def _with_pay_set(payment: Payment) -> list[int]:
+    return [session for session, later in payment.sessions.items() if later.base is not None]
 
 
 def _sealed(site: Site, offer: str) -> str:

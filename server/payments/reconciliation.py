@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, insert
 from server.keys import digest
 from server.participants.links import VALID_ID, Recruiter
 from server.participants.people import Person
-from server.payments.earnings import PAYEES
+from server.payments.earnings import payees
 from server.payments.home import may_lack_answers
 from study.folder import Study
 from study.settings import Settings
@@ -75,7 +75,7 @@ class Case:
 
     submission: Submission
     record: Person | None
-    """A row of `PAYEES`, or None if they never consented here."""
+    """A row of `payees`, or None if they never consented here."""
     elsewhere: bool = False
     """They took part under another listing, so this one owes them nothing."""
     claimed: Outcome | None = None
@@ -153,7 +153,7 @@ def reconcile(
     db: Connection, settings: Settings, shown: Sequence[Submission], listing: str = ""
 ) -> list[Case]:
     """Match the submissions of one listing with people. An export does not name its `listing`."""
-    records = db.execute(PAYEES.where(identities.c.recruiter == Recruiter.PROLIFIC)).all()
+    records = db.execute(payees().where(identities.c.recruiter == Recruiter.PROLIFIC)).all()
     people = {record.recruiter_id.lower(): record for record in records}
     standing = {s.prolific_id.lower(): s for s in _weakest_first(shown, records) if s.prolific_id}
     sessions = {digest(submission.id) for submission in shown}

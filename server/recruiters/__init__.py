@@ -13,15 +13,19 @@ PARAMETERS = {
 
 
 def hand_in(
-    outcome: Outcome, recruitment: Recruitment, recruiter: str, recruiter_id: str = ""
+    outcome: Outcome,
+    recruitment: Recruitment,
+    recruiter: str,
+    recruiter_id: str = "",
+    session: int = 1,
 ) -> HandIn:
     match recruiter:
         case "prolific":
-            return prolific.hand_in(recruitment.prolific, outcome)
+            return prolific.hand_in(recruitment.prolific, outcome, session)
         case "connect":
-            return connect.hand_in(recruitment.connect, outcome)
+            return connect.hand_in(recruitment.connect, outcome, session)
         case "sona":
-            return sona.hand_in(recruitment.sona, outcome, recruiter_id)
+            return sona.hand_in(recruitment.sona, outcome, session, recruiter_id)
         case "plain" | "label":
-            return plain.hand_in(recruitment.plain, outcome)
+            return plain.hand_in(recruitment.plain, outcome, session)
     return HandIn()  # a preview or a rehearsal

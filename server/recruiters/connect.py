@@ -6,7 +6,8 @@ from study.settings.recruitment import Connect, Outcome
 PARAMETERS = LinkParameters("participantId", session="assignmentId", listing="projectId")
 
 
-def hand_in(table: Connect | None, outcome: Outcome) -> HandIn:
+def hand_in(connect: Connect | None, outcome: Outcome, session: int) -> HandIn:
+    table = connect.of_session(session) if connect else None
     completed = outcome is Outcome.COMPLETED
     if table and table.redirect and completed:
         return HandIn(redirect=table.redirect)

@@ -24,3 +24,5 @@ class HandIn:
     """They hold a place at the recruiter that will not be paid, and should give it back."""
     grants_credit: bool = False
     """They are credited only if their browser follows `redirect`."""
+    credit_by_hand: bool = False
+    """The researcher must credit them."""

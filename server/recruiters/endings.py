@@ -1,39 +1,41 @@
 """The wording of a visit's ending. `hand_in` and `earnings` decide its code and pay."""
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from server.api.messages import Ending
 from server.participants.links import Recruiter
 from server.participants.people import Person
-from server.payments.earnings import earnings_of
+from server.payments.earnings import earnings, pay_record
 from server.recruiters import hand_in
 from server.recruiters.contract import HandIn
 from server.site import Site
 from study.settings.recruitment import Outcome
-from study.storage.tables import Status, identities
+from study.storage.tables import Status
 
 
-def visitor_ending(site: Site, outcome: Outcome, recruiter: str) -> Ending:
-    """For somebody who never enrolled."""
-    handed = hand_in(outcome, site.study.settings.recruitment, recruiter)
+def visitor_ending(site: Site, outcome: Outcome, recruiter: str, session: int = 1) -> Ending:
+    """For somebody who never enrolled, or who cannot begin a later session."""
+    handed = hand_in(outcome, site.study.settings.recruitment, recruiter, session=session)
     message = " ".join(map(site.words.say, [f"outcomes.{outcome}", *_what_to_do(handed)]))
     return Ending(outcome=outcome, message=message, code=handed.code, redirect=handed.redirect)
 
 
-def participant_ending(db: Connection, site: Site, person: Person) -> Ending:
+def participant_ending(db: Connection, site: Site, person: Person, session: int = 1) -> Ending:
     """Somebody who withdraws after finishing, or after failing the check, keeps that code."""
     settings = site.study.settings
-    known = db.execute(select(identities).where(identities.c.participant == person.id)).one()
-    earned = earnings_of(db, settings.payment, person.id)
+    known = pay_record(db, person.id, session)
+    earned = earnings(settings.payment, known)
     assert earned.outcome, "only somebody whose part is over has an ending"
-    handed = hand_in(earned.outcome, settings.recruitment, known.recruiter, known.recruiter_id)
+    handed = hand_in(
+        earned.outcome, settings.recruitment, known.recruiter, known.recruiter_id, session
+    )
     finished, withdrew = earned.outcome is Outcome.COMPLETED, person.status == Status.WITHDRAWN
     outcome = Outcome.WITHDRAWN if withdrew else earned.outcome
 
     keys = [f"outcomes.{outcome}"]
-    if withdrew and finished:
+    if withdrew and (finished or session > 1):
         keys.append("ending.keeps_pay")
-    if earned.outcome is Outcome.WITHDRAWN and not earned.bonus_cents:
+    elif earned.outcome is Outcome.WITHDRAWN and not earned.bonus_cents:
         keys.append("ending.no_pay")
     keys += _what_to_do(handed)
     if known.recruiter == Recruiter.PLAIN and (finished or earned.bonus_cents):
@@ -45,11 +47,15 @@ def participant_ending(db: Connection, site: Site, person: Person) -> Ending:
         code=handed.code,
         redirect=handed.redirect,
         finished=finished,
-        found=round((earned.hit_rate or 0) * person.trial_count) if scored else None,
+        found=round((earned.hit_rate or 0) * known.trial_count) if scored else None,
         bonus_cents=earned.bonus_cents,
     )
 
 
 def _what_to_do(handed: HandIn) -> list[str]:
-    steps = {"ending.must_return": handed.must_return, "ending.credit": handed.grants_credit}
+    steps = {
+        "ending.must_return": handed.must_return,
+        "ending.credit": handed.grants_credit,
+        "ending.credit_by_hand": handed.credit_by_hand,
+    }
     return [key for key, needed in steps.items() if needed]

@@ -6,7 +6,8 @@ from study.settings.recruitment import Outcome, Plain
 PARAMETERS = LinkParameters("participant")
 
 
-def hand_in(table: Plain | None, outcome: Outcome) -> HandIn:
+def hand_in(plain: Plain | None, outcome: Outcome, session: int) -> HandIn:
+    table = plain.of_session(session) if plain else None
     if table and table.redirect and outcome is Outcome.COMPLETED:
         return HandIn(redirect=table.redirect)
     return HandIn(table.code(outcome) if table else None)

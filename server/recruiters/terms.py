@@ -42,9 +42,13 @@ def serving_problem(site: Site, link: str) -> str | None:
 def _sealed_terms(site: Site) -> str:
     """A digest of what participants are promised. It is sealed, as a short code can be guessed."""
     served = site.study.settings.model_dump(mode="json", include=SERVED_SETTINGS)
-    del served["payment"]["minutes"]
+    del served["payment"]["return_rate"]
+    if not served["payment"]["sessions"]:  # otherwise the consent page gives each session's time
+        del served["payment"]["minutes"]
     if table := served["recruitment"]["prolific"]:  # leave out what only the commands read
         del table["budget"], table["description"], table["project"]
+        for later in table["sessions"].values():
+            del later["description"], later["study_id"], later["group_id"]
         if not table["signed_links"]:
             del table["address"], table["study_id"]
     texts = site.consent_version, site.debrief_html, site.words.texts, site.words.translations

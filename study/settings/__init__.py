@@ -68,6 +68,9 @@ class Settings(Section):
             name = tables[name].kind
         return tables, name
 
+    def advertised_minutes(self, session: int = 1) -> int:
+        return self.payment.of_session(session).minutes or self.design.minutes_in(session)
+
     @property
     def hypotheses(self) -> list[Hypothesis]:
         """Those about accuracy that the design can test."""

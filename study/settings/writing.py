@@ -15,14 +15,22 @@ from study.settings.section import Section
 WIDTH = 100
 SPELLED_OUT = {"", "design", "analysis", "recruitment", "payment", "exclusions"}
 """Tables written in full, so that a study keeps them even if a later release's defaults differ."""
+FOR_LATER_SESSIONS = {"sessions", "return_rate"}
+"""Settings that the file of a study with one session does not mention."""
 
 
 def commented_toml(settings: Settings) -> str:
-    return "\n".join(_table(settings, Settings(), name="", in_use=True)).strip() + "\n"
+    unneeded = set() if len(settings.design.sessions) > 1 else FOR_LATER_SESSIONS
+    return "\n".join(_table(settings, Settings(), "", True, unneeded)).strip() + "\n"
 
 
 def _table(
-    section: Section, default: Section | None, name: str, in_use: bool, explained: bool = True
+    section: Section,
+    default: Section | None,
+    name: str,
+    in_use: bool,
+    unneeded: set[str],
+    explained: bool = True,
 ) -> Iterator[str]:
     """A value that is the `default` table's own is commented out."""
     yield from ["", ""] if explained else [""]
@@ -34,17 +42,20 @@ def _table(
         field = type(section).model_fields.get(key, FieldInfo())  # a learner's parameters have none
         held, usual = getattr(section, key), getattr(default, key, None)
         child, inner = section_in(field.annotation), f"{name}.{key}".lstrip(".")
+        if key in unneeded and held == field.default:
+            continue
         if child and isinstance(held, dict):
             tables += [] if held else ["", "", *_comment(field.description)]
             for number, (label, entry) in enumerate(held.items()):
                 own = entry != usual.get(label) if usual else True
-                tables += _table(entry, None, f"{inner}.{_key(label)}", own, explained=number == 0)
+                heading = f"{inner}.{_key(str(label))}"
+                tables += _table(entry, None, heading, own, unneeded, explained=number == 0)
         elif child and (held is None or isinstance(held, Section)):
-            tables += _table(held or child(), usual, inner, held is not None)
+            tables += _table(held or child(), usual, inner, held is not None, unneeded)
         elif child and usual == ():  # as [[tables]], to which a user can append one more
             tables += [] if held else ["", *_comment(field.description)]
             for number, entry in enumerate(held):
-                tables += _table(entry, None, f"[{inner}]", True, explained=number == 0)
+                tables += _table(entry, None, f"[{inner}]", True, unneeded, explained=number == 0)
         elif explained or value is not None:
             yield from ["", *_comment(field.description)] if explained else []
             line = f"{_key(key)} = {'' if value is None else _value(value)}".strip()

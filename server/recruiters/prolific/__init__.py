@@ -16,9 +16,9 @@ MAX_BONUSES = 200
 """In one bulk payment, through the form or the API."""
 
 
-def hand_in(table: Prolific | None, outcome: Outcome) -> HandIn:
+def hand_in(table: Prolific | None, outcome: Outcome, session: int) -> HandIn:
     """Whatever its code, a submission that is neither returned nor reviewed is paid in the end."""
-    code = table.code(outcome) if table else None
+    code = table.of_session(session).code(outcome) if table else None
     redirect = f"{COMPLETION_PAGE}?{urlencode({'cc': code})}" if code else None
     return HandIn(code, redirect, must_return=outcome is not Outcome.COMPLETED)
 

@@ -12,8 +12,8 @@ import tomlkit
 from tomlkit.items import AbstractTable
 
 from server.keys import Keys
+from server.participants.sessions import hours_before
 from server.payments.checks import UNPAID, code_problems, pay_problems
-from server.payments.costs import advertised_minutes
 from server.payments.earnings import money_text
 from server.recruiters.prolific import LINK_QUERY, PARAMETERS
 from server.recruiters.prolific.api import Cost, Listing, NotDone, ProlificApi, ProlificError
@@ -65,7 +65,7 @@ def draft(study: Study, api: ProlificApi, places: int) -> tuple[Study, Listing]:
             f"Prolific's study {table.study_id} is already published. `curriculab prolific top-up`"
             f" adds places. To draft another, delete study_id from {SETTINGS_FILE}."
         )
-    missing = [o for o in Outcome if PLACEHOLDER in (table.code(o) or PLACEHOLDER).upper()]
+    missing = [o for o in table.outcomes if PLACEHOLDER in (table.code(o) or PLACEHOLDER).upper()]
     study = _write(study, {outcome.value: _new_code() for outcome in missing})
     if problems := [*code_problems(study), *pay_problems(study)]:
         raise UserError("\n".join(problems))
@@ -128,13 +128,13 @@ def _fields(study: Study, places: int) -> dict[str, Any]:
     ]
     paragraphs = filter(str.strip, (table.description or _advert(settings, words)).splitlines())
     return {
-        "name": words.translate(settings.title),
+        "name": _title(settings, words, 1),
         "description": "".join(f"<p>{html.escape(text, quote=False)}</p>" for text in paragraphs),
         "external_study_url": f"{str(table.address).rstrip('/')}/?{LINK_QUERY}",
         "prolific_id_option": "url_parameters",
         "total_available_places": places,
         "reward": settings.payment.base_cents,
-        "estimated_completion_time": advertised_minutes(settings),
+        "estimated_completion_time": settings.advertised_minutes(),
         "device_compatibility": ["desktop", *small_enough],
         "completion_codes": _completion_codes(table, words),
     } | ({"is_external_study_url_secure": True} if table.signed_links else {})
@@ -151,11 +151,28 @@ def _completion_codes(table: Prolific, words: Words) -> list[dict[str, Any]]:
     return [{"code": code, **rest} for code, rest in codes.items()]
 
 
-def _advert(settings: Settings, words: Words) -> str:
+def _title(settings: Settings, words: Words, session: int) -> str:
+    title = words.translate(settings.title)
+    return title if session == 1 else words.say("prolific.later_title", title=title, part=session)
+
+
+def _advert(settings: Settings, words: Words, session: int = 1) -> str:
+    """A later session's names no bonus, as each person has been promised their own."""
+    if session > 1:
+        minutes = settings.advertised_minutes(session)
+        return words.say("prolific.later_advert", part=session, minutes=minutes)
     payment = settings.payment
     most = money_text(payment.max_bonus_cents, payment.currency)
     bonus = words.say("prolific.advert_bonus", amount=most) if payment.max_bonus else ""
-    return words.say("prolific.advert", minutes=advertised_minutes(settings)) + f"\n{bonus}"
+    lines = [words.say("prolific.advert", minutes=settings.advertised_minutes()), bonus]
+    if later := settings.design.sessions[1:]:
+        lines.append(words.say("prolific.advert_parts", parts=later[-1]))
+    for part in later:
+        least, longest = (f"{hours:g}" for hours in hours_before(settings.design, part))
+        amount = money_text(payment.of_session(part).base_cents, payment.currency)
+        facts = {"part": part, "minutes": settings.advertised_minutes(part), "amount": amount}
+        lines.append(words.say("prolific.advert_part", least=least, most=longest, **facts))
+    return "\n".join(lines)
 
 
 def _advertised_bonus(study: Study, listing: Listing) -> float:

@@ -72,16 +72,17 @@ class PayStage(StrEnum):
 
 
 class EarlyExitRecord(Record, table=True):
-    """What the pay of somebody who withdrew before finishing depends on. It outlives their data."""
+    """What the pay of somebody who withdrew during a session depends on. It outlives their data."""
 
     __tablename__ = "early_exits"
 
     participant: str = Field(primary_key=True, foreign_key="participants.id", ondelete="CASCADE")
+    session: int = Field(default=1, primary_key=True)
     outcome: str
     """`failed_check` if they had already failed it, or else `withdrawn`."""
     share_answered: float = Field(sa_type=Double)
     share_hit: float = Field(sa_type=Double)
-    """Both are shares of the whole schedule."""
+    """Both are shares of that session's trials."""
 
 
 class SubmissionRecord(Record, table=True):
@@ -90,6 +91,7 @@ class SubmissionRecord(Record, table=True):
     __tablename__ = "submissions"
 
     participant: str = Field(primary_key=True, foreign_key="participants.id", ondelete="CASCADE")
+    session: int = Field(default=1, primary_key=True)
     id: str
     """A digest of Prolific's id, which would open the run. Empty if an export did not give it."""
     status: str
