@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis.agreement import error_consistency
 from analysis.contrasts import differences, effects, interactions
-from analysis.inference import ALPHA, DIFFERENCE, accuracy_interval, welch
+from analysis.inference import ALPHA, DIFFERENCE, accuracy_interval, unseen_margin, welch
 from analysis.strategies import strategies
 from analysis.verdicts import CLEAR
 from tests.analysis.planted import (
@@ -89,7 +89,8 @@ def main(studies: int = 1000) -> None:
 
     print(f"The same null cases in smaller groups, in {20 * studies} studies each:")
     for sizes in (5, 5), (10, 10), (20, 20), (5, 30):
-        p = [welch(accuracies(name, rng, sizes, 20 * studies), DIFFERENCE)[3] for name in NULLS]
+        cases = (accuracies(name, rng, sizes, 20 * studies) for name in NULLS)
+        p = [welch(groups, DIFFERENCE, unseen_margin(groups))[3] for groups in cases]
         print(f"  {sizes}: " + ", ".join(f"{np.mean(each < ALPHA):.1%}" for each in p))
     rare_generalisers(20 * studies)
 
