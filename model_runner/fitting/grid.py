@@ -16,8 +16,8 @@ Point = tuple[int, ...]
 
 STARTING_POINTS = 128
 
-RACE = ((2, 3),)
-"""A race's early rounds: the draws so far, and how many points each fold keeps afterwards."""
+FIRST_DRAWS, LEADING_SHARE, FEWEST_LEADERS = 2, 0.15, 3
+"""A race tries every point on a few draws. Each fold's leaders then get all the others."""
 
 
 class Round(NamedTuple):
@@ -26,6 +26,7 @@ class Round(NamedTuple):
     first_draw: int
     draws: int
     kept: int = 1
+    """How many points each fold keeps afterwards."""
 
 
 class Grid:
@@ -44,13 +45,13 @@ class Grid:
 
         first = 0 if own_draw else 1
         total = max(1, learner.draws - first)
-        self.races = learner.races and math.prod(self.sizes) <= STARTING_POINTS
-        ends = [
-            *((draws, kept) for draws, kept in RACE if self.races and draws < total),
-            (total, 1),
-        ]
-        starts = [0, *(draws for draws, _ in ends)]
-        self.rounds = [Round(first + a, b - a, kept) for a, (b, kept) in zip(starts, ends)]  # noqa: B905
+        whole_grid = math.prod(self.sizes) <= STARTING_POINTS
+        self.races = learner.races and whole_grid and total > FIRST_DRAWS
+        self.rounds = [Round(first, total)]
+        if self.races:
+            leaders = max(FEWEST_LEADERS, round(LEADING_SHARE * len(self.start)))
+            rest = Round(first + FIRST_DRAWS, total - FIRST_DRAWS)
+            self.rounds = [Round(first, FIRST_DRAWS, leaders), rest]
 
     def values(self, point: Point) -> dict[str, float]:
         return {name: self.axes[name][at] for name, at in zip(self.axes, point, strict=True)}
