@@ -63,6 +63,8 @@ def check_can_be_fitted(runner: Runner, scripts: Iterable[Script]) -> None:
         return learner.parameter_values() | free
 
     for name, parameter in learner.free_parameters().items():
+        if all(name in learner.idle_parameters(each) for each in scripts):
+            continue
         tried = [at(0.5) | {name: value} for value in parameter.ends_and_middle()]
         swept = (runner.probabilities([Case(s, values) for values in tried]) for s in scripts)
         if len(parameter.searched()) > 1 and all(_close(rows, rows[0]) for rows in swept):

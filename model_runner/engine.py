@@ -6,9 +6,11 @@ It knows no database. A workflow says what is still to do, and where each result
 import json
 import logging
 import math
+import pickle
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from numbers import Real
 from pathlib import Path
@@ -20,7 +22,14 @@ from model_runner.identity import identity_of
 from model_runner.jobs import Pool, Slurm
 from model_runner.learner import Answer, Case, Learner, OnlineLearner, Options, Script
 from model_runner.probabilities import as_probabilities, check_range
-from model_runner.user_code import fault, is_built_in, load_class, loaded_kinds, reporting_errors
+from model_runner.user_code import (
+    copied_from_memory,
+    fault,
+    is_built_in,
+    load_class,
+    loaded_kinds,
+    reporting_errors,
+)
 from study.errors import UserError
 from study.files import replacing
 from study.fingerprint import fingerprint
@@ -89,23 +98,27 @@ class Runner:
     def __reduce__(self) -> tuple[Any, ...]:
         """A learner travels to another process as its class and options, never as its weights."""
         learner = self.learner
-        kind = None if learner.name in loaded_kinds else type(learner)
-        return _in_worker, (kind, learner.name, learner.options, self.identity)
+        return _in_worker, (self._copy, learner.name, learner.options, self.identity)
+
+    @cached_property
+    def _copy(self) -> bytes | None:
+        """The learner's class, unless a worker can load it by its name."""
+        return None if self.learner.name in loaded_kinds else copied_from_memory(type(self.learner))
 
 
 _built: dict[str, Runner] = {}
 """A worker keeps its learners from job to job, so that a model is loaded only once."""
 
 
-def _in_worker(
-    kind: type[Learner] | None, name: str, options: Options, identity: dict[str, Any]
-) -> Runner:
+def _in_worker(copy: bytes | None, name: str, options: Options, identity: dict[str, Any]) -> Runner:
     if (key := fingerprint([name, options.label, identity])) not in _built:
-        kind = kind or load_class(name, options.folder)
+        kind = pickle.loads(copy) if copy else load_class(name, options.folder)
         with reporting_errors(kind):
             runner = Runner(kind(name, options))
-        # A class that was copied from memory is the same class, though its hash may differ.
-        if runner.identity | {"class": None} != identity | {"class": None}:
+        # A hash of a class in memory differs between processes, and a copy has no files.
+        copied = copy and not kind.__module__.startswith("model_runner.")
+        ignored = dict.fromkeys(["class", "source"] if copied else ["class"])
+        if runner.identity | ignored != identity | ignored:
             raise UserError(
                 f"{runner.learner.label} is not the same model in a job as where the command was"
                 " started. Give every machine the same files and CURRICULAB_CACHE, and try again."

@@ -31,11 +31,13 @@ from study.model_files import code_hash, with_imports
 CODE_KEYS = ("source", "class", "code")
 """The parts of an identity that hash code: a user's files, a class in memory, and our own."""
 
+_SPEED_ONLY = ("batch_size", "fitted_together", "workers")
+
 _ROOT = Path(__file__).parents[1]
 
 
 def identity_of(learner: Learner) -> dict[str, Any]:
-    kind = type(learner)
+    kind, attributes = type(learner), learner.options.attributes
     in_memory = not kind.__module__.startswith((FILE_MODULE, "model_runner."))
     packages = {c.__module__.rpartition(".")[0] for c in kind.__mro__ if is_built_in(c)}
     ours = [f"{package.replace('.', '/')}/*.py" for package in packages - {"model_runner"}]
@@ -43,7 +45,7 @@ def identity_of(learner: Learner) -> dict[str, Any]:
         added = {
             "kind": learner.name if learner.label != learner.name else None,
             "parameters": learner.parameter_values(),
-            "attributes": learner.options.attributes,
+            "attributes": {k: v for k, v in attributes.items() if k not in _SPEED_ONLY},
             "source": _source_hashes(learner),
             "class": _class_hash(kind) if in_memory else None,
             "code": our_code("model_runner/learner.py", "model_runner/probabilities.py", *ours),

@@ -98,7 +98,8 @@ class Local:
                     finished = wait(running, STEPS_CHECK_SECONDS, FIRST_COMPLETED).done
                     while not counts.empty():
                         steps(counts.get())
-                    for future in finished:
+                    # A failed job comes last, so that those that ended with it are kept.
+                    for future in sorted(finished, key=lambda each: bool(each.exception())):
                         done(running.pop(future), future.result())
             except BrokenProcessPool:
                 raise UserError(

@@ -181,9 +181,9 @@ class Learner(ABC):
     def check(self, scripts: Iterable[Script]) -> None:  # noqa: B027
         """Raise `UserError` now if any of these scripts is bound to fail later."""
 
-    def would_pay_again(self, script: Script) -> bool:
-        """For a script that it has answered: whether it has lost replies that cost money."""
-        return False
+    def lost_replies(self, scripts: Iterable[Script]) -> int:
+        """Of a run's scripts, oldest first: how many at the start it would pay for again."""
+        return 0
 
     def dry_run(self, scripts: Iterable[Script]) -> str:
         """Say what answering these scripts would involve, without doing it."""

@@ -26,6 +26,7 @@ class Parameter:
     """With False, the study file can set it, but `fit` and `recover` leave it at that value."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "grid", tuple(map(float, self.grid)))  # it may be an array
         if not -np.inf < self.low < self.high < np.inf:
             raise ValueError("low and high should be finite, with low below high")
         if not all(self.low <= value <= self.high for value in (self.default, *self.grid)):
@@ -42,7 +43,7 @@ class Parameter:
     def searched(self) -> list[float]:
         """The values that `fit` chooses among, in rising order."""
         evenly = map(self.at, np.linspace(0, 1, GRID_POINTS))
-        return sorted(set(map(float, self.grid or evenly)))
+        return sorted(set(self.grid or evenly))
 
     def ends_and_middle(self) -> list[float]:
         searched = self.searched()

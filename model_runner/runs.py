@@ -164,8 +164,10 @@ def carry_on(engine: Engine, earlier: Run, run: Run) -> None:
 
 
 def yoked(engine: Engine, run: Run) -> list[str]:
+    """The participants of a run, in the order in which they were added."""
     with snapshot(engine) as db:
-        return list(db.scalars(_finishers().join(yokings).filter_by(run=_run_id(db, run))))
+        query = select(yokings.c.participant).filter_by(run=_run_id(db, run))
+        return list(db.scalars(query.order_by(yokings.c.finished_at)))
 
 
 def load(engine: Engine, ids: Sequence[str], with_clicks: bool = False) -> Iterator[Participant]:

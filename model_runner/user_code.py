@@ -4,7 +4,7 @@ import inspect
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from difflib import get_close_matches
 from importlib import import_module, invalidate_caches
@@ -13,9 +13,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from study.errors import UserError
 from study.fingerprint import fingerprint
-from study.model_files import OUR_PACKAGES, code_hash, with_imports
+from study.model_files import OUR_PACKAGES, code_hash, source_files, with_imports
 
 _BUILT_IN = ("model_runner.learner.", "model_runner.network.", "model_runner.language.")
 FILE_MODULE = "_curriculab_model_"
@@ -24,6 +26,12 @@ _INSTALLED = {"site-packages", "dist-packages"}
 
 loaded_kinds: dict[str, str] = {}
 """What `load_class` was asked for, and the module in which it found each."""
+
+_imported: dict[str, dict[Path, str]] = {}
+"""For each module that `load_class` imported, the hashes that its files had then."""
+
+_folders: list[str] = []
+"""The folders of users' models that were added to `sys.path`, the latest first."""
 
 
 def is_built_in(kind: type) -> bool:
@@ -70,11 +78,7 @@ def _load_file(path: Path) -> ModuleType:
     files = with_imports(path, path.parent)
     name = FILE_MODULE + fingerprint([str(path), sorted(map(code_hash, files))])
     if name not in sys.modules:
-        for helper in files - {path}:  # they may have been edited too
-            parts = helper.with_suffix("").parts[len(path.parent.parts) :]
-            imported = ".".join(parts).removesuffix(".__init__")
-            if getattr(sys.modules.get(imported), "__file__", None) == str(helper):
-                del sys.modules[imported]
+        _forget(files - {path})
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
@@ -91,14 +95,45 @@ def _load_module(name: str, folder: Path) -> ModuleType:
     package = name.partition(".")[0]
     if find_spec(package) is None:
         raise UserError(f"There is no package named {package}. For a file, write FILE.py:Class.")
+    hashes = {file: code_hash(file) for file in source_files(f"{name}:", folder)}
+    if _imported.get(name, hashes) != hashes:
+        _forget(hashes)
+    _imported[name] = hashes
     with _blaming(name):
         return import_module(name)
 
 
+def _forget(files: Iterable[Path]) -> None:
+    """Have these imported anew. Python may hold an older version, or another study's namesake."""
+    for file in files:
+        parts = (file.parent if file.stem == "__init__" else file.with_suffix("")).parts
+        for name in (".".join(parts[start:]) for start in range(len(parts))):
+            if is_users(getattr(sys.modules.get(name), "__file__", None)):
+                del sys.modules[name]
+
+
 def _allow_imports_from(folder: Path) -> None:
-    """The folder comes last, so that a user's analysis.py can hide nothing that is installed."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    """It goes after all that is installed, so as to hide nothing, and before other studies'."""
+    if (added := str(folder)) in _folders or added not in sys.path:
+        _folders[:] = [added, *(each for each in _folders if each != added and each in sys.path)]
+        sys.path[:] = [each for each in sys.path if each not in _folders] + _folders
+
+
+def copied_from_memory(kind: type) -> bytes:
+    """A pickle of a class with the user's code that it uses, whose files may have changed since."""
+    own = [
+        module
+        for name, module in [*sys.modules.items()]
+        if type(module) is ModuleType and module.__name__ == name
+        if is_users(file := vars(module).get("__file__")) and str(file).endswith(".py")
+    ]
+    for module in own:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(kind))
+    finally:
+        for module in own:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
 def place_of(code: Any) -> str:

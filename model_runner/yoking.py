@@ -96,12 +96,12 @@ class _OtherAnswers(Exception):
 def _repeats(sample: runs.Sample, earlier: Run, runner: Runner, work: Work, jobs: Jobs) -> bool:
     """Whether today's code gives everybody in an earlier run the answers that are stored."""
     ids, job = runs.yoked(sample.engine, earlier), partial(work, runner)
-    if any(map(runner.learner.would_pay_again, runs.load_scripts(sample.engine, ids[:1]))):
+    if lost := runner.learner.lost_replies(scripts_of(runs.load(sample.engine, ids))):
         logging.getLogger(__name__).warning(
-            f"The cache no longer holds the replies of {earlier.name}, so its run carries on"
-            " without being checked against this version of curriculab."
+            f"The cache no longer holds the replies of {earlier.name} for {lost} of its"
+            f" {len(ids)} participants, so theirs are not checked against the new code."
         )
-        return True
+        ids = ids[lost:]
 
     def compare(person: Participant, yoking: Yoking) -> None:
         if not runs.is_stored(sample.engine, earlier, person.script, yoking):

@@ -28,14 +28,18 @@ def model_files(study: Study) -> dict[str, Path]:
     found = {f for table in study.settings.learners.values() for f in _files_of(table.kind, folder)}
     with snapshot(study.engine) as db:
         for identity in db.scalars(select(runs.c.identity)):
-            for file in filter(Path.is_file, map(folder.joinpath, _source_files(identity))):
+            for file in filter(Path.is_file, map(folder.joinpath, _hashed_files(identity))):
                 found |= with_imports(file, folder)
     return {_name_in_backup(path, folder): path for path in sorted(found)}
 
 
+def source_files(kind: str, folder: Path) -> set[Path]:
+    """The code that `kind` names, wherever it lives. A built-in model has none."""
+    return _files_of(kind, folder.resolve()) or _installed_files(kind.rpartition(":")[0])
+
+
 def source_hash(kind: str, folder: Path) -> str | None:
-    """One hash of the code that `kind` names, wherever it lives. None for a built-in model."""
-    files = _files_of(kind, folder.resolve()) or _installed_files(kind.rpartition(":")[0])
+    files = source_files(kind, folder)
     return fingerprint(sorted(map(code_hash, files))) if files else None
 
 
@@ -115,7 +119,7 @@ def _module_files(module: str, root: Path) -> list[Path]:
     return [file for file in files if file.is_file()]
 
 
-def _source_files(identity: dict[str, Any]) -> list[str]:
+def _hashed_files(identity: dict[str, Any]) -> list[str]:
     """An older learner's identity may use the key `source` for something else."""
     source = identity.get("source")
     return [name for name in source if name.endswith(".py")] if isinstance(source, dict) else []

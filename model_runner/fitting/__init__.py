@@ -26,7 +26,12 @@ from study.task.likelihood import SCATTERS
 CLUSTER_JOB = 8
 """Participants in a SLURM job. It is fewer than for yoking, as each takes many passes."""
 
-CODE = ("model_runner/fitting/*.py", "study/task/folds.py", "study/task/likelihood.py")
+CODE = (
+    "model_runner/fitting/*.py",
+    "model_runner/parameters.py",
+    "study/task/folds.py",
+    "study/task/likelihood.py",
+)
 
 
 def fit(

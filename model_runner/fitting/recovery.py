@@ -16,6 +16,7 @@ from model_runner.engine import Jobs, Part, Runner, Tables
 from model_runner.fitting import default_pool, fitted_run
 from model_runner.fitting.grid import Grid
 from model_runner.fitting.search import fit_clicks
+from model_runner.identity import our_code
 from model_runner.jobs import Pool
 from model_runner.learner import Case, Learner
 from model_runner.probabilities import seeded
@@ -49,7 +50,7 @@ def simulate_and_fit(
     for runner in runners:
         check(runner, (each.script for each in islice(draw_participants(design), participants)))
         check_can_be_fitted(runner, (each.script for each in draw_participants(design)))
-    inputs = fingerprint([design.hashable(), models])
+    inputs = fingerprint([design.hashable(), models, our_code("model_runner/simulation.py")])
     parts = [
         Part(cache, f"schedule-{number}", inputs, partial(_recover, runners, design, number))
         for number in range(participants)

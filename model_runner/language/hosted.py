@@ -106,8 +106,14 @@ class HostedModel(Learner):
         if self.settings.stop_if_unreadable:
             self._check_readable(requests)
 
-    def would_pay_again(self, script: Script) -> bool:
-        return not self.endpoint.served_model() and bool(self._uncached(script))
+    def lost_replies(self, scripts: Iterable[Script]) -> int:
+        """A lost cache takes the oldest replies. If a kept one has none, the prompts are new."""
+        lost = 0
+        for script in scripts:
+            if not self._uncached(script):
+                return lost
+            lost += 1
+        return 0 if self.endpoint.served_model() else lost
 
     def dry_run(self, scripts: Iterable[Script]) -> str:
         seen: set[str] = set()

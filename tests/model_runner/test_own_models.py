@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ from study.storage import tables
 from study.storage.database import snapshot, transaction
 from tests.model_runner.language.stand_ins import StandIn, completion
 from tests.model_runner.own_model import LOOKUP, MEMORISER, TABLE
-from tests.studies import add_participant
+from tests.studies import add_participant, new_study
 
 
 @pytest.fixture(autouse=True)
@@ -106,6 +107,44 @@ def test_a_model_can_live_in_a_package(study):
     (package / "__init__.py").write_text("from .memory import Lookup")
     yoke(study, load(study, name="my_lab:Lookup", file="my_lab/memory.py"))
     assert set(model_files(study)) == {"my_lab/__init__.py", "my_lab/memory.py"}
+
+
+HELPED = "import certainty\n" + edited("self.recall", "(self.recall * certainty.SURE)")
+
+
+def chances(study, run=1):
+    return [row.probabilities for row in rows(study, tables.model_answers) if row.run == run]
+
+
+@pytest.fixture
+def own_modules():
+    yield
+    for name in "certainty", "helped":
+        sys.modules.pop(name, None)
+
+
+@pytest.mark.parametrize("name", ["helped.py:Lookup", "helped:Lookup"])
+def test_a_name_gives_the_code_that_its_studys_files_hold_now(study, tmp_path, name, own_modules):
+    def run(where, sure):
+        (where.folder / "certainty.py").write_text(f"SURE = {sure}")
+        yoke(where, load(where, HELPED, name, file="helped.py"))
+        return max(np.frombuffer(b"".join(chances(where, len(rows(where, tables.runs)))), "<f4"))
+
+    add_participant(other := new_study(tmp_path / "other"))
+    surest = [run(study, "1"), run(study, "0.5"), run(other, "0.25")]
+    assert surest == pytest.approx([0.04 + 0.96 * 0.9 * sure for sure in (1, 0.5, 0.25)])
+
+
+def test_workers_run_an_imported_class_as_it_is_in_memory(study, own_modules):
+    (study.folder / "certainty.py").write_text("SURE = 1")
+    (study.folder / "helped.py").write_text(HELPED)
+    sys.path.append(str(study.folder))
+    learner = load_learner(import_module("helped").Lookup, Options())
+    (study.folder / "certainty.py").write_text("SURE = 0.5")
+    learner.batch_size = 1
+    yoke(study, learner, pool=Local(2))
+    yoke(study, load(study))
+    assert chances(study, 1) == chances(study, 2) != []
 
 
 def test_backups_are_told_of_the_files_without_running_them(study):
@@ -212,6 +251,21 @@ def test_an_error_at_a_later_participant_keeps_the_earlier_answers(study, people
     assert len(rows(study, tables.yokings)) == 1
     mended = yoke(study, load(study, MEMORISER, "models.py:Memoriser"))
     assert (mended.label, mended.added, mended.done_before) == ("models.py:Memoriser", 1, 1)
+
+
+def test_an_error_at_a_later_participant_keeps_the_earlier_fits(study, people):
+    fails = f"    def details(self, script):\n        assert script.key != {people[1]!r}\n"
+    source = edited("    def start(", f"{fails}        return {{}}\n\n    def start(")
+    with pytest.raises(UserError, match="AssertionError"):
+        fit(study, load(study, edited("high=1", "high=1, grid=np.arange(2)", source)), pool=Local())
+    mended = fit(study, load(study, edited("high=1", "high=1, grid=(0, 1)")), pool=Local())
+    assert (mended.label, mended.added, mended.done_before) == ("models.py:Lookup-fitted", 1, 1)
+
+
+def test_a_parameter_that_the_model_calls_idle_is_not_refused(study):
+    idle = "    def idle_parameters(self, script):\n        return {'recall'}\n\n    def start("
+    source = edited("    def start(", idle, edited("self.recall", "0.9"))
+    assert fit(study, load(study, source), pool=Local()).added == 2
 
 
 @pytest.mark.parametrize(
@@ -397,7 +451,7 @@ def test_a_table_can_build_on_another_or_on_the_model_of_its_own_name(study):
 
 def test_a_table_can_set_a_models_other_settings(study):
     source = edited("    recall = ", '    mood = "calm"\n    recall = ')
-    learner = load(study, source, "mine", TABLE + 'mood = "rash"\ndraws = 4')
+    learner = load(study, source, "mine", TABLE + 'mood = "rash"\ndraws = 4\nbatch_size = 2')
     assert Run.of(learner).identity["attributes"] == {"mood": "rash", "draws": 4}
     assert (learner.mood, learner.draws) == ("rash", 4)
     table = '[language]\nreply_tokens = 9\n[learners.a]\nkind = "openai:x"\n'

@@ -25,7 +25,7 @@ from model_runner import yoking
 from model_runner.language import client
 from model_runner.language.hosted import HostedModel
 from model_runner.language.replies import Reply
-from model_runner.learner import Options, Step
+from model_runner.learner import Answer, Options, Step
 from model_runner.replication.protocol import Replication
 from study.errors import UserError
 from study.fingerprint import fingerprint
@@ -395,6 +395,12 @@ def test_an_upgrade_pays_for_no_finished_participant_even_without_the_cache(
     server.requests.clear()
     result = yoke(study)
     assert (result.added, result.done_before, len(server.requests)) == (1, 1, 50)
+
+    monkeypatch.setattr("model_runner.identity.our_code", lambda *_: "the one after that")
+    assert (yoke(study).done_before, len(server.requests)) == (2, 50)
+    monkeypatch.setattr("model_runner.identity.our_code", lambda *_: "one that misreads")
+    monkeypatch.setattr(HostedModel, "_read", lambda *_: Answer((0, 0)))
+    assert yoke(study).label.endswith("#2")
 
 
 def counting():
