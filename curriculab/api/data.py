@@ -20,6 +20,7 @@ class Data(StudyFolder):
         faults: Annotated[float, Option("The share of requests lost or sent twice.", 0, 0.9)] = 0,
         at_once: Annotated[int, Option("How many play together.", 1, 1000)] = 8,
         replace: Annotated[bool, Option("First erase the simulated participants so far.")] = False,
+        no_return: Annotated[float, Option("The share who miss each later session.", 0, 1)] = 0,
     ) -> Summary:
         """Send simulated participants through the server. They never count as people."""
         from server.rehearsal import cleanup, crowd
@@ -29,7 +30,7 @@ class Data(StudyFolder):
             [f"Erased {cleanup.erase_simulated(study)} simulated participants."] if replace else []
         )
         cleanup.require_same_design(study)
-        plan = crowd.Crowd(participants, at_once, dropout, faults)
+        plan = crowd.Crowd(participants, at_once, dropout, faults, no_return)
         with (
             nullcontext(url) if url else crowd.own_server(study) as address,
             progress_bars() as bars,
@@ -45,6 +46,9 @@ class Data(StudyFolder):
             if lost or extra:
                 raise UserError(f"{said[-1]} The database lacks {lost}, and holds {extra} others.")
             said.append("The database holds each of them, once.")
+        if len(study.settings.design.sessions) > 1:
+            missed = sum(visit.missed_a_session for visit in visits)
+            said.append(f"{participants - missed} played every session, and {missed} missed one.")
         return Summary(said)
 
     @checked

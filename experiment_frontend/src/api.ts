@@ -37,6 +37,7 @@ export const api = {
   turnedAway: (link: Link, outcome: Outcome) => post("turned-away", { link, outcome }),
   enrol: (consent: Consent) => post<Welcome>("enrol", consent),
   check: (token: string, attempt: Attempt) => post<Participation>("check", attempt, token),
+  begin: (token: string, session: number) => post<Participation>("begin", { session }, token),
   answers: (token: string, answers: TrialAnswer[]) => post<Saved>("answers", { answers }, token),
   errors: (token: string, text: string) => post("errors", { message: storable(text, 1000) }, token),
   finish(token: string, closing: Closing): Promise<Participation> {

@@ -20,6 +20,10 @@ export interface Attempt {
   choices: Array<number>;
 }
 
+export interface Beginning {
+  session: number;
+}
+
 export interface BrowserError {
   message: string;
 }
@@ -63,6 +67,16 @@ export interface Ending {
   finished: boolean;
   found: number | null;
   bonus_cents: number;
+  next_session: NextSession | null;
+}
+
+export interface NextSession {
+  session: number;
+  state: "waiting" | "due" | "late";
+  opens_at: number;
+  closes_at: number;
+  by_recruiter: boolean;
+  link: string | null;
 }
 
 export type Outcome = "completed" | "declined" | "unsuitable_device" | "failed_check" | "withdrawn" | "full" | "paused" | "too_early" | "too_late" | "never_began";
@@ -73,7 +87,8 @@ export interface Participation {
   token: string;
   source: "human" | "simulated" | "preview";
   condition: string | null;
-  stage: "check" | "task" | "closing" | "ended";
+  session: number;
+  stage: "check" | "returning" | "task" | "closing" | "ended";
   check_attempts: number;
   trials: Array<ShownTrial>;
   distract_s: number;
@@ -86,6 +101,13 @@ export interface Participation {
 
 export interface Saved {
   saved: Array<number>;
+}
+
+export interface SessionInfo {
+  after_hours: [number, number] | null;
+  minutes: number;
+  base_cents: number;
+  max_bonus_cents: number;
 }
 
 export interface ShownItem {
@@ -119,6 +141,7 @@ export interface StudyInfo {
   questionnaire: Array<ShownItem>;
   questionnaire_version: string;
   currency: string;
+  sessions: Array<SessionInfo>;
   max_bonus_cents: number;
   animals: Record<string, string>;
   colours: Record<string, string>;
@@ -159,6 +182,7 @@ export interface Welcome {
   study: StudyInfo;
   run: Participation | null;
   closed: Ending | null;
+  debrief_html: string | null;
 }
 
 export interface Withdrawal {

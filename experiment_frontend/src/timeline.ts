@@ -108,7 +108,7 @@ function takeBreak(next: ShownTrial, game: Game) {
 function progressAt(shown: ShownTrial, answered: number, game: Game): Progress {
   const { trials } = game.run;
   return {
-    share: answered / trials.length,
+    share: (answered - trials[0].trial + 1) / trials.length,
     round: shown.round,
     rounds: trials[trials.length - 1].round,
     found: treasuresFound(game),

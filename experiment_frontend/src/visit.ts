@@ -8,7 +8,7 @@ import { askConsent } from "./pages/consent";
 import { checkWindow, deviceReport } from "./pages/device";
 import { showEnding } from "./pages/ending";
 import type { Frame, Progress } from "./pages/frame";
-import { askReady, showInstructions } from "./pages/instructions";
+import { askReady, askToBegin, showInstructions } from "./pages/instructions";
 import { retry, showStop } from "./pages/notices";
 import { askQuestionnaire } from "./pages/questionnaire";
 import { offerWithdrawal, payTerms } from "./pages/withdrawal";
@@ -44,7 +44,9 @@ export async function visit(frame: Frame, link: Link): Promise<void> {
     study = { ...study, check, questionnaire, questionnaire_version };
   }
   if (welcome.run) await new Stages(frame, link, study, welcome.run).start();
-  else if (welcome.closed) showEnding(screen, study, welcome.closed);
+  else if (welcome.closed) {
+    showEnding(screen, study, welcome.closed, { debriefHtml: welcome.debrief_html });
+  }
 }
 
 /** Everything after consent. */
@@ -71,14 +73,17 @@ class Stages {
     sendErrors(this.run);
     if (underWay) this.holdPlace();
     if (this.run.ending?.outcome !== "withdrawn") {
-      const terms = () => payTerms(this.run);
+      const terms = () => payTerms(this.run, this.study.sessions.length);
       const withdraw = () => api.withdraw(this.run.token, this.saving.journal.all());
       offerWithdrawal(this.frame, terms, withdraw).then((ended) =>
         this.end(this.frame.newScreen(), ended, underWay),
       );
     }
+    const { session } = this.run;
     while (this.run.stage !== "ended") {
       this.run = await this[this.run.stage]();
+      // A page plays one session. Another browser may have gone on while this one was offline.
+      if (this.run.stage !== "ended" && this.run.session !== session) return location.reload();
       this.frame.showParticipant(this.run);
     }
     this.end(this.screen, this.run, underWay);
@@ -96,6 +101,14 @@ class Stages {
     return next;
   }
 
+  private async returning(): Promise<Participation> {
+    const { screen, study, run } = this;
+    await checkWindow(screen, study, { consented: true });
+    await askToBegin(screen, study, run);
+    this.fresh = true;
+    return retry(screen, () => api.begin(run.token, run.session));
+  }
+
   private async task(): Promise<Participation> {
     const { screen, study, run, frame, saving } = this;
     saving.resendFrom(run.next_trial);
@@ -103,7 +116,8 @@ class Stages {
     if (left.length > 0) {
       await checkWindow(screen, study, { consented: true });
       // A filler's clock does not stop for a reload, so nothing may hold its player up.
-      if (!fillerIsRunning(left[0], saving.journal)) {
+      const justBegun = this.fresh && run.session > 1;
+      if (!justBegun && !fillerIsRunning(left[0], saving.journal)) {
         await askReady(screen, study, run, left.length);
       }
       const showProgress = (now: Progress | null) => screen.isConnected && frame.showProgress(now);
@@ -115,7 +129,8 @@ class Stages {
 
   private async closing(): Promise<Participation> {
     const { screen, study, run } = this;
-    const { questionnaire: items, questionnaire_version } = study;
+    const { questionnaire, questionnaire_version } = study;
+    const items = run.session === study.sessions.length ? questionnaire : [];
     this.replies ??= items.length ? await askQuestionnaire(screen, items, this.saving.journal) : [];
     const closing = { replies: this.replies, questionnaire_version };
     await this.saving.finish(screen);
@@ -135,9 +150,11 @@ class Stages {
     this.saving.discard();
     if (!run.ending) return;
     const options = { debriefHtml: run.debrief_html, automatic, preview: run.source === "preview" };
-    showEnding(screen, this.study, run.ending, options);
     const unseen = el("div"); // the ending stays up while this is retried
-    if (screen.isConnected) retry(unseen, () => api.seen(run.token)).catch(() => {});
+    const reportSeen = () => retry(unseen, () => api.seen(run.token)).catch(() => {});
+    const goOn = () => reportSeen().then(() => location.reload());
+    showEnding(screen, this.study, run.ending, { ...options, goOn });
+    if (screen.isConnected) reportSeen();
   }
 
   /**

@@ -21,6 +21,22 @@ export function money(cents: number, currency: string): string {
   return (cents / 100).toLocaleString(words["page.language"], { style: "currency", currency });
 }
 
+export function localNumber(value: number): string {
+  return value.toLocaleString(words["page.language"]);
+}
+
+/** A moment, given in seconds since 1970, in this browser's time zone and the study's language. */
+export function dateAndTime(seconds: number): string {
+  return new Date(1000 * seconds).toLocaleString(words["page.language"], {
+    weekday: "long",
+    day: "numeric",
+    month: "long",
+    hour: "numeric",
+    minute: "2-digit",
+    timeZoneName: "short",
+  });
+}
+
 /**
  * A number typed in the digits of any script, or NaN. A comma or a point may mark its decimals,
  * except that 1,000 in English and 1.000 in German could mean a thousand.

@@ -6,6 +6,7 @@ Every request is a JSON POST to an address relative to the task's page:
     api/turned-away  TurnedAway   -> {}             adds one to an anonymous count
     api/enrol        Consent      -> Welcome        on consent
     api/check        Attempt      -> Participation  a pass assigns a condition
+    api/begin        Beginning    -> Participation  releases a later session's trials
     api/answers      Answers      -> Saved          acknowledged only once on disk
     api/errors       BrowserError -> {}
     api/leave        {}           -> {}             when the page closes, so the place reopens
@@ -25,6 +26,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from study.settings.design import MAX_TRIALS
 from study.settings.questionnaire import MAX_ITEMS
 from study.settings.recruitment import Outcome
+from study.settings.stages import MAX_SESSIONS
 
 MAX_BATCH = 100
 
@@ -32,7 +34,7 @@ Printable = Field(pattern=r"^[^\x00]*$")
 Coordinate = Annotated[float, Field(ge=-100, le=100)]
 Count = Annotated[int, Field(ge=0, le=100_000)]
 Pixels = Annotated[int, Field(ge=0, le=100_000)]
-Stage = Literal["check", "task", "closing", "ended"]
+Stage = Literal["check", "returning", "task", "closing", "ended"]
 Link = Annotated[dict[str, Annotated[str, Printable]], Field(max_length=50)]
 """The query parameters of the page's address."""
 
@@ -80,6 +82,10 @@ class Attempt(Message):
     """`check_attempts` + 1. An attempt that was already counted is not counted again."""
     choices: list[int] = Field(max_length=20)
     """For each question, the index of the chosen option."""
+
+
+class Beginning(Message):
+    session: int = Field(ge=2, le=MAX_SESSIONS)
 
 
 class Click(Message):
@@ -144,6 +150,18 @@ class AnswerFile(Message):
 # From the server.
 
 
+class NextSession(Message):
+    session: int
+    state: Literal["waiting", "due", "late"]
+    opens_at: float
+    closes_at: float
+    """In seconds since 1970, for the browser to show in its own time zone."""
+    by_recruiter: bool
+    """Whether it has to be opened from a study of its own at the recruiter."""
+    link: str | None
+    """The query string of their personal link. None unless the page is known to be theirs."""
+
+
 class Ending(Message):
     outcome: Outcome
     message: str
@@ -156,6 +174,7 @@ class Ending(Message):
     found: int | None = None
     """A finisher's hits, on study and test trials together."""
     bonus_cents: int = 0
+    next_session: NextSession | None = None
 
 
 class CheckQuestion(Message):
@@ -175,7 +194,16 @@ class ShownItem(Message):
     labels: list[str]
 
 
+class SessionInfo(Message):
+    after_hours: tuple[float, float] | None
+    minutes: int
+    base_cents: int
+    max_bonus_cents: int
+
+
 class StudyInfo(Message):
+    """`max_bonus_cents`, `trial_count` and `pause_s` are those of the visitor's session."""
+
     words: dict[str, str]
     """By their keys in words.toml."""
     consent_html: str
@@ -188,6 +216,7 @@ class StudyInfo(Message):
     questionnaire: list[ShownItem]
     questionnaire_version: str
     currency: str
+    sessions: list[SessionInfo]
     max_bonus_cents: int
     animals: dict[str, str]
     """Each animal's name, and the relative address of its silhouette."""
@@ -199,7 +228,7 @@ class StudyInfo(Message):
     tests: Literal["none", "seen", "unseen"]
     """Whether there are test trials, and whether any asks about a cue that has had no feedback."""
     pause_s: int
-    """The seconds of the filler task that everybody gets, over all the stages."""
+    """The seconds of the filler task that everybody gets, over the session's stages."""
     arena_radius: float
     hit_radius: float
     feedback_ms: int
@@ -212,6 +241,7 @@ class StudyInfo(Message):
 class ShownTrial(Message):
     trial: int
     round: int
+    """From 1 in each session."""
     colour: str
     animal: str
     target: tuple[float, float] | None
@@ -231,11 +261,13 @@ class Participation(Message):
     source: Literal["human", "simulated", "preview"]
     condition: str | None
     """In words, for a preview only."""
+    session: int
     stage: Stage
-    """What to show: instructions and the check, trials, the questionnaire, or the ending."""
+    """What to show: instructions and the check, their reminder before a later session, trials, the
+    questionnaire, or the ending."""
     check_attempts: int
     trials: list[ShownTrial]
-    """The whole schedule, in the `task` stage."""
+    """The whole session, in the `task` stage."""
     distract_s: int
     """Seconds of the filler task after each feedback, which only some curricula have."""
     next_trial: int
@@ -247,7 +279,7 @@ class Participation(Message):
     ending: Ending | None
     """In the `ended` stage."""
     debrief_html: str | None
-    """With a `completed` ending only, because it gives the rule away."""
+    """Only for a finisher who has no session left to take, because it gives the rule away."""
 
 
 class Welcome(Message):
@@ -255,7 +287,9 @@ class Welcome(Message):
     run: Participation | None
     """Where this visitor has got to, if they have consented before."""
     closed: Ending | None
-    """Why a new visitor cannot start: the study is full or paused."""
+    """Why a visitor cannot start: the study is full or paused, or a later session is not theirs."""
+    debrief_html: str | None = None
+    """For somebody who is too late."""
 
 
 class Saved(Message):

@@ -11,14 +11,17 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from server.api import messages
-from server.api.responses import participation_of, stage_of, study_info
+from server.api.responses import participation_of, study_info, with_next_session
 from server.dashboard.turned_away import REFUSED, count_turned_away
 from server.headers import set_cookie
 from server.keys import Ticket
 from server.participants import enrolment, withdrawal
 from server.participants.closing import save_closing
-from server.participants.links import read_link, tidy_link
+from server.participants.links import PERSONAL, Visitor, linked_participant, read_link, tidy_link
 from server.participants.people import change_person, load_person, log_event
+from server.participants.position import note_ending_seen, recruiter_of
+from server.participants.returning import come_back
+from server.participants.sessions import begin_session, next_session, sessions_of
 from server.participants.wording import note_wording
 from server.payments.promises import promised_to
 from server.recruiters.endings import visitor_ending
@@ -48,16 +51,15 @@ def arrive() -> Response:
     site, link = current_site(), tidy_link(_body(messages.Arrival).link)
     g.link = link
     browser_key = request.cookies.get(BROWSER_COOKIE) or secrets.token_urlsafe(24)
-    if "resume" in link:
+    if linked := linked_participant(site, link):
         with transaction(site.study.engine) as db:
-            welcome = _welcome(db, "", enrolment.resume(db, site, link["resume"], browser_key))
+            enrolment.resume(db, linked, browser_key)
+            welcome = _welcome(db, recruiter_of(db, linked), linked)
     else:
         visitor = read_link(site, link, browser_key)
+        greet = _greet if visitor.session == 1 else _greet_for_later_session
         with transaction(site.study.engine) as db:
-            if known := enrolment.recognise(db, visitor):
-                enrolment.note_return(db, known)
-            closed = None if known else enrolment.closed_to(db, site, visitor)
-            welcome = _welcome(db, visitor.recruiter, known, closed)
+            welcome = greet(db, visitor)
     response = _count_and_reply(welcome)
     set_cookie(response, BROWSER_COOKIE, browser_key, BROWSER_COOKIE_SECONDS)
     return response
@@ -78,6 +80,8 @@ def enrol() -> Response:
     if not (browser_key := request.cookies.get(BROWSER_COOKIE)):
         raise Refusal(HTTPStatus.BAD_REQUEST, "refusals.needs_cookie")
     visitor = read_link(site, consent.link, browser_key)
+    if visitor.session > 1:
+        raise Refusal(HTTPStatus.FORBIDDEN, "outcomes.never_began")
     with transaction(site.study.engine, exclusive=True) as db:
         participant = enrolment.recognise(db, visitor)
         closed = None if participant else enrolment.closed_to(db, site, visitor)
@@ -92,6 +96,14 @@ def check() -> Response:
     site, participant, attempt = current_site(), _ticket().participant, _body(messages.Attempt)
     with transaction(site.study.engine, exclusive=True) as db:
         enrolment.take_check(db, site, participant, attempt)
+    return _participation(site, participant)
+
+
+@blueprint.post("/begin")
+def begin() -> Response:
+    site, participant, wanted = current_site(), _ticket().participant, _body(messages.Beginning)
+    with transaction(site.study.engine) as db:
+        begin_session(db, participant, wanted.session)
     return _participation(site, participant)
 
 
@@ -132,8 +144,7 @@ def finish() -> Response:
 def seen() -> Response:
     participant = _ticket().participant
     with transaction(current_site().study.engine) as db:
-        if stage_of(load_person(db, participant, to_change=True)) == "ended":
-            change_person(db, participant, saw_ending=True)
+        note_ending_seen(db, load_person(db, participant, to_change=True))
     return _reply(messages.Message())
 
 
@@ -167,18 +178,44 @@ def _is_researchers(link: dict[str, str]) -> bool:
     return "preview" in link or "rehearsal" in link
 
 
+def _greet(db: Connection, visitor: Visitor) -> messages.Welcome:
+    if known := enrolment.recognise(db, visitor):
+        enrolment.note_return(db, known)
+    closed = None if known else enrolment.closed_to(db, current_site(), visitor)
+    return _welcome(db, visitor.recruiter, known, closed)
+
+
+def _greet_for_later_session(db: Connection, visitor: Visitor) -> messages.Welcome:
+    """Somebody who cannot take it is told why, and is given nothing that opens the run."""
+    site, (participant, closed) = current_site(), come_back(db, visitor)
+    if participant and not closed:
+        enrolment.note_return(db, participant)
+        return _welcome(db, visitor.recruiter, participant)
+    assert closed, "whoever is not let in is given a reason"
+    ending = visitor_ending(site, closed, visitor.recruiter, visitor.session)
+    upcoming = participant and next_session(sessions_of(db, participant))
+    if upcoming and closed is not Outcome.NEVER_BEGAN:
+        ending = with_next_session(ending, upcoming, visitor.recruiter)
+    debrief = site.debrief_html if closed is Outcome.TOO_LATE else None
+    study = study_info(site, visitor.recruiter, site.study.settings.payment)
+    return messages.Welcome(study=study, run=None, closed=ending, debrief_html=debrief)
+
+
 def _welcome(
     db: Connection, recruiter: str, participant: str | None, closed: Outcome | None = None
 ) -> messages.Welcome:
     """What a page starts from. For somebody under way, this notes the words that it will show."""
     site = current_site()
-    run = participation_of(db, site, participant) if participant else None
+    came_back = PERSONAL in g.link
+    run = participation_of(db, site, participant, came_back=came_back) if participant else None
     if run and run.stage != "ended":
         note_wording(db, site, load_person(db, run.participant, to_change=True))
-        change_person(db, run.participant, saw_ending=False)
+        if run.session == 1:
+            change_person(db, run.participant, saw_ending=False)
     ended = visitor_ending(site, closed, recruiter) if closed else None
     promised = promised_to(db, site.study.settings.payment, participant)
-    return messages.Welcome(study=study_info(site, recruiter, promised), run=run, closed=ended)
+    study = study_info(site, recruiter, promised, run.session if run else 1)
+    return messages.Welcome(study=study, run=run, closed=ended)
 
 
 def _count_and_reply(welcome: messages.Welcome) -> Response:

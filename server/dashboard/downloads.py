@@ -8,6 +8,7 @@ from server.dashboard.standing import everybody
 from study.settings import Settings
 from study.sheets import csv_text
 from study.storage.database import snapshot
+from study.storage.sample import sessions_finished
 from study.storage.tables import Source, participants
 from study.storage.trial_query import Query, trial_query
 
@@ -23,7 +24,8 @@ def trial_table(settings: Settings, source: Source) -> Query:
 
 def participant_table(settings: Settings, source: Source) -> Query:
     """Everybody in the trial table, and those who consented but have no answers."""
-    person = everybody(settings).subquery().c
+    person = everybody(settings).add_columns(sessions_finished().label("sessions")).subquery().c
+    several = len(settings.design.sessions) > 1
     return (
         select(
             person.id.label("participant"),
@@ -32,6 +34,7 @@ def participant_table(settings: Settings, source: Source) -> Query:
             *person["focus_lost", "first_sight", "filler_accuracy"],
             ((person.finished_at - person.enrolled_at) / 60).label("minutes"),
             person.design.is_(None).label("imported"),
+            *([person.sessions.label("sessions_finished")] if several else []),
         )
         .where(person.source == source)
         .order_by(person.enrolled_at, person.id)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from server.dashboard import later_sessions
 from server.dashboard.standing import TROUBLES, Standing, participant_query, standing
 from study.settings import Settings
 from study.storage.tables import Source, Status, events, participants
@@ -28,8 +29,10 @@ class ListPage:
 
 def filter_choices(settings: Settings) -> dict[str, Sequence[str]]:
     design = settings.design
+    sessions = list(later_sessions.filters(settings))
     return {
         "standing": list(Standing),
+        **({"session": sessions} if sessions else {}),
         "curriculum": design.curricula,
         "rotation": design.rotations,
         "trouble": list(TROUBLES),
@@ -47,8 +50,9 @@ def participant_list(
     """List those who match `filters`, taken from `filter_choices`, and who met any `error`."""
     query = participant_query(settings).where(_person.source == source)
     columns = {"standing": standing(settings), **_person}
+    tests = {"trouble": TROUBLES, "session": later_sessions.filters(settings)}
     for name, value in filters.items():
-        query = query.where(TROUBLES[value] if name == "trouble" else columns[name] == value)
+        query = query.where(tests[name][value] if name in tests else columns[name] == value)
     if error is not None:
         met_it = select(events.c.participant).filter_by(kind="error", detail=error)
         query = query.where(_person.id.in_(met_it))

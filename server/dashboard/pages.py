@@ -7,17 +7,19 @@ from flask.blueprints import BlueprintSetupState
 from sqlalchemy import select
 
 from server.admin.backup import last_backup
-from server.dashboard import activity, downloads, lists
+from server.dashboard import activity, downloads, later_sessions, lists
 from server.dashboard.navigation import redirect, take_notice
 from server.dashboard.readiness import Readiness, backup_problems
 from server.dashboard.standing import participant_query
 from server.dashboard.summary import summarise
-from server.dashboard.turned_away import turned_away
+from server.dashboard.turned_away import LATER_LABELS, turned_away
 from server.health import current_health
 from server.keys import Purpose
 from server.participants.assignment import is_full, places_wanted
-from server.participants.links import preview_query
+from server.participants.links import personal_query, preview_query, session_query
+from server.participants.sessions import due, undebriefed
 from server.payments.costs import describe_pay, money_figures
+from server.recruiters.prolific import LINK_QUERY
 from server.site import current_site
 from server.state import MAYBE_IN_COPIES, PAUSED, get_state
 from study.storage.database import snapshot
@@ -49,6 +51,8 @@ def overview() -> str:
             troubles=lists.count_troubles(db, g.settings, g.source),
             money=money_figures(db, g.settings, wanted) if g.source is Source.HUMAN else None,
             turned_away=turned_away(db),
+            sessions=later_sessions.count_states(db, g.settings, g.source),
+            turned_away_later=turned_away(db, LATER_LABELS),
             arrivals=activity.arrival_charts(summary.enrolled_at, g.now),
             answers=activity.recent_answers(db, g.source),
             errors={s: activity.browser_errors(db, s) for s in (g.source, Source.PREVIEW)},
@@ -71,6 +75,24 @@ def participant_list() -> str:
     )
 
 
+@blueprint.get("/sessions")
+def sessions() -> str:
+    site, later = current_site(), g.settings.design.sessions[1:]
+    if not later:
+        abort(HTTPStatus.NOT_FOUND, "This study has one session.")
+    starts = {"prolific": f"{LINK_QUERY}&", "connect": ""}  # Connect adds its ids by itself
+    listed = [name for name in starts if name in g.settings.recruitment.recruiters]
+    with snapshot(site.study.engine) as db:
+        return render_template(
+            "sessions.html",
+            due={n: later_sessions.ids_by_recruiter(due(db, n)) for n in later},
+            links={
+                n: {name: starts[name] + session_query(site, n) for name in listed} for n in later
+            },
+            undebriefed=later_sessions.ids_by_recruiter(undebriefed(db)),
+        )
+
+
 @blueprint.get("/comments")
 def comments() -> str:
     with snapshot(current_site().study.engine) as db:
@@ -89,6 +111,8 @@ def participant() -> str:
                 "person": person,
                 "pay": describe_pay(db, g.settings, person.id),
                 "resume_key": site.keys.make(Purpose.RESUMING, person.id),
+                "personal_link": personal_query(site, person.id),
+                "sessions": later_sessions.history(db, g.settings, person.id),
                 "events": db.execute(
                     select(events).filter_by(participant=person.id).order_by(events.c.at)
                 ).all(),

@@ -2,12 +2,12 @@
 
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, Table, case, func, select
 
 from server.participants.assignment import present
 from study.settings import Settings
 from study.storage.sample import exclusion, usable
-from study.storage.tables import Source, Status, events, identities, participants
+from study.storage.tables import Source, Status, events, identities, later_sessions, participants
 from study.storage.trial_query import Query
 
 
@@ -20,11 +20,16 @@ class Standing(StrEnum):
     WITHDREW = "withdrew"
 
 
+def _code_not_seen(session: Table) -> ColumnElement[bool]:
+    return session.c.finished_at.is_not(None) & session.c.saw_ending.is_(False)
+
+
 _person = participants.c
 _shared = select(identities.c.browser_hash).group_by(identities.c.browser_hash)
 
 TROUBLES: dict[str, ColumnElement[bool]] = {
-    "code not seen": _person.finished_at.is_not(None) & _person.saw_ending.is_(False),
+    "code not seen": _code_not_seen(participants)
+    | _person.id.in_(select(later_sessions.c.participant).where(_code_not_seen(later_sessions))),
     "browser error": _person.id.in_(select(events.c.participant).where(events.c.kind == "error")),
     "shared browser": identities.c.browser_hash.in_(
         _shared.join(participants)

@@ -44,11 +44,12 @@ def summarise(db: Connection, settings: Settings, source: Source) -> Summary:
         by_condition[row.curriculum, row.rotation][row.standing] += 1
         by_standing[row.standing].append(row)
     seconds = [row.finished_at - row.enrolled_at for row in by_standing[Standing.USABLE]]
+    rounds = sum(stage.rounds for stage in settings.design.stages_in(1))
     return Summary(
         standings=Counter({standing: len(by_standing[standing]) for standing in Standing}),
         by_condition={c: by_condition[c] for c in settings.design.conditions},
         exclusions=Counter(row.excluded for row in by_standing[Standing.EXCLUDED]),
-        stopped_at=_stopped_at(by_standing[Standing.LEFT], settings.design.round_count),
+        stopped_at=_stopped_at(by_standing[Standing.LEFT], rounds),
         median_minutes=median(seconds) / 60 if seconds else None,
         enrolled_at=[row.enrolled_at for row in everyone],
     )

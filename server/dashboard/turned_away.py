@@ -25,6 +25,11 @@ LABELS: dict[str, str] = {
     Outcome.DECLINED: "They did not consent",
     REFUSED: "Their link or id was refused",
 }
+LATER_LABELS: dict[str, str] = {
+    Outcome.TOO_EARLY: "too early",
+    Outcome.TOO_LATE: "too late",
+    Outcome.NEVER_BEGAN: "without having finished the session before",
+}
 COOKIE_PREFIX = "curriculab_"
 COUNTED_FOR_SECONDS = 24 * 3600
 
@@ -72,7 +77,7 @@ def _set_in_reply(name: str, value: str, seconds: int) -> None:
         return response
 
 
-def turned_away(db: Connection) -> dict[str, int]:
+def turned_away(db: Connection, labels: dict[str, str] = LABELS) -> dict[str, int]:
     """Read the totals, under the labels that the dashboard shows."""
     counts = get_state(db, STATE) or {}
-    return {label: counts.get(reason, 0) for reason, label in LABELS.items()}
+    return {label: counts.get(reason, 0) for reason, label in labels.items()}

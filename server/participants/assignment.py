@@ -34,12 +34,15 @@ ByCondition = Counter[tuple[Any, Any]]
 
 
 def present(settings: Settings) -> ColumnElement[bool]:
-    """Whether a row of `participants` is somebody who is taking part right now."""
+    """Whether a row of `participants` is somebody who is taking their first session right now."""
+    return participants.c.status.in_([Status.CONSENTED, Status.ACTIVE]) & heard_from(settings)
+
+
+def heard_from(settings: Settings) -> ColumnElement[bool]:
+    """Whether a row of `participants` is somebody whose page is open, and has not fallen silent."""
     filler_s = max(stage.pause_s for stage in settings.design.all_stages)  # nothing is sent then
     lately = time() - 60 * settings.recruitment.abandoned_after_minutes - filler_s
-    person = participants.c
-    under_way = person.status.in_([Status.CONSENTED, Status.ACTIVE])
-    return under_way & ~person.page_closed & (person.last_seen_at > lately)
+    return ~participants.c.page_closed & (participants.c.last_seen_at > lately)
 
 
 def places_wanted(db: Connection, settings: Settings) -> int:

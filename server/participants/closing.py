@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from server.api.messages import Closing
 from server.participants.people import change_person, load_person
+from server.participants.position import position_of
 from server.participants.wording import note_wording
 from server.refusal import Refusal
 from server.site import Site
@@ -18,8 +19,11 @@ def save_closing(db: Connection, site: Site, participant: str, closing: Closing)
     asked, person = site.study.settings.questionnaire, load_person(db, participant, to_change=True)
     if person.status == Status.WITHDRAWN or person.questionnaire is not None:
         return
-    if person.status != Status.FINISHED:
+    stage = position_of(db, person).stage
+    if person.status != Status.FINISHED or stage == "task":
         raise Refusal(HTTPStatus.CONFLICT, "refusals.answers_missing")
+    if stage != "closing":
+        return  # questions about strategy would colour a later session, so they follow the last
     # The page checks each reply, so one that does not fit was given to other questions.
     changed = Refusal(HTTPStatus.BAD_REQUEST, "refusals.questions_changed")
     if closing.questionnaire_version not in (None, asked.version):

@@ -12,11 +12,12 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from server.admin.freezing import require_frozen_design
 from server.api.messages import Attempt, Consent
-from server.keys import HOUR, Purpose, digest
+from server.keys import HOUR, digest
 from server.participants.assignment import assign, emptiest_condition, is_full
 from server.participants.instructions import check_questions
-from server.participants.links import Recruiter, Visitor, signed_value
+from server.participants.links import Recruiter, Visitor
 from server.participants.people import Person, change_person, load_person, log_event
+from server.participants.position import position_of
 from server.payments.home import settle_if_new
 from server.payments.promises import read_offer
 from server.refusal import Refusal
@@ -42,34 +43,40 @@ MAX_STARTS_AN_HOUR = 30
 
 def recognise(db: Connection, visitor: Visitor) -> str | None:
     """Find a returning visitor's participant id. A recruiter's id alone opens nobody's run."""
-    resumed_here = _resumed_in(db, visitor.browser_hash)
-    if visitor.recruiter is Recruiter.PLAIN and resumed_here:
-        return resumed_here[-1]
-    known = db.execute(
-        select(identities).where(
-            identities.c.recruiter == visitor.recruiter,
-            func.lower(identities.c.recruiter_id) == visitor.recruiter_id.lower(),
-        )
-    ).first()
+    if visitor.recruiter is Recruiter.PLAIN and (here := _resumed_in(db, visitor.browser_hash)):
+        return here[-1]
+    known = identity_of(db, visitor)
     if known is None or (visitor.source is Source.PREVIEW and _retire_if_ended(db, known)):
         return None
-    same_browser = known.browser_hash == visitor.browser_hash or known.participant in resumed_here
     same_session = visitor.session_hash and visitor.session_hash == known.session_hash
-    if not same_browser and not same_session:
+    if not same_session and not is_own_browser(db, known, visitor):
         raise Refusal(HTTPStatus.FORBIDDEN, "refusals.id_in_use")
     if known.listing and visitor.listing and known.listing != visitor.listing:
         _change_listing(db, known.participant, visitor)
     return str(known.participant)
 
 
-def resume(db: Connection, site: Site, key: str, browser_key: str) -> str:
-    """Follow a researcher's link to a run, and let this browser's own link open it from now on."""
-    participant = signed_value(site, Purpose.RESUMING, key)
+def identity_of(db: Connection, visitor: Visitor) -> Person | None:
+    """Find the row of `identities` that a visitor claims as theirs."""
+    return db.execute(
+        select(identities).where(
+            identities.c.recruiter == visitor.recruiter,
+            func.lower(identities.c.recruiter_id) == visitor.recruiter_id.lower(),
+        )
+    ).first()
+
+
+def is_own_browser(db: Connection, known: Person, visitor: Visitor) -> bool:
+    enrolled_here = known.browser_hash == visitor.browser_hash
+    return enrolled_here or known.participant in _resumed_in(db, visitor.browser_hash)
+
+
+def resume(db: Connection, participant: str, browser_key: str) -> None:
+    """Follow a link to a run, and let the participant's first link open it in this browser too."""
     note_return(db, participant)
     tie = {"browser_hash": digest(browser_key), "participant": participant}
     db.execute(delete(resumed_browsers).filter_by(**tie))
     db.execute(insert(resumed_browsers).values(**tie, at=time()))
-    return participant
 
 
 def _resumed_in(db: Connection, browser_hash: str) -> Sequence[str]:
@@ -112,7 +119,7 @@ def closed_to(db: Connection, site: Site, visitor: Visitor) -> Outcome | None:
 
 def note_return(db: Connection, participant: str) -> None:
     person = load_person(db, participant, to_change=True)
-    if person.status in (Status.CONSENTED, Status.ACTIVE):
+    if position_of(db, person).stage in ("check", "task"):
         change_person(db, participant, last_seen_at=time(), page_closed=False)
         log_event(db, participant, "reload", f"with {person.answered} answers saved")
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from server.words import DEFAULTS
 from study.settings import Settings
 from study.settings.design import Design
 from study.settings.screening import Comprehension, Question
@@ -9,6 +10,18 @@ from study.settings.screening import Comprehension, Question
 Tests = Literal["none", "seen", "unseen"]
 
 _ABOUT_TEST_TRIALS = Comprehension().questions[-1]
+_ABOUT_LATER_SESSIONS = (
+    "sessions.",
+    "refusals.session_not_open",
+    "ending.credit_by_hand",
+    "prolific.advert_part",
+    "prolific.advert_later",
+    *(
+        f"{table}.{outcome}"
+        for table in ("outcomes", "prolific")
+        for outcome in ("too_early", "too_late", "never_began")
+    ),
+)
 
 
 def kind_of_tests(design: Design) -> Tests:
@@ -31,7 +44,9 @@ def unshown_words(design: Design) -> set[str]:
     tests, stages = kind_of_tests(design), design.all_stages
     paused = any(stage.pause_s for stage in stages)
     loaded = any(design.definitions[name].distract_s for name in design.curricula)
+    later = tuple(key for key in DEFAULTS if key.startswith(_ABOUT_LATER_SESSIONS))
     shown = {
+        later: len(design.sessions) > 1,
         ("instructions.test",): tests == "unseen",
         ("instructions.test_all_seen",): tests == "seen",
         ("instructions.bonus_no_tests", "ending.score_no_tests"): tests == "none",

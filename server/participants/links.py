@@ -19,6 +19,8 @@ VALID_ID = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 SHORTEST_SESSION = 16
 """A session id opens a run in another browser only if it is too long to guess."""
 KEY_LENGTH = 32
+PERSONAL = "come_back"
+"""The parameter of a participant's personal link."""
 
 
 class Recruiter(StrEnum):
@@ -64,6 +66,11 @@ def preview_query(site: Site, condition: Condition | None = None) -> str:
     return f"?preview={site.keys.make(Purpose.PREVIEW, value)}"
 
 
+def personal_query(site: Site, participant: str) -> str:
+    """The query string of a link that opens somebody's run in any browser, and never expires."""
+    return f"?{PERSONAL}={site.keys.make(Purpose.RETURNING, participant)}"
+
+
 def session_query(site: Site, session: int) -> str:
     """What to add to a recruiter's link for a later session. It is the same every time."""
     return f"session={session}-{site.keys.seal(f'session {session}')[:KEY_LENGTH]}"
@@ -82,6 +89,14 @@ def tidy_link(link: dict[str, str]) -> dict[str, str]:
         if name and _is_unfilled(tidied.get(name.lower(), "")):
             tidied[name.lower()] = value
     return tidied
+
+
+def linked_participant(site: Site, link: dict[str, str]) -> str | None:
+    """Whose run a researcher's resume link or a personal link opens. None for any other link."""
+    for name, purpose in ("resume", Purpose.RESUMING), (PERSONAL, Purpose.RETURNING):
+        if name in link:
+            return signed_value(site, purpose, link[name])
+    return None
 
 
 def read_link(site: Site, link: dict[str, str], browser_key: str) -> Visitor:
@@ -127,10 +142,9 @@ def _session_named(site: Site, link: dict[str, str]) -> int:
     sessions = site.study.settings.design.sessions
     if "session" not in link or len(sessions) == 1:
         return 1
+    given = f"session={link['session']}".encode()
     for session in sessions[1:]:
-        if secrets.compare_digest(
-            digest(f"session={link['session']}"), digest(session_query(site, session))
-        ):
+        if secrets.compare_digest(given, session_query(site, session).encode()):
             return session
     raise Refusal(HTTPStatus.FORBIDDEN, "refusals.bad_link")
 

@@ -12,6 +12,7 @@ from server.api.messages import AnswerFile, first_problem
 from server.keys import Keys
 from server.participants.answers import save_answers
 from server.participants.people import load_person
+from server.participants.sessions import last_begun, sessions_of
 from study.errors import UserError
 from study.files import read_text
 from study.folder import Study
@@ -58,12 +59,16 @@ def import_answers(study: Study, name: str, content: bytes) -> Imported:
         at = _last_answered_at(db, study.settings.design, ticket.participant, file)
         added = save_answers(db, ticket, file.answers, at)
         person = load_person(db, ticket.participant)
-    return Imported(person.id, added, person.answered, person.trial_count)
+    return Imported(person.id, added, person.answered, person.trial_count - person.trials_held_back)
 
 
 def _last_answered_at(db: Connection, design: Design, participant: str, file: AnswerFile) -> float:
     """The last save, and then the time that the unsaved trials took. A file may come days later."""
     last_save = db.scalar(select(func.max(responses.c.saved_at)).filter_by(participant=participant))
+    begun = last_begun(sessions_of(db, participant))
+    started_at = begun.started_at if begun else load_person(db, participant).enrolled_at
+    since = max(last_save or 0, started_at)
+    first = begun.first_trial if begun else None  # its pause is the wait between sessions
     unsaved = db.execute(
         select(*trials.c["trial", "phase", "pause_s"])
         .select_from(trials.outerjoin(responses))
@@ -71,9 +76,9 @@ def _last_answered_at(db: Connection, design: Design, participant: str, file: An
     )
     rt_ms = {answer.trial: answer.rt_ms for answer in file.answers}
     seconds = sum(
-        pause_s
+        pause_s * (trial != first)
         + (rt_ms[trial] + design.gap_ms + design.feedback_ms * (phase == Phase.STUDY)) / 1000
         for trial, phase, pause_s in unsaved
         if trial in rt_ms
     )
-    return min(time(), float((last_save or load_person(db, participant).enrolled_at) + seconds))
+    return min(time(), float(since + seconds))

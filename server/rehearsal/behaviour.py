@@ -1,7 +1,7 @@
 """How a simulated participant learns. It makes rehearsals lifelike, and is no model of people.
 
 - It remembers a cue's location after feedback with some probability. Each later feedback may make
-  it forget that cue, and so, more slowly, may a filler task.
+  it forget that cue, and so, more slowly, may a filler task or the wait for a later session.
 - When four study trials in a row differ in one and the same feature only, and lie on a line, it
   may notice that this feature moves the location along that line. It never forgets such a rule.
 - It answers from memory if it can. If not, it guesses, then corrects the guess by each rule.
@@ -22,6 +22,8 @@ Features = tuple[str, str]
 RUN_TO_NOTICE = 4
 FILLER_S_LIKE_A_FEEDBACK = 60
 """This many seconds of the filler task cause as much forgetting as one feedback."""
+HOURS_LIKE_A_FEEDBACK = 3
+"""So does this long a wait between sessions."""
 
 
 class SimulatedLearner:
@@ -62,6 +64,9 @@ class SimulatedLearner:
         self._forget(feedbacks=seconds / FILLER_S_LIKE_A_FEEDBACK)
         answered = int(seconds / self.seconds_a_sum)
         return answered, sum(self.rng.random() < 0.95 for _ in range(answered))
+
+    def wait(self, hours: float) -> None:
+        self._forget(feedbacks=hours / HOURS_LIKE_A_FEEDBACK)
 
     def _look_for_a_rule(self, cue: Features, location: complex) -> None:
         changed = [f for f in (0, 1) if any(seen[f] != cue[f] for seen, _ in self.recent)]

@@ -28,6 +28,8 @@ class Visit:
     participant: str
     acknowledged: list[messages.TrialAnswer] = field(default_factory=list)
     finished: bool = False
+    """Whether it finished its first session."""
+    missed_a_session: bool = False
 
 
 @dataclass
@@ -64,9 +66,18 @@ class RetryingClient:
 
 
 def visit(
-    client: RetryingClient, key: str, check: list[Question], drops_out: bool, rng: Random
+    client: RetryingClient,
+    key: str,
+    check: list[Question],
+    drops_out: bool,
+    rng: Random,
+    no_return: float = 0,
 ) -> Visit:
-    """Take the study. Of the study file, a bot knows only the comprehension check's answers."""
+    """Take the study. Of the study file, a bot knows only the comprehension check's answers.
+
+    It may drop out of the first session, and stays away from each later one with the chance
+    `no_return`.
+    """
     link = {"rehearsal": key}
     info = messages.Welcome.model_validate_json(client.send("arrive", link=link)).study
     consent = {"consent_version": info.consent_version, "device": DEVICE}
@@ -80,22 +91,39 @@ def visit(
     client.http.headers["Authorization"] = f"Bearer {run.token}"
 
     record, learner = Visit(run.participant), SimulatedLearner(info.arena_radius, rng)
-    trials = run.trials[: rng.randrange(len(run.trials))] if drops_out else run.trials
+    if drops_out:
+        record.acknowledged += _play(client, learner, run.trials[: rng.randrange(len(run.trials))])
+        client.send("leave")
+        return record
+    for number, session in enumerate(info.sessions, 1):
+        if session.after_hours:
+            if rng.random() < no_return:
+                record.missed_a_session = True
+                break
+            learner.wait(session.after_hours[0])
+            client.send("arrive", link=link)
+            run = messages.Participation.model_validate_json(client.send("begin", session=number))
+        record.acknowledged += _play(client, learner, run.trials)
+        asked = info.questionnaire if number == len(info.sessions) else []
+        client.send("finish", replies=[_reply(item) for item in asked])
+        client.send("seen")
+        record.finished = True
+    return record
+
+
+def _play(
+    client: RetryingClient, learner: SimulatedLearner, trials: list[messages.ShownTrial]
+) -> list[messages.TrialAnswer]:
+    acknowledged: list[messages.TrialAnswer] = []
     queue: list[messages.TrialAnswer] = []
     for trial in trials:
         queue.append(play_trial(learner, trial))
         # Answers pile up while a request is under way, so they travel a few at a time.
-        if rng.random() < 0.25 or len(queue) == messages.MAX_BATCH or trial is trials[-1]:
+        if client.rng.random() < 0.25 or len(queue) == messages.MAX_BATCH or trial is trials[-1]:
             client.send("answers", answers=queue)
-            record.acknowledged += queue
+            acknowledged += queue
             queue = []
-    if drops_out:
-        client.send("leave")
-    else:
-        client.send("finish", replies=[_reply(item) for item in info.questionnaire])
-        client.send("seen")
-        record.finished = True
-    return record
+    return acknowledged
 
 
 def play_trial(learner: SimulatedLearner, trial: messages.ShownTrial) -> messages.TrialAnswer:

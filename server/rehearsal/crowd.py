@@ -33,11 +33,14 @@ class Crowd:
     dropout: float = 0.0
     """The chance that a bot leaves part-way. Another then takes its place."""
     faults: float = 0.0
+    no_return: float = 0.0
+    """The chance that a bot stays away from a later session. Nobody takes its place."""
 
 
 def rehearse(study: Study, url: str, crowd: Crowd, progress: Progress = silent) -> list[Visit]:
     key = Keys(study.secrets.secret_key).make(Purpose.REHEARSAL, "bots")
     certificates, stopped = httpx.create_ssl_context(), Event()
+    check = check_questions(study.settings)
     try:
         httpx.get(f"{url.rstrip('/')}/health", timeout=60).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -51,7 +54,7 @@ def rehearse(study: Study, url: str, crowd: Crowd, progress: Progress = silent) 
             with httpx.Client(base_url=url, timeout=30, verify=certificates) as client:
                 retrying = RetryingClient(client, crowd.faults, rng, stopped)
                 drops_out = rng.random() < crowd.dropout
-                visits.append(visit(retrying, key, check_questions(study.settings), drops_out, rng))
+                visits.append(visit(retrying, key, check, drops_out, rng, crowd.no_return))
         return visits
 
     everyone: list[Visit] = []

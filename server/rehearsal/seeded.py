@@ -15,6 +15,7 @@ from server.keys import Ticket
 from server.participants.answers import save_answers
 from server.participants.assignment import assign
 from server.participants.people import load_person
+from server.participants.sessions import begin_session, hours_before
 from server.rehearsal.behaviour import SimulatedLearner
 from server.rehearsal.bot import play_trial
 from server.site import Site
@@ -25,8 +26,13 @@ from study.storage.tables import ParticipantRecord, Source, Status, participants
 from study.task.schedule import Condition
 
 
-def add_seeded_participants(study: Study, count: int, progress: Progress = silent) -> None:
-    """Deal `count` over the conditions. Those who are there already are left as they are."""
+def add_seeded_participants(
+    study: Study, count: int, progress: Progress = silent, no_return: float = 0
+) -> None:
+    """Deal `count` over the conditions. Those who are there already are left as they are.
+
+    Each stays away from each later session with the chance `no_return`.
+    """
     site: Site = create_app(study).config["SITE"]  # which stores the design that they take
     wanted = islice(cycle(study.settings.design.conditions), count)
     for number, condition in enumerate(wanted, 1):
@@ -34,12 +40,17 @@ def add_seeded_participants(study: Study, count: int, progress: Progress = silen
         participant = f"p{rng.randbytes(6).hex()}"
         with transaction(study.engine) as db:
             if not db.scalar(select(participants.c.id).filter_by(id=participant)):
-                _take_part(db, site, participant, condition, rng)
+                _take_part(db, site, participant, condition, rng, no_return)
         progress("Simulated participants", number, count)
 
 
 def _take_part(
-    db: Connection, site: Site, participant: str, condition: Condition, rng: Random
+    db: Connection,
+    site: Site,
+    participant: str,
+    condition: Condition,
+    rng: Random,
+    no_return: float,
 ) -> None:
     settings, now = site.study.settings, time()
     person = ParticipantRecord(
@@ -53,6 +64,12 @@ def _take_part(
     db.execute(insert(participants), person.model_dump())
     assign(db, settings, participant, condition, rng)
     learner = SimulatedLearner(settings.design.arena_radius, rng)
-    trials = shown_trials(db, settings.design, participant)
     ticket = Ticket(participant, load_person(db, participant).schedule)
-    save_answers(db, ticket, [play_trial(learner, trial) for trial in trials])
+    for session in settings.design.sessions:
+        if session > 1:
+            if rng.random() < no_return:
+                break
+            learner.wait(hours_before(settings.design, session)[0])
+            begin_session(db, participant, session)
+        trials = shown_trials(db, settings.design, participant, session)
+        save_answers(db, ticket, [play_trial(learner, trial) for trial in trials])

@@ -1,6 +1,7 @@
 """A study being served in this process, and a participant's steps against it."""
 
 from dataclasses import replace
+from urllib.parse import parse_qsl
 
 from sqlalchemy import select, update
 
@@ -120,9 +121,17 @@ class Participant:
     def start(self, **device):
         return self.arrive().consent(**device).check()
 
+    def begin(self, session=2, status=200):
+        reply = self.post("begin", {"session": session}, status)
+        self.run = reply if status == 200 else self.run
+        return self
+
+    def personal_link(self):
+        return dict(parse_qsl(self.run["ending"]["next_session"]["link"].removeprefix("?")))
+
     def play(self, first=1, last=None, **changes):
         """Answer these trials of this session perfectly, unless `changes` say otherwise."""
-        own = {"participant": self.id, "session": self.run.get("session", 1)}
+        own = {"participant": self.id, "session": self.run["session"]}
         trials = self.lab.rows(tables.trials, **own)[first - 1 : last]
         answers = [answer(t.trial, t.target_x, t.target_y) | changes for t in trials]
         saved = self.post("answers", {"answers": answers})["saved"]

@@ -4,6 +4,7 @@ import { button, type Child, div, el, p, prose, showCard } from "../dom";
 import type { Ending, StudyInfo } from "../messages";
 import { money, say } from "../words";
 import { contactLine } from "./notices";
+import { comingBack } from "./sessions";
 
 const PAUSE_SECONDS = { least: 10, most: 60 };
 const CHARACTERS_READ_A_SECOND = 20;
@@ -13,29 +14,41 @@ export interface EndingOptions {
   /** Whether a finisher is taken to their recruiter without a click. */
   automatic?: boolean;
   preview?: boolean;
+  /** Leads to a later session that is open already. */
+  goOn?: () => void;
 }
 
 export function showEnding(
   screen: HTMLElement,
   study: StudyInfo,
   ending: Ending,
-  { debriefHtml, automatic, preview }: EndingOptions = {},
+  { debriefHtml, automatic, preview, goOn }: EndingOptions = {},
 ): void {
   const { outcome, message, code, redirect, finished, found, bonus_cents } = ending;
+  const next = ending.next_session;
+  const heading =
+    next && outcome === "completed"
+      ? say("sessions.done_heading", { part: next.session - 1 })
+      : say(`outcomes.${outcome}_heading`);
+  const later = next && comingBack(next, goOn);
+  // Somebody who comes back by their personal link has to save it before they leave.
+  const leaves = automatic && finished && (!next || next.by_recruiter);
   const debrief = debriefHtml ? div("debrief", prose(debriefHtml)) : null;
   const handIn = say(finished ? "ending.hand_in" : "ending.go_back");
   const score = study.tests === "none" ? "ending.score_no_tests" : "ending.score";
   const link = redirect ? el("a", { class: "button primary", href: redirect }, handIn) : null;
+  const toRead = [later, debrief].map((part) => part?.textContent ?? "").join("");
   showCard(
     screen,
     "notice ending",
-    outcome === "completed" && div("emblem"),
-    el("h1", {}, say(`outcomes.${outcome}_heading`)),
+    outcome === "completed" && !next && div("emblem"),
+    el("h1", {}, heading),
     p(message),
+    later,
     code && p(`${say("ending.code")} `, el("code", { translate: "no" }, code)),
     link && div("buttons", link),
-    link && automatic && finished && countdown(link, debrief?.textContent?.length ?? 0),
-    preview && div("buttons", reloadButton()),
+    link && leaves && countdown(link, toRead.length),
+    preview && !next && div("buttons", reloadButton()),
     div(
       "tally",
       found !== null && p(say(score, { found, turns: study.trial_count })),

@@ -8,6 +8,7 @@ import { button, type Child, div, el, p, pressed, showCard } from "../dom";
 import type { Participation, StudyInfo } from "../messages";
 import { cueOf, drawCue, Island, type Point } from "../plugin/scene";
 import { money, say } from "../words";
+import { plan } from "./sessions";
 
 const CRAB = { silhouette: crab, ink: "#b07cd8" };
 const EXAMPLE = { arena_radius: 1, hit_radius: 0.4 };
@@ -20,6 +21,7 @@ export async function showInstructions(screen: HTMLElement, study: StudyInfo): P
     "wide",
     el("h1", {}, say("instructions.heading")),
     instructions(study),
+    plan(study),
     study.check.length > 0 &&
       el("p", { class: "aside lead" }, `${announced} ${say("check.failing")}`),
     div("buttons forward", next),
@@ -34,7 +36,7 @@ export async function askReady(
   run: Participation,
   turns: number,
 ): Promise<void> {
-  const resuming = turns < study.trial_count;
+  const resuming = turns < study.trial_count || run.session > 1;
   const start = button(say(resuming ? "ready.resume" : "ready.start"));
   const opening = run.trials[0].target ? "ready.text" : "ready.text_test_first";
   // A load belongs to a condition, which is not assigned until the check has been passed.
@@ -46,6 +48,25 @@ export async function askReady(
     el("h1", {}, say(resuming ? "ready.back_heading" : "ready.heading")),
     el("p", { class: "lead" }, say(resuming ? "ready.back" : opening, { turns })),
     resuming ? instructions(study, run.distract_s) : load,
+    div("buttons forward", start),
+  );
+  await pressed(start);
+}
+
+/** Before a later session, which begins only when the button is pressed. */
+export async function askToBegin(
+  screen: HTMLElement,
+  study: StudyInfo,
+  { session: part, distract_s }: Participation,
+): Promise<void> {
+  const start = button(say("sessions.start", { part }));
+  const length = { turns: study.trial_count, minutes: study.sessions[part - 1].minutes };
+  showCard(
+    screen,
+    "wide",
+    el("h1", {}, say("sessions.back_heading", { part })),
+    el("p", { class: "lead" }, say("sessions.back", length)),
+    instructions(study, distract_s),
     div("buttons forward", start),
   );
   await pressed(start);

@@ -6,7 +6,13 @@ import type { Frame } from "./frame";
 import { contactLine } from "./notices";
 
 /** The keys of what withdrawing now would mean for pay. Unsent answers count too. */
-export function payTerms(run: Participation): string[] {
+export function payTerms(run: Participation, sessions = 1): string[] {
+  const playing = run.stage === "task";
+  if (sessions > 1 && (run.session > 1 || run.stage === "closing" || run.ending?.next_session)) {
+    const thisPart = run.pays_part ? "withdrawal.part_pay" : "sessions.no_part_pay";
+    const unfinished = playing ? [thisPart, "withdrawal.finish_first"] : [];
+    return ["sessions.erases_all", "sessions.keeps_pay", ...unfinished];
+  }
   if (run.ending) return run.ending.finished ? ["withdrawal.keeps_pay"] : [];
   if (run.stage === "closing") return ["withdrawal.keeps_pay"];
   const partPay = run.pays_part && run.stage !== "check";
