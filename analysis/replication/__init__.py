@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from analysis.output import Results, write_results
 from analysis.page import listed, number
 from analysis.replication import diagram, figures, published
+from analysis.replication.causes import causes, rules
 from analysis.replication.claims import (
     AT_CHANCE,
     HOLDS,
@@ -36,11 +37,15 @@ def write_report(folder: Path) -> Results:
     results = ReplicationResults.load(folder)
     controls, answers = results.controls, results.tables.get("answers")
     found, controlled = claims(results), control_claims(controls) if controls else []
-    tables = {}
-    for name, own in {"claims": found, "control-claims": controlled}.items():
+    made = {
+        "claims": pd.DataFrame(claim.row() for claim in found),
+        "control-claims": pd.DataFrame(claim.row() for claim in controlled),
+        "control-causes": causes(results) if controls else pd.DataFrame(),
+        "control-rules": rules(results) if "control-sweep" in results.tables else pd.DataFrame(),
+    }
+    for name in made:
         (folder / f"{name}.csv").unlink(missing_ok=True)
-        if own:
-            tables[name] = pd.DataFrame(claim.row() for claim in own)
+    tables = {name: table for name, table in made.items() if len(table)}
 
     drawn = {"task": diagram.task(), **_stage_figures(results)}
     if "metalearning" in results.tables:
@@ -70,6 +75,8 @@ def write_report(folder: Path) -> Results:
         claims=found,
         control_headline=summary(controlled) if controls else None,
         control_claims=controlled,
+        causes=made["control-causes"].to_dict("records"),
+        rules=made["control-rules"].to_dict("records"),
         curricula=results.distinct("curriculum"),
         accuracies=list(_accuracies(results)),
         control_accuracies=list(_accuracies(controls)) if controls else [],

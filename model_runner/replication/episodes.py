@@ -21,6 +21,7 @@ from study.task.grid import (
 )
 from study.task.mappings import Split
 from study.task.schedule import Group, Phase, Trial, make_schedule
+from study.task.stages import KIND_OF_GROUP, Cues, Stage
 
 ResultRow = dict[str, Any]
 Tables = dict[str, list[ResultRow]]
@@ -28,7 +29,8 @@ Tables = dict[str, list[ResultRow]]
 Answers = dict[Trial, Numbers | None]
 """The two numbers that a model gave on each trial, or None where its reply was not two numbers."""
 
-CUES = {"study": Phase.STUDY, "novel": Phase.TEST}
+ONE_STAGE = (Stage(),)
+WITH_EXTRA_CUES = (Stage(test=()), Stage("more", teach=Cues.EXTRA))
 FINETUNED_CURRICULA = ("blocked", "interleaved")
 
 
@@ -66,7 +68,7 @@ class Episode:
     task: Task
     curriculum: str
     trials: tuple[Trial, ...]
-    """The nine study cues, and then the sixteen novel ones."""
+    """The nine study cues, then any extra cues, and then the novel ones."""
     hit_radius: float
 
     @property
@@ -95,12 +97,12 @@ class Episode:
         return dict(zip(self.trials, answers, strict=False))
 
     def results(self, learner: str, stage: str, answers: Answers) -> list[ResultRow]:
-        """A row for the study cues and one for the novel cues, as far as they were answered."""
+        """A row for each kind of cue that was answered."""
         common = {"learner": learner, **self.labels, "stage": stage}
         return [
-            common | {"cues": cues} | self._score(asked, answers)
-            for cues, phase in CUES.items()
-            if (asked := [trial for trial in answers if trial.phase is phase])
+            common | {"cues": cues.value} | self._score(asked, answers)
+            for cues in (Cues.STUDY, Cues.EXTRA, Cues.NOVEL)
+            if (asked := [trial for trial in answers if KIND_OF_GROUP[trial.group] is cues])
         ]
 
     def curves(self, learner: str, watched: dict[int, Answers]) -> list[ResultRow]:
@@ -134,11 +136,14 @@ def draw_episodes(
     split: Split,
     curricula: Iterable[str] | None = None,
     tasks: Sequence[Task] = PAPER_TASKS,
+    stages: Sequence[Stage] = ONE_STAGE,
 ) -> list[Episode]:
     """Each numbered episode in every condition. They share a mapping, so contrasts are paired."""
     defined, episodes = episode_curricula(design), []
     for name, number, task in product(curricula or defined, numbers, tasks):
         rng = Random(f"{split}/{seed}/{number}")
-        trials = make_schedule(defined[name], rng, rotation=task.rotation, split=split)
+        trials = make_schedule(
+            defined[name], rng, rotation=task.rotation, stages=stages, split=split
+        )
         episodes.append(Episode(seed, number, task, name, tuple(trials), design.hit_radius))
     return episodes

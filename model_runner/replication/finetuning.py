@@ -33,7 +33,8 @@ class CanFineTune(Protocol):
 
 def plan_steps(episode: Episode, rule: FineTuning) -> Plan:
     if episode.curriculum == "interleaved":
-        return interleaved_plan(Random(f"steps/{episode.seed}/{episode.number}"), rule)
+        rng = Random(f"steps/{episode.seed}/{episode.number}")
+        return interleaved_plan(episode.trials, rng, rule)
     return blocked_plan(episode.trials, rule)
 
 

@@ -41,8 +41,9 @@ ABOUT_FILE = "replication.json"
 TABLES = (
     *("results", "curves", "sweep", "metalearning", "answers"),
     *("control-results", "control-curves", "control-metalearning"),
+    *("control-paper", "control-extra", "control-sweep"),
 )
-SWEEP_SETTINGS = ("sweep_rates", "sweep_episodes")
+SWEEP_SETTINGS = ("sweep_rates", "sweep_episodes", "control_rates", "control_epsilons")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Replication:
     episodes: int
     split: Split = Split.HELD_OUT
     controls: bool = False
-    """For `network`: repeat both stages with the networks that know all nine numbers."""
+    """For `network`: add the tests of why blocks cause forgetting, and when they do not."""
     finetune: bool = False
     """For a language model: add the fine-tuning stage."""
 
@@ -119,6 +120,11 @@ class Replication:
             stages[learner] = tested, partial(test, learner=learner)
         if settings.finetuning.sweep_rates and not controls:
             stages["sweep"] = swept, Seed.sweep
+        if controls:
+            chosen = {"count": self.episodes, "split": self.split}
+            stages["paper"] = tested, partial(Seed.paper_on_other_tasks, **chosen)
+            stages["extra"] = tested, partial(Seed.extra_cues, **chosen)
+            stages["sweep"] = swept, Seed.sweep_rules
         return [
             Part(
                 folder,
@@ -179,7 +185,8 @@ def _finetuning_rule(learner: Learner) -> dict[str, Any]:
 
 def _refuse_other_files(out: Path) -> None:
     """Only an earlier replication's files may be replaced."""
-    names = [ABOUT_FILE, "index.html", "claims.csv", "control-claims.csv"]
+    names = [ABOUT_FILE, "index.html", "claims.csv"]
+    names += [f"control-{name}.csv" for name in ("claims", "causes", "rules")]
     names += [f"{name}.csv" for name in TABLES]
     taken = [name for name in names if (out / name).exists()]
     if taken and not (out / "jobs").is_dir():

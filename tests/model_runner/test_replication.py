@@ -162,11 +162,17 @@ def test_controls_add_four_tasks_and_change_nothing_in_the_papers_tables(tmp_pat
     one = replace(NETWORK, seeds=[1], episodes=1)
     run(one, tmp_path)
     before = tables(tmp_path)
-    assert run(replace(one, controls=True), tmp_path) == 2
+    assert run(replace(one, controls=True), tmp_path) == 5
     assert before.items() < tables(tmp_path).items()
     rows = read(tmp_path / "control-results.csv")
     assert {row["rotation"] for row in rows} == {"unrotated", "shifted", "rotated", "scrambled"}
     assert len(rows) == 4 * (4 + 2) * 2
+    extra = {(row["cues"], row["total"]) for row in read(tmp_path / "control-extra.csv")}
+    assert extra == {("study", "9"), ("extra", "8"), ("novel", "8")}
+    assert {row["rotation"] for row in read(tmp_path / "control-paper.csv")} == {
+        "shifted",
+        "scrambled",
+    }
     run(one, tmp_path)
     assert tables(tmp_path) == before
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from analysis.inference import Estimate
 from analysis.replication import sweep_finding, write_report
+from analysis.replication.causes import causes, rules
 from analysis.replication.claims import (
     claims,
     control_claims,
@@ -168,6 +169,44 @@ def test_each_control_claim_reads_its_own_task():
     assert summary(found) == "Of the 13 claims, 10 hold, 2 are weaker than our bar and 1 fails."
 
 
+def test_each_cause_of_forgetting_reads_its_own_networks_cues_and_task():
+    def table(percent, *tasks):
+        return made_up({f"network {cell}": p for cell, p in percent.items()}, tasks).tables[
+            "results"
+        ]
+
+    def cells(task, *percents):
+        names = (
+            "few-shot study {} blocked",
+            "finetuned study {} blocked",
+            "finetuned study {} interleaved",
+        )
+        return {name.format(task): p for name, p in zip(names, percents, strict=True)}
+
+    tables = {
+        "control-paper": table(cells("scrambled", 99, 90, 95), "scrambled"),
+        "control-results": table(cells("scrambled", 98, 80, 82), "scrambled"),
+        "control-extra": table(cells("scrambled", 4, 50, 97), "scrambled").replace(
+            "study", "extra"
+        ),
+        "control-sweep": table(
+            cells("unrotated", 99, 70, 80) | cells("scrambled", 99, 60, 90),
+            "unrotated",
+            "scrambled",
+        )
+        .query("learner == 'network' and stage == 'finetuned'")
+        .assign(rate=0.1, epsilon=0.2),
+    }
+    results = made_up(AS_IN_THE_PAPER | {"network few-shot study rotated blocked": 30}, **tables)
+    assert causes(results).round(2).to_numpy()[1:, :7].tolist() == [
+        ["paper", "study", "rotated", 0.3, 0.6, 0.95, 0.35],
+        ["paper", "study", "scrambled", 0.99, 0.9, 0.95, 0.05],
+        ["all", "study", "scrambled", 0.98, 0.8, 0.82, 0.02],
+        ["all", "extra", "scrambled", 0.04, 0.5, 0.97, 0.47],
+    ]
+    assert rules(results).round(2).to_numpy()[:, :5].tolist() == [[0.2, 0.1, 0.1, 0.3, 0.2]]
+
+
 def test_the_command_follows_the_study_file_and_writes_every_figure(tmp_path, own_cache):
     study, out = new_study(tmp_path / "study", network=TINY), tmp_path / "out"
     options = ["--seeds", "1,2", "--episodes", 1, "--workers", 1, "--validation", "--controls"]
@@ -180,6 +219,9 @@ def test_the_command_follows_the_study_file_and_writes_every_figure(tmp_path, ow
     assert len(list(out.glob("figures/*.png"))) == 9
     assert "Which claims survive the controls" in page
     assert len(pd.read_csv(out / "control-claims.csv")) == 13
+    assert "When blocks cause forgetting" in page
+    assert len(pd.read_csv(out / "control-causes.csv")) == 10
+    assert len(pd.read_csv(out / "control-rules.csv")) == 6
 
 
 def test_a_fine_tuned_models_page_has_its_rule_and_its_claims(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 from collections import Counter
 from random import Random
 
+import pytest
 import torch
 
 from model_runner.network.cache import metalearned
@@ -8,6 +9,7 @@ from model_runner.network.episodes import answer, episode_rows, question
 from model_runner.network.finetuning import blocked_plan, finetune, interleaved_plan
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import losses
+from model_runner.replication.episodes import ONE_STAGE, WITH_EXTRA_CUES
 from study.settings.network import Architecture, FineTuning, Network
 from study.task.grid import Rotation
 from study.task.schedule import make_schedule
@@ -20,11 +22,16 @@ def test_blocked_steps_alternate_between_the_groups():
     assert blocked_plan(make_schedule("blocked", Random(0)), SHORT) == ([a] * 3 + [b] * 3) * 2
 
 
-def test_interleaved_steps_train_each_cue_as_often_as_blocked_ones():
-    blocked = blocked_plan(make_schedule("blocked", Random(0)), SHORT)
-    interleaved = interleaved_plan(Random(0), SHORT)
+@pytest.mark.parametrize(
+    ("stages", "trained"), [(ONE_STAGE, range(9)), (WITH_EXTRA_CUES, range(9, 17))]
+)
+def test_interleaved_steps_train_each_cue_as_often_as_blocked_ones(stages, trained):
+    trials = make_schedule("blocked", Random(0), stages=stages)
+    blocked = blocked_plan(trials, SHORT)
+    interleaved = interleaved_plan(trials, Random(0), SHORT)
     counts = [Counter(cue for batch in plan for cue in batch) for plan in (blocked, interleaved)]
     assert counts[0] == counts[1]
+    assert set(counts[0]) == set(trained)
     assert len({frozenset(batch) for batch in interleaved}) > 6
 
 
@@ -34,7 +41,7 @@ def test_a_stack_learns_what_a_plain_loop_of_adam_does():
     episodes = torch.tensor(
         [episode_rows(trials, Rotation.ROTATED.numbers) for trials in schedules]
     )
-    plans = [interleaved_plan(Random(seed), SHORT) for seed in range(10)]
+    plans = [interleaved_plan(trials, Random(n), SHORT) for n, trials in enumerate(schedules)]
     outcome = finetune(start, episodes, plans, SHORT, watch=[0, 12])
     assert torch.equal(outcome.watched[:, 0], answer(start, episodes, slice(9)))
     assert torch.equal(outcome.watched[:, 1], outcome.final[:, :9])
