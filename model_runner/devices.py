@@ -10,6 +10,7 @@ import psutil
 import torch
 
 from study.errors import UserError
+from study.settings.network import Architecture
 
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
@@ -80,6 +81,11 @@ def worker_count(device: torch.device) -> int:
     return max(1, min(torch.get_num_threads(), free_memory(device) // 2**30))
 
 
-def stack_size(device: torch.device) -> int:
-    """How many copies of the network to train at once: on a CPU, what its cache holds."""
-    return 8 if device.type == "cpu" else 256
+def stack_size(device: torch.device, size: Architecture) -> int:
+    """How many copies of the network to train at once: on a CPU, about what its cache holds, and
+    elsewhere, what half of the free memory does."""
+    if device.type == "cpu":
+        return 40
+    weights = size.layers * size.width * (4 * size.width + 3 * size.feed_forward)
+    # Gradients, Adam's moments and activations take up to 15 times the weights' own 4 bytes.
+    return max(1, min(4096, free_memory(device) // 2 // (16 * 4 * weights)))

@@ -86,21 +86,28 @@ def test_it_is_served_finished_paid_and_exported(old_study, stored, participants
 
 
 @pytest.mark.parametrize("stored", [SECOND], ids=["0.2.0"])
-def test_its_plan_holds_and_no_finished_run_is_done_again(old_study):
+def test_its_plan_names_what_changed_and_only_models_that_changed_are_run_again(old_study):
     study, lab = Study(old_study.folder), Lab(old_study)
     stored_answers = lab.rows(tables.model_answers)
-    models = ["network", "network-frozen", "exemplar", "mine", "models.py:Memoriser"]
+    models = ["exemplar", "mine", "models.py:Memoriser"]
     done = study.run(*models, workers=1)
     assert done.labels == models
-    assert str(done).count("to 0 human participants (2 done before)") == 5
+    assert str(done).count("to 0 human participants (2 done before)") == 3
     assert lab.rows(tables.model_answers) == stored_answers
     # That release fitted no scatter, so its fits are kept apart from today's.
     assert study.fit("rule", workers=1).labels == ["rule-fitted#2"]
+    # Nor did it take a mean over the networks.
+    networks = study.run("network", "network-frozen", workers=1)
+    assert networks.labels == ["network#2", "network-frozen#2"]
     assert set(stored_answers) < set(lab.rows(tables.model_answers))
 
     with database.snapshot(old_study.engine) as db:
         [plan] = plan_status(db, old_study)
-    assert [each.key for each in plan.departures] == ["what exclusions.max_same_spot judges"]
+    assert {each.key: each.planned for each in plan.departures} == {
+        "what exclusions.max_same_spot judges": '"all trials"',
+        "network.yoked.draws": "8",
+        "network.yoked.tolerance": "0.0",
+    }
     assert "predictions of: exemplar, mine" in str(study.preregister())
     first = study.folder / "preregistrations" / "version-1.md"
     assert first.read_bytes() == (SECOND / "preregistration.md").read_bytes()

@@ -13,7 +13,8 @@ from model_runner.network.episodes import STUDY_CUES, answer, pick, question
 from model_runner.network.model import Transformer, losses
 from model_runner.network.optimisers import adam
 from study.settings.network import FineTuning
-from study.task.schedule import Group, Trial
+from study.task.schedule import Trial
+from study.task.stages import Cues
 
 BATCH = 5
 PADDING = -1
@@ -30,20 +31,28 @@ class FineTuningAnswers(NamedTuple):
 
 
 def blocked_plan(trials: Sequence[Trial], settings: FineTuning) -> Plan:
-    """A block of steps on group A, then one on group B, and so on."""
-    groups = [[i for i, t in enumerate(trials) if t.group is group] for group in (Group.A, Group.B)]
+    """A block of steps on the first group, then one on the second, and so on."""
+    groups = _trained_groups(trials)
     return [groups[b % 2] for b in range(settings.blocks) for _ in range(settings.steps_per_block)]
 
 
-def interleaved_plan(rng: Random, settings: FineTuning) -> Plan:
-    """As many steps, in passes through all nine study cues shuffled: five, then the other four."""
+def interleaved_plan(trials: Sequence[Trial], rng: Random, settings: FineTuning) -> Plan:
+    """As many steps, in passes through both groups shuffled together, in batches of their sizes."""
+    first, second = _trained_groups(trials)
+    both = sorted(first + second)
 
     def batches() -> Iterator[list[int]]:
         while True:
-            order = rng.sample(range(STUDY_CUES), STUDY_CUES)
-            yield from (order[:BATCH], order[BATCH:])
+            order = rng.sample(both, len(both))
+            yield from (order[: len(first)], order[len(first) :])
 
     return list(islice(batches(), settings.blocks * settings.steps_per_block))
+
+
+def _trained_groups(trials: Sequence[Trial]) -> list[list[int]]:
+    """The trials of groups A and B or, in an episode that has extra cues, those of C and D."""
+    kind = Cues.EXTRA if any(trial.group in Cues.EXTRA.groups for trial in trials) else Cues.STUDY
+    return [[at for at, trial in enumerate(trials) if trial.group is g] for g in kind.groups]
 
 
 def finetune(
@@ -55,7 +64,7 @@ def finetune(
 ) -> FineTuningAnswers:
     """Train a fresh copy of `network` on each episode, asking it after the steps in `watch`."""
     places = torch.tensor([[[*b, *[PADDING] * (BATCH - len(b))] for b in plan] for plan in plans])
-    size = stack_size(network.device)
+    size = stack_size(network.device, network.architecture)
     stacks = zip(episodes.split(size), places.split(size), strict=True)
     parts = [_finetune_stack(network, *stack, settings, watch) for stack in stacks]
     return FineTuningAnswers(*map(torch.cat, zip(*parts, strict=True)))

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from model_runner.devices import one_thread
-from model_runner.learner import Array, Options, Step
+from model_runner.learner import Array, Options
 from model_runner.network.learners import NetworkLearner
 from model_runner.network.model import vocabulary
 from model_runner.network.online import make_inputs
@@ -60,13 +60,13 @@ def look_inside(
     if not 1 <= trial <= len(script.steps):
         raise UserError(f"There is no trial {trial}. Choose from 1 to {len(script.steps)}.")
 
-    cue = script.steps[trial - 1].cue
-    so_far = replace(script, steps=(*script.steps[: trial - 1], Step(cue, None)))
-    context = model.memories(so_far, model.storing)[0][-1]
+    asked = replace(script.steps[trial - 1], feedback=None)
+    so_far = replace(script, steps=(*script.steps[: trial - 1], asked))
+    context = model.own_history(so_far).questions[-1].context
     with one_thread():
         network = model.network_after(so_far)
     with torch.no_grad():
-        packed = network.pack(make_inputs([context], [[cue]]))
+        packed = network.pack(make_inputs([context], [[asked.cue]]))
         logits, states = network(packed, every_token=True)
         attention = [network.attention_weights(n, x, packed) for n, x in enumerate(states[:-1])]
     first, second = logits[0, 0].argmax(-1).tolist()

@@ -45,6 +45,9 @@ class Inputs(NamedTuple):
     visible: Tensor
     """[N, Q]: how many of the examples each query sees."""
 
+    def to(self, device: torch.device) -> "Inputs":
+        return Inputs(*(part.to(device) for part in self))
+
 
 class Packed(NamedTuple):
     """Inputs as the network reads them. Pack once to take many steps on the same ones."""
@@ -56,6 +59,10 @@ class Packed(NamedTuple):
     blocked: Tensor
     """[N, 1, T, T]: 0 where a token may attend to another, and otherwise minus infinity."""
     queries: int
+
+    def select(self, episodes: Tensor) -> "Packed":
+        tokens, turns, blocked = self.tokens, self.turns, self.blocked
+        return Packed(tokens[episodes], turns[episodes], blocked[episodes], self.queries)
 
 
 class Output(NamedTuple):
@@ -114,7 +121,7 @@ class Transformer:
         return self.stack([self] * copies)
 
     def pack(self, inputs: Inputs) -> Packed:
-        examples, queries, visible = (part.to(self.device) for part in inputs)
+        examples, queries, visible = inputs.to(self.device)
         colour, animal, first, second = examples.unbind(-1)
         shown = _spell(EXAMPLE, colour, animal, 0 * colour, first, second, 0 * colour)
         colour, animal = queries.unbind(-1)
@@ -150,7 +157,8 @@ class Transformer:
     def __call__(self, packed: Packed, *, every_token: bool = False) -> Output:
         """The last block works on the masks alone, unless `every_token` is wanted."""
         masks = slice(-2 * packed.queries, None)
-        states = [_linear(F.one_hot(packed.tokens, VOCABULARY).float(), self.weights["embedding"])]
+        one_hot = packed.tokens[..., None] == torch.arange(VOCABULARY, device=self.device)
+        states = [_linear(one_hot.float(), self.weights["embedding"])]
         for layer in range(self.architecture.layers):
             last = layer == self.architecture.layers - 1
             wanted = masks if last and not every_token else slice(None)

@@ -27,9 +27,14 @@ class Population:
     def seeds(self) -> tuple[int, ...]:
         return POPULATION if self.only_seed is None else (self.only_seed,)
 
-    def seed_for(self, participant: str) -> int:
-        """It depends on the id alone, so not on the condition, the trials or who else took part."""
-        return self.seeds[int(fingerprint(["network", participant]), 16) % len(self.seeds)]
+    def seed_for(self, participant: str, draw: int = 0) -> int:
+        """Draw 0 is the participant's own network, and later draws take the others in turn.
+
+        It depends on the id alone, so not on the condition, the trials or who else took part.
+        """
+        own = int(fingerprint(["network", participant]), 16) % len(self.seeds)
+        others = self.seeds[own + 1 :] + self.seeds[:own]
+        return others[(draw - 1) % len(others)] if draw and others else self.seeds[own]
 
     def prepare(self, progress: Progress) -> None:
         """Do any training that is needed."""

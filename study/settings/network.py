@@ -142,7 +142,13 @@ class FineTuning(Section):
     """Rates to try on validation episodes, to show how much the result depends on `rate`."""
 
     sweep_episodes: int = Field(default=2, ge=1, le=100)
-    """Validation episodes for each seed in that sweep."""
+    """Validation episodes for each seed in that sweep, and in that of `--controls`."""
+
+    control_rates: Annotated[tuple[Rate, ...], Field(max_length=20), Distinct] = (1e-4, 1e-3, 1e-2)
+    """Rates that `--controls` tries on validation episodes, with each of `control_epsilons`."""
+
+    control_epsilons: Annotated[tuple[Rate, ...], Field(max_length=20), Distinct] = (1e-8, 1e-2)
+    """Epsilons that `--controls` tries."""
 
 
 class Yoked(Section):
@@ -157,8 +163,19 @@ class Yoked(Section):
     storing: float = Field(default=1, ge=0, le=1)
     """The chance that feedback on a cue enters the context, if it is not there already."""
 
-    draws: int = Field(default=8, ge=1, le=256)
-    """With storing below 1, probabilities are a mean over this many draws of the memory."""
+    capacity: int = Field(default=9, ge=1, le=25)
+    """The most examples that the context holds. The networks metalearn with nine."""
+
+    when_full: Annotated[Literal["keep", "displace"], AnyCase] = "keep"
+    """What a full context does with a new example: "keep" what it has, or let the new one
+    "displace" the one that was seen longest ago."""
+
+    lasting: float = Field(default=1, ge=0, le=1)
+    """The chance that an example in the context outlasts a minute of the filler task."""
+
+    draws: int = Field(default=10, ge=1, le=256)
+    """Probabilities are a mean over this many draws, each with its own memory and with the next of
+    the ten networks."""
 
     rate: Rate = 3e-4
     """Adam's learning rate, for `network` and `network-scratch` alike."""
@@ -167,7 +184,11 @@ class Yoked(Section):
     """Adam's epsilon."""
 
     steps: int = Field(default=4, ge=1, le=1000)
-    """Gradient steps after each feedback trial."""
+    """The most gradient steps after each feedback trial."""
+
+    tolerance: float = Field(default=0.1, ge=0, lt=1)
+    """No step is taken while the probability of a wrong answer is below this. With 0, every step
+    is taken, as it was up to release 0.2.0."""
 
 
 PAPER: dict[str, dict[str, Any]] = {

@@ -40,6 +40,8 @@ _PLANNED: dict[str, Any] = {
 """What a plan fixes: who counts, what they do, what is tested, and the models' settings."""
 
 _SAME_SPOT, _FIRST_SIGHT = "exclusions.max_same_spot", "exclusions.max_first_sight"
+_BEFORE_IT_EXISTED = {"network.yoked.tolerance": 0.0}
+"""Settings whose default is not what earlier releases did, each with the value that is."""
 
 RunSettings = Mapping[str, Mapping[str, Any]]
 """By a run's label, the values that it was run with."""
@@ -147,7 +149,7 @@ def departures(
     """
     now, defaults = planned_values(study.settings, study.folder), planned_settings(Settings())
     at_default = planned_settings(study.settings).keys() - changed_settings(study.settings)
-    planned = _as_of_this_release(planned, defaults)
+    planned = _BEFORE_IT_EXISTED | _as_of_this_release(planned, defaults)
     hypotheses = hypotheses or numbered(study.settings.analysis.hypotheses, [planned])
     changes = list(hypothesis_changes(planned_hypotheses(planned), hypotheses))
 

@@ -28,6 +28,9 @@ CUT = 7
 """A study trial of the first round, whose cue is met for the first time."""
 
 
+POOR_MEMORY = {"storing": 0.5, "lasting": 0.5}
+
+
 def moved(where):
     """Move the trials' cells one step along both axes."""
     cells = {"cell_x": (trials.c.cell_x + 1) % 5, "cell_y": (trials.c.cell_y + 1) % 5}
@@ -42,6 +45,35 @@ EDITS = {
 }
 
 
+STAGED = {
+    "stages": [
+        {"name": "first", "test": []},
+        {"name": "before", "teach": "none", "test": ["extra"]},
+        {"name": "more", "teach": "extra", "test": []},
+        {"name": "delayed", "teach": "none", "test": ["extra", "novel"], "pause_s": 30},
+    ]
+}
+STAGED_CUT = 9 + 8 + 3
+"""The third extra cue to get feedback. Every extra cue has been tested before it."""
+
+LATER = trials.c.trial > STAGED_CUT
+STAGED_EDITS = {
+    "nothing": EDITS["nothing"],
+    "tested locations": moved(trials.c.phase == "test"),
+    "later trials": moved(LATER).values(colour="red", phase="study", pause_s=60),
+    "feedback from the cut on": moved(trials.c.trial >= STAGED_CUT),
+}
+
+
+def twins_scripts(study, edits, rotation):
+    """One key gives all the same network and draws."""
+    twins = [add_participant(study, "interleaved", rotation, seed=3) for _ in edits]
+    with transaction(study.engine) as db:
+        for edit, twin in zip(edits.values(), twins, strict=True):
+            db.execute(edit.where(trials.c.participant == twin))
+    return [replace(load_scripts(study.engine, [twin])[0], key="twin") for twin in twins]
+
+
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     return new_study(tmp_path_factory.mktemp("leaks") / "study")
@@ -49,13 +81,14 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=Rotation)
 def scripts(request, study):
-    """The twins' scripts, into the second round. One key gives all the same network and draws."""
-    twins = [add_participant(study, "interleaved", request.param, seed=3) for _ in EDITS]
-    with transaction(study.engine) as db:
-        for edit, twin in zip(EDITS.values(), twins, strict=True):
-            db.execute(edit.where(trials.c.participant == twin))
-    read = [load_scripts(study.engine, [twin])[0] for twin in twins]
-    return [replace(s, key="twin", steps=s.steps[:28]) for s in read]
+    """The twins' scripts, into the second round."""
+    return [replace(s, steps=s.steps[:28]) for s in twins_scripts(study, EDITS, request.param)]
+
+
+@pytest.fixture(scope="module", params=[Rotation.UNROTATED, Rotation.SCRAMBLED])
+def staged_scripts(request, tmp_path_factory):
+    study = new_study(tmp_path_factory.mktemp("staged") / "study", "forgetting", design=STAGED)
+    return twins_scripts(study, STAGED_EDITS, request.param)
 
 
 @contextmanager
@@ -82,7 +115,9 @@ def learners(study):
         options = Options(tiny(yoked={"draws": 2}), seed=1, device="cpu", folder=study.folder)
         names = {kind: stack.enter_context(ready(kind, study.folder)) for kind in LEARNERS}
         made = {kind: make_learner(name, options) for kind, name in names.items()}
-        made["forgetful"] = make_learner("network", replace(options, parameters={"storing": 0.5}))
+        made["forgetful"] = make_learner("network", replace(options, parameters=POOR_MEMORY))
+        displacing = tiny(yoked={"draws": 2, "when_full": "displace", "capacity": 4})
+        made["displacing"] = make_learner("network", replace(options, settings=displacing))
         yield made
 
 
@@ -105,6 +140,20 @@ def test_no_answer_rests_on_what_was_not_yet_shown(kind, learners, scripts):
     for edit in "later trials", "feedback from the cut on":
         assert same(usual[:CUT], answers[edit][:CUT]), edit
         assert not same(usual[CUT:], answers[edit][CUT:]), edit
+
+
+@pytest.mark.parametrize("kind", [*LEARNERS, "forgetful", "displacing"])
+def test_nor_does_it_with_extra_cues_tests_alone_and_pauses(kind, learners, staged_scripts):
+    runner = Runner(learners[kind])
+    answers = dict(zip(STAGED_EDITS, runner.answers(runner.cases(staged_scripts)), strict=True))
+    usual = answers["nothing"]
+    assert [step.pause_s for step in staged_scripts[0].steps] == [0] * 25 + [30] + [0] * 15
+    assert same(usual, answers["tested locations"])
+    for edit in "later trials", "feedback from the cut on":
+        assert same(usual[:STAGED_CUT], answers[edit][:STAGED_CUT]), edit
+    # A frozen network's context is full by then, so the extra cues' feedback cannot reach it.
+    unmoved = same(usual[STAGED_CUT:], answers["feedback from the cut on"][STAGED_CUT:])
+    assert unmoved == (kind == "network-frozen")
 
 
 def test_a_drawn_scripts_key_tells_neither_the_condition_nor_the_mapping():

@@ -1,12 +1,14 @@
 """What each simple account predicts, and simulation on fresh schedules."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from model_runner.cognitive.additive import Additive
-from model_runner.learner import Options
+from model_runner.learner import Cue, Options, Step
 from model_runner.registry import make_learner
-from model_runner.simulation import simulate
+from model_runner.simulation import draw_participants, simulate
 from study.settings.design import Design
 from tests.studies import PROBED
 
@@ -50,6 +52,40 @@ def test_blocks_cost_the_exemplar_learner_group_a_with_or_without_a_rule():
     for rotation in "unrotated", "scrambled":
         assert accuracy["A", rotation, "blocked"] < accuracy["A", rotation, "interleaved"] - 0.1
     assert accuracy["novel"].max() < 0.05
+
+
+def delayed_test(name):
+    """Each group's chance of a right answer, when scrambled, after both kinds of cue."""
+    stages = [
+        {"name": "one", "test": []},
+        {"name": "two", "teach": "extra", "repeats": 4, "test": []},
+        {"name": "last", "teach": "none", "test": ["study", "extra", "novel"], "pause_s": 60},
+    ]
+    design = Design(curricula=("blocked",), rotations=("scrambled",), stages=stages)
+    trials = simulate(make_learner(name, Options()), design, 6)
+    return trials[trials["stage"] == "last"].groupby("group")["p_target"].mean()
+
+
+@pytest.mark.parametrize("name", ["exemplar", "rule", "decay"])
+def test_a_rival_with_a_memory_learns_the_extra_cues_and_not_the_novel_ones(name):
+    accuracy = delayed_test(name)
+    assert min(accuracy[["C", "D"]]) > 0.4 > 0.1 > accuracy["novel"]
+
+
+def test_decay_is_a_power_of_time_and_nothing_else():
+    cue, other = Cue(0, 0), Cue(0, 1)
+    script = next(draw_participants(Design())).script
+    taught, asked = Step(cue, script.locations[0]), Step(cue, None)
+
+    def odds(*steps):
+        learner = make_learner("decay", Options(parameters={"strength": 3, "fading": 0.7}))
+        right, wrong, *_ = learner.answer([replace(script, steps=steps)])[0][-1].probabilities
+        return (right - wrong) / (25 * wrong)
+
+    assert odds(taught, replace(asked, pause_s=40)) == pytest.approx(3 * 41**-0.7)
+    ten_lessons = [Step(other, script.locations[1])] * 10
+    assert odds(taught, *ten_lessons, asked) == pytest.approx(3 * 41**-0.7)
+    assert odds(taught, taught, asked) == pytest.approx(3 * (1 + 5**-0.7))
 
 
 def test_learners_share_schedules_and_each_condition_meets_every_network():

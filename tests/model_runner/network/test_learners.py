@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from model_runner.identity import identity_of
-from model_runner.learner import Options, Step, make_script
+from model_runner.learner import Case, Options, Step, make_script
 from model_runner.registry import load_learner, make_learner
 from study.errors import UserError
 from study.settings import Settings
@@ -22,7 +22,7 @@ def learner(name, seed=None, **parameters):
     return make_learner(name, Options(seed=seed, device="cpu", parameters=parameters))
 
 
-def accuracy(model, design, curriculum, rotation="unrotated", *, novel=True, people=20):
+def accuracy(model, design, curriculum, rotation="unrotated", *, novel=True, people=20, rounds=()):
     """In each round, over the test trials of novel cues, or else of study cues."""
     rotation = Rotation(rotation)
     schedules = [design.schedule(curriculum, Random(seed), rotation) for seed in range(people)]
@@ -33,7 +33,8 @@ def accuracy(model, design, curriculum, rotation="unrotated", *, novel=True, peo
         for trial, answer in zip(trials, given, strict=True)
         if trial.phase == "test" and (trial.group == "novel") == novel
     ]
-    return [mean(right for at, right in marks if at == r) for r in range(1, design.rounds + 1)]
+    rounds = rounds or range(1, design.round_count + 1)
+    return [mean(right for at, right in marks if at == r) for r in rounds]
 
 
 def scripts_of(preset, curricula):
@@ -78,7 +79,7 @@ def test_answers_do_not_depend_on_who_else_is_in_the_stack(name):
     scripts = scripts_of("short", ["blocked", "interleaved"])
     repeating = scripts_of("forgetting", ["interleaved"])[0]
     scripts.append(replace(repeating, steps=repeating.steps[:12]))
-    model = learner(name)
+    model = learner(name).with_values(draws=2)
     for script, together in zip(scripts, model.answer(scripts), strict=True):
         [alone] = model.answer([script])
         assert [a.numbers for a in alone] == [a.numbers for a in together]
@@ -88,7 +89,7 @@ def test_answers_do_not_depend_on_who_else_is_in_the_stack(name):
 
 def test_probabilities_follow_the_scripts_locations():
     [script] = scripts_of("short", ["aligned"])
-    [answers] = learner("network-frozen").answer([script])
+    [answers] = learner("network-frozen").with_values(draws=1).answer([script])
     on_a_location = [answer for answer in answers if answer.numbers in script.locations]
     assert 0 < len(on_a_location) < len(answers)
     for answer in on_a_location:
@@ -103,7 +104,7 @@ def test_imported_schedules_of_any_shape_are_answered():
     all_studied = replace(usual, steps=tuple(Step(cue, cue) for cue in cues * 2))
     none_studied = replace(usual, steps=tuple(Step(cue, None) for cue in cues))
     for name in "network", "network-frozen":
-        answers = learner(name).answer([all_studied, none_studied])
+        answers = learner(name).with_values(draws=1).answer([all_studied, none_studied])
         assert [len(own) for own in answers] == [50, 25]
 
 
@@ -116,6 +117,7 @@ def test_each_participant_gets_one_of_ten_networks_by_id_alone():
     assert learner("network").details(script) == {"network_seed": seeds[0]}
 
     own, other = (learner("network-frozen", seed) for seed in (seeds[0], seeds[0] % 10 + 1))
+    own, other, everyone = (model.with_values(draws=1) for model in (own, other, everyone))
     assert own.answer([script]) == everyone.answer([script]) != other.answer([script])
     assert other.details(script) == {"network_seed": seeds[0] % 10 + 1}
 
@@ -124,32 +126,52 @@ def test_each_participant_gets_one_of_ten_networks_by_id_alone():
 def test_probabilities_are_a_mean_over_draws_and_the_answer_is_the_first_draws(name):
     [script] = scripts_of("short", ["blocked"])
     script, model = replace(script, steps=script.steps[:14]), learner(name, storing=0.5)
-    model.draws = 3
-    [answers] = model.answer([script])
-    draws = []
-    for memory in model.memories(script, 0.5):
-        draws += model.with_values(draws=1, memories=lambda *_, m=memory: [m]).answer([script])
+    [answers] = model.with_values(draws=3).answer([script])
+    draws = [model.with_values(draws=1, first_draw=n).answer([script])[0] for n in range(3)]
     assert draws[0] != draws[1]
     assert [a.numbers for a in answers] == [a.numbers for a in draws[0]]
     each = np.array([[a.probabilities for a in own] for own in draws])
     assert np.allclose([a.probabilities for a in answers], each.mean(0), atol=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "candidates"),
-    [
-        ("network-frozen", [{"storing": s} for s in (0, 0.3, 0.6, 1)]),
-        ("network", [{"storing": s, "rate": r} for s in (0.5, 1) for r in (1e-4, 1e-3)]),
-    ],
-)
-def test_a_shared_pass_gives_what_separate_passes_do(name, candidates):
-    [script] = scripts_of("short", ["blocked"])
-    script, model = replace(script, steps=script.steps[:12]), learner(name).with_values(draws=2)
-    shared = model.sweep(script, candidates)
-    for values, together in zip(candidates, shared, strict=True):
+def test_probabilities_are_the_mean_of_the_ten_networks():
+    [script] = scripts_of("short", ["interleaved"])
+    script = replace(script, steps=script.steps[:12])
+
+    def probabilities(seed):
+        return [a.probabilities for a in learner("network-frozen", seed).answer([script])[0]]
+
+    each = [probabilities(seed) for seed in range(1, 11)]
+    assert np.allclose(probabilities(None), np.mean(each, axis=0), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["network-frozen", "network"])
+def test_a_batch_of_people_and_values_gives_what_separate_passes_do(name):
+    model = learner(name).with_values(draws=2, stack_size=5)
+    usual = model.parameter_values() | {"storing": 0.5}
+    changes = [{}, {"storing": 1}, {"lasting": 0.2}, {"rate": 1e-4}, {"rate": 1e-4, "lasting": 0}]
+    cases = [
+        Case(replace(script, steps=(*script.steps[:4], replace(script.steps[0], pause_s=60))), v)
+        for script in scripts_of("short", ["blocked", "interleaved"])
+        for v in (usual | change for change in changes if set(change) <= set(usual))
+    ]
+    shared = model.sweep_batch(cases)
+    for (script, values), together in zip(cases, shared, strict=True):
         [alone] = model.with_values(**values).answer([script])
         assert np.allclose([a.probabilities for a in alone], together, atol=1e-3)
-    assert not np.allclose(shared[0], shared[1], atol=1e-3)
+    assert not any(np.allclose(shared[0], other, atol=1e-3) for other in shared[1:])
+
+
+def test_only_a_context_that_lets_them_in_can_look_up_scrambled_extra_cues():
+    stages = [{"name": "one", "test": []}, {"name": "two", "teach": "extra", "test": ["extra"]}]
+    design = Design(stages=stages)
+
+    def extra_cues(**yoked):
+        model = make_learner("network-frozen", Options(Settings(network={"yoked": yoked})))
+        return accuracy(model, design, "blocked", "scrambled", novel=False, rounds=[2])[0]
+
+    assert extra_cues() < 0.1
+    assert extra_cues(when_full="displace") > 0.5
 
 
 def test_a_learners_table_overrides_the_networks_settings():
@@ -158,8 +180,8 @@ def test_a_learners_table_overrides_the_networks_settings():
         learners={"slow": {"kind": "network", "storing": 0.3}},
     )
     usual, slow = (load_learner(n, Options(settings, device="cpu")) for n in ("network", "slow"))
-    assert usual.parameter_values() == {"storing": 0.5, "rate": 0.001}
-    assert slow.parameter_values() == {"storing": 0.3, "rate": 0.001}
+    assert usual.parameter_values() == {"storing": 0.5, "lasting": 1, "rate": 0.001}
+    assert slow.parameter_values() == {"storing": 0.3, "lasting": 1, "rate": 0.001}
 
 
 def test_each_learner_records_its_weights_and_its_rule():
