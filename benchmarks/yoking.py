@@ -18,6 +18,7 @@ import time
 from functools import partial
 from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 import numpy as np
 
@@ -58,8 +59,8 @@ print(time.process_time() - start)
 
 def looped(learner: FineTuned, scripts: list[Script]) -> list[list[Answer]]:
     """One participant after another, with torch's own threads on every core."""
-    with_threads = FineTuned.answer.__wrapped__
-    return [with_threads(learner, [script])[0] for script in scripts]
+    with patch.object(FineTuned, "_logits_by_case", FineTuned._logits_by_case.__wrapped__):
+        return [learner.answer([script])[0] for script in scripts]
 
 
 def pooled(learner: FineTuned, scripts: list[Script], stack: int) -> list[list[Answer]]:

@@ -51,13 +51,14 @@ def test_the_trained_network_is_found_and_accepted(folder, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", [RELEASED / "0.2.0"], indirect=True)
-def test_the_plan_and_its_predictions_hold_but_for_the_same_spot_rule(folder):
+def test_the_plan_and_its_predictions_hold_but_for_the_rules_that_changed(folder):
     study = open_study(folder)
     assert preregister(study).predicted == ["slow"]
     with snapshot(study.engine) as db:
         first, second = plan_status(db, study)
     changed = "what exclusions.max_same_spot judges", '"all trials"', '"study trials"'
-    assert (first.departures, second.departures) == ([changed], [])
+    network = [("network.yoked.draws", "8", "10"), ("network.yoked.tolerance", "0.0", "0.1")]
+    assert (first.departures, second.departures) == ([changed, *network], [])
 
 
 def test_a_network_is_still_written_as_the_first_release_reads_it(tmp_path):

@@ -148,7 +148,7 @@ def test_a_run_departs_through_an_option_or_an_edit_that_was_undone(tmp_path, da
     preregister(study)
     add_participant(study)
     faster = edited(study, learners={"slow": learners["slow"] | {"rate": 0.9}})
-    forgetful = edited(study, network={"yoked": {"storing": 0.5, "draws": 8}})
+    forgetful = edited(study, network={"yoked": {"storing": 0.5, "draws": 10}})
     for name, options in [
         ("slow", Options(study.settings, seed=1, prompt_format="instructed")),
         ("slow", Options(faster.settings)),
