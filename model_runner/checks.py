@@ -27,26 +27,27 @@ def check(runner: Runner, scripts: Iterable[Script]) -> None:
     if is_built_in(type(learner)):
         return
     script = replace(first, steps=first.steps[:CHECKED_STEPS])
-    [usual, twice] = runner.answers(runner.cases([script, script]))
-    edits = list(_edited_from_a_step_on(script))
-    *edited, again = runner.answers(runner.cases([*(edit for _, edit in edits), script]))
-    [anew] = _built_again(runner, {}).answers(runner.cases([script]))
-    if not all(map(_same, usual * 3, twice + again + anew)):
+    usual, twice = runner.answers(runner.cases([script, script]))
+    edits = dict(_edited_from_a_step_on(script))
+    *edited, after_others = runner.answers(runner.cases([*edits.values(), script]))
+    [built_again] = _built_again(runner, {}).answers(runner.cases([script]))
+    if not all(all(map(_same, usual, other)) for other in (twice, after_others, built_again)):
         raise _refusal(
             runner,
             "fails the leak check, which needs the same answers whenever it is given the same"
             " trials. Start afresh for each participant, take random numbers from self.rng or"
             " self.generators, and seed any random weights, as with torch.manual_seed(1).",
         )
-    for (cut, _), given in zip(edits, edited, strict=True):
+    for cut, given in zip(edits, edited, strict=True):
         asked = [at for at, step in enumerate(script.steps[: cut + 1]) if step.asked]
-        if changed := [at for at, *both in zip(asked, usual, given) if not _same(*both)]:  # noqa: B905
-            raise _refusal(
-                runner,
-                f"fails the leak check, because its answer to trial {changed[0] + 1} changed when"
-                f" only the feedback from trial {cut + 1} on, and later cues, were changed. Answer"
-                " each step before reading its feedback.",
-            )
+        for at, before, now in zip(asked, usual, given, strict=False):
+            if not _same(before, now):
+                raise _refusal(
+                    runner,
+                    f"fails the leak check, because its answer to trial {at + 1} changed when only"
+                    f" the feedback from trial {cut + 1} on, and later cues, were changed. Answer"
+                    " each step before reading its feedback.",
+                )
 
 
 def check_can_be_fitted(runner: Runner, scripts: Iterable[Script]) -> None:
@@ -101,6 +102,7 @@ def _edited_from_a_step_on(script: Script) -> Iterator[tuple[int, Script]]:
         steps = list(script.steps)
         for at, step in enumerate(steps[cut:], cut):
             cue = step.cue if at == cut else Cue(*((n + 1) % SIZE for n in step.cue))
+            # Seven places back in a list of five by five changes both coordinates.
             moved = step.feedback and script.locations[script.locations.index(step.feedback) - 7]
             steps[at] = replace(step, cue=cue, feedback=moved)
         if any(step.asked for step in steps[: cut + 1]):

@@ -6,7 +6,6 @@ import json
 import os
 import pickle
 import sys
-from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -73,20 +72,19 @@ def _source_hashes(learner: Learner) -> dict[str, str]:
     names = {c.__module__ for c in own} | {loaded_kinds.get(learner.name, "__main__")}
     hashes = {}
     for name in names - {"__main__"}:
-        if file := getattr(module := sys.modules.get(name), "__file__", None):
-            path = Path(file).resolve()
-            root = path.parents[name.count(".") + (path.stem == "__init__")]
-            start = learner.options.folder.resolve() if name.startswith(FILE_MODULE) else root
-            package = None if is_users(file) else name.partition(".")[0]
-            others = [c.__name__ for c in _learners_in(vars(module).values()) if c not in own]
-            for source in with_imports(path, root, package):
-                shown = Path(os.path.relpath(source, start)).as_posix()
-                hashes[shown] = code_hash(source, others if source == path else ())
+        module = sys.modules.get(name)
+        if not (file := getattr(module, "__file__", None)):
+            continue
+        path = Path(file).resolve()
+        root = path.parents[name.count(".") + (path.stem == "__init__")]  # where imports start
+        start = learner.options.folder.resolve() if name.startswith(FILE_MODULE) else root
+        installed_package = None if is_users(file) else name.partition(".")[0]
+        classes = filter(inspect.isclass, vars(module).values())
+        other_models = [c.__name__ for c in classes if issubclass(c, Learner) and c not in own]
+        for source in with_imports(path, root, installed_package):
+            shown = Path(os.path.relpath(source, start)).as_posix()
+            hashes[shown] = code_hash(source, other_models if source == path else ())
     return hashes
-
-
-def _learners_in(members: Iterable[Any]) -> list[type]:
-    return [each for each in members if inspect.isclass(each) and issubclass(each, Learner)]
 
 
 def _class_hash(kind: type) -> str:

@@ -51,7 +51,9 @@ class Run:
         with reporting_errors(type(learner)):
             values = ", ".join(f"{k} = {v:g}" for k, v in learner.parameter_values().items())
             about = learner.description + (f" Its parameters were {values}." if values else "")
-            return cls(learner.label, identity_of(learner), about.strip(), False, _used(learner))
+            return cls(
+                learner.label, identity_of(learner), about.strip(), False, _settings_used(learner)
+            )
 
     @property
     def fingerprint(self) -> str:
@@ -61,7 +63,7 @@ class Run:
         return replace(self, identity={k: v for k, v in self.identity.items() if k not in keys})
 
 
-def _used(learner: Learner) -> dict[str, Any]:
+def _settings_used(learner: Learner) -> dict[str, Any]:
     """What a plan says of this learner, with the values that it has in this run."""
     settings = learner.options.study_settings or learner.options.settings
     tables = f"{learner.section}.", *(f"learners.{n}." for n in settings.lineage(learner.label)[0])
@@ -121,6 +123,7 @@ class Sample:
         return cls(study.engine, source, sorted(turns, key=turns.__getitem__), limit)
 
     def missing_from(self, run: Run) -> list[str]:
+        """Those within the limit whose answers the run lacks."""
         wanted = set(self.everyone[: self.limit])
         with snapshot(self.engine) as db:
             return [who for who in db.scalars(_unfinished(run)) if who in wanted]
@@ -143,17 +146,19 @@ def label(engine: Engine, run: Run) -> str | None:
 
 def with_other_code(engine: Engine, run: Run) -> list[Run]:
     """For a new run: stored ones that differ only in code and in lacking some parameters."""
+    if label(engine, run):
+        return []
     with snapshot(engine) as db:
         rows = db.execute(select(runs).order_by(runs.c.id.desc())).all()
-    stored = [replace(run, identity=row.identity) for row in rows]
-    found = [each for each, row in zip(stored, rows) if each.fingerprint == row.fingerprint]  # noqa: B905
-    keys, values = (*CODE_KEYS, "parameters"), run.identity.get("parameters", {})
-    return [
-        earlier
-        for earlier in ([] if run in found else found)
-        if earlier.without(*keys) == run.without(*keys)
-        and earlier.identity.get("parameters", {}).items() <= values.items()
-    ]
+    may_differ, values = (*CODE_KEYS, "parameters"), run.identity.get("parameters", {})
+    found = []
+    for row in rows:
+        earlier = replace(run, identity=row.identity)
+        same_name = earlier.fingerprint == row.fingerprint
+        same_settings = same_name and earlier.without(*may_differ) == run.without(*may_differ)
+        if same_settings and row.identity.get("parameters", {}).items() <= values.items():
+            found.append(earlier)
+    return found
 
 
 def carry_on(engine: Engine, earlier: Run, run: Run) -> None:

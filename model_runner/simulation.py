@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count, islice
 from random import Random
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -124,33 +125,38 @@ def _answer(
     fitted: Sequence[Values],
     people: list[tuple[int, DrawnParticipant]],
 ) -> list[pd.DataFrame]:
-    usual, scripts = runner.learner.parameter_values(), [person.script for _, person in people]
-    turns = (number // len(design.conditions) for number, _ in people)
-    theirs = [fitted[turn % len(fitted)] if fitted else {} for turn in turns]
-    values = ({name: own.get(name, usual[name]) for name in usual} for own in theirs)
-    given = runner.answers(list(map(Case, scripts, values)), draws=1)
-    if fitted:
-        given = list(map(_as_person, given, scripts, theirs))
+    usual, cases, fits = runner.learner.parameter_values(), [], []
+    for number, person in people:
+        turn = number // len(design.conditions)
+        fits.append(fit := fitted[turn % len(fitted)] if fitted else {})
+        cases.append(Case(person.script, {name: fit.get(name, usual[name]) for name in usual}))
     tables = []
-    for (_, person), answers in zip(people, given, strict=True):
-        (curriculum, rotation), schedule = person.condition, person.schedule
-        constant = runner.details(person.script) | {
-            "learner": runner.learner.label,
-            "participant": person.id,
-            "source": Source.SIMULATED.value,
-            "curriculum": curriculum,
-            "rotation": rotation.value,
-            "finished": True,
-            "hit_radius": design.hit_radius,
-            "arena_radius": design.arena_radius,
-            "colour_sets_x": schedule.mapping.colour_sets_x,
-        }
-        asked, rows = trial_rows(schedule, rotation, design.stimuli), []
-        for trial, row, answer in zip(schedule, asked, answers, strict=True):
-            chances = answer.probabilities
-            row |= scored(answer, trial, rotation, design.hit_radius)
-            row["p_target"] = chances[CELLS.index(trial.cell)] if chances else math.nan
-            row["p_invalid"] = max(0, 1 - sum(chances)) if chances else math.nan
-            rows.append(constant | row)
-        tables.append(pd.DataFrame(rows).astype({"response_x": float, "response_y": float}))
+    for (_, person), answers, fit in zip(people, runner.answers(cases, draws=1), fits, strict=True):
+        answers = _as_person(answers, person.script, fit) if fit else answers
+        about = runner.details(person.script) | {"learner": runner.learner.label}
+        tables.append(_trial_table(person, design, answers, about))
     return tables
+
+
+def _trial_table(
+    person: DrawnParticipant, design: Design, answers: list[Answer], about: dict[str, Any]
+) -> pd.DataFrame:
+    (curriculum, rotation), schedule = person.condition, person.schedule
+    constant = about | {
+        "participant": person.id,
+        "source": Source.SIMULATED.value,
+        "curriculum": curriculum,
+        "rotation": rotation.value,
+        "finished": True,
+        "hit_radius": design.hit_radius,
+        "arena_radius": design.arena_radius,
+        "colour_sets_x": schedule.mapping.colour_sets_x,
+    }
+    asked, rows = trial_rows(schedule, rotation, design.stimuli), []
+    for trial, row, answer in zip(schedule, asked, answers, strict=True):
+        chances = answer.probabilities
+        row |= scored(answer, trial, rotation, design.hit_radius)
+        row["p_target"] = chances[CELLS.index(trial.cell)] if chances else math.nan
+        row["p_invalid"] = max(0, 1 - sum(chances)) if chances else math.nan
+        rows.append(constant | row)
+    return pd.DataFrame(rows).astype({"response_x": float, "response_y": float})

@@ -33,6 +33,8 @@ CODE = (
     "study/task/likelihood.py",
 )
 
+RACED = "Values were compared on a few draws first, and the leaders on all."
+
 
 def fit(
     study: Study,
@@ -59,18 +61,20 @@ def dry_run(
     if not (missing := people.missing_from(people.stored(fitted_run(learner)))):
         return f"{learner.label} has already been fitted to those {people.source} participants."
     grid = Grid(learner, next(runs.load(study.engine, missing)).script)
-    cases = [grid.case(point) for point in grid.start[: None if shares_passes(learner) else 2]]
+    timed, first_round = grid.start if shares_passes(learner) else grid.start[:2], grid.rounds[0]
+    cases = [grid.case(point) for point in timed]
     runner.probabilities(cases[:1], draws=1)  # the first pass may load weights
     began = time.perf_counter()
-    runner.probabilities(cases, draws=grid.rounds[0].draws)
-    each = (time.perf_counter() - began) / (len(cases) * grid.passes_in(grid.rounds[0]))
+    runner.probabilities(cases, draws=first_round.draws)
+    each = (time.perf_counter() - began) / (len(cases) * grid.passes_in(first_round))
     seconds, workers = each * grid.likely_passes * len(missing), default_pool([learner]).workers
+    takes = f"{_duration(seconds)} in one process"
+    if workers > 1:
+        takes += f", or {_duration(seconds / min(workers, len(missing)))} in {workers}"
     return (
         f"{learner.label} would be fitted to {len(missing):,} of the {people.source} participants,"
         f" with about {grid.likely_passes:,} passes through each one's trials. A pass took"
-        f" {each:.2g} s here, so that is about {_duration(seconds)} in one process"
-        + (f", or {_duration(seconds / min(workers, len(missing)))} in {workers}" * (workers > 1))
-        + ". Nothing has been stored."
+        f" {each:.2g} s here, so that is about {takes}. Nothing has been stored."
     )
 
 
@@ -107,7 +111,7 @@ def fitted_run(learner: Learner) -> Run:
     sentences = [
         learner.description,
         f"For each participant, we fitted {what} to their clicks by maximum likelihood.",
-        *(["Values were compared on a few draws first, and the leaders on all."] * learner.races),
+        *([RACED] if learner.races else []),
         *(f"We held {name} at {value:g}." for name, value in held.items()),
         f"Each trial was predicted from a fit that left out its fold, one of {FOLDS}.",
         "The fitted model's answer was drawn from those probabilities, scatter and lapse included.",

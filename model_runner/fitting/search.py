@@ -57,25 +57,32 @@ def fit_clicks(runner: Runner, people: Sequence[Participant], own_draw: bool = T
     grids = {each.script.key: Grid(runner.learner, each.script, own_draw) for each in people}
     known: dict[str, Known] = {key: {} for key in grids}
     searches = [_Search(each, grids[each.script.key], known[each.script.key]) for each in people]
-    going = {search: search.run() for search in searches}
-    while asked := {search: step for search in going if (step := next(going[search], None))}:
-        wanted: dict[int, dict[tuple[str, Point], None]] = defaultdict(dict)
-        for search, (number, points) in asked.items():
-            new = (point for point in points if (number, point) not in search.known)
-            wanted[number] |= dict.fromkeys((search.grid.script.key, point) for point in new)
+    running = {search: search.run() for search in searches}
+    while wanted := _next_points(running):
         for number, pairs in wanted.items():
             size = max(1, len(pairs)) if shares_passes(runner.learner) else 1
             for start in range(0, len(pairs), size):
-                _compute(runner, number, [*pairs][start : start + size], grids, known)
+                _compute(runner, number, pairs[start : start + size], grids, known)
     return [search.result() for search in searches]
+
+
+def _next_points(
+    running: "dict[_Search, Iterator[tuple[int, list[Point]]]]",
+) -> dict[int, list[tuple[str, Point]]]:
+    """Advance each search. For each round: the scripts' keys and points that now need a pass."""
+    wanted: dict[int, list[tuple[str, Point]]] = defaultdict(list)
+    for search, steps in running.items():
+        if step := next(steps, None):
+            (number, points), key = step, search.grid.script.key
+            wanted[number] += [(key, p) for p in points if (number, p) not in search.known]
+    return {number: list(dict.fromkeys(pairs)) for number, pairs in wanted.items()}
 
 
 def shares_passes(learner: Learner) -> bool:
     """Whether it gains from many cases at once. Otherwise each is counted as soon as it is done."""
-    kind = type(learner)
-    usual = kind.sweep_batch is Learner.sweep_batch
-    usual &= kind.sweep in (Learner.sweep, OnlineLearner.sweep)
-    return getattr(learner, "broadcasts", False) or not usual
+    own_batches = type(learner).sweep_batch is not Learner.sweep_batch
+    own_sweep = type(learner).sweep not in (Learner.sweep, OnlineLearner.sweep)
+    return own_batches or own_sweep or getattr(learner, "broadcasts", False)
 
 
 def _compute(
