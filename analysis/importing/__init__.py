@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from analysis.importing.arrivals import ImportedParticipant, arrivals
 from analysis.importing.kept import kept_names, store_kept
+from analysis.importing.people import ImportedParticipant, read_people
 from analysis.importing.rows import OPTIONAL, OTHER_REASON, REQUIRED
 from analysis.importing.sorting import SortedRows, sorted_rows
-from analysis.importing.storing import Fate, store
+from analysis.importing.storing import ImportResult, store
 from analysis.importing.units import Units, UnitsCheck
 from study.errors import UserError
 from study.folder import Study
@@ -41,14 +41,14 @@ def import_trials(
     with sorted_rows(sheet, design, units, keep, progress) as rows:
         _check(rows, design, units, progress)  # first, so that a live server waits for less
         with transaction(study.engine, exclusive=True) as db:
-            for done, arrival in enumerate(arrivals(rows, design), 1):
-                fate, participant = store(db, sheet, arrival, rules)
-                if fate is Fate.ADDED:
-                    added[participant] = len(arrival.entries)
-                if keep and fate is not Fate.WITHDRAWN:
-                    cells = {(entry.row, entry.trial): entry.kept for entry in arrival.entries}
+            for done, imported in enumerate(read_people(rows, design), 1):
+                result, participant = store(db, sheet, imported, rules)
+                if result is ImportResult.ADDED:
+                    added[participant] = len(imported.entries)
+                if keep and result is not ImportResult.WITHDRAWN:
+                    cells = {(entry.row, entry.trial): entry.kept for entry in imported.entries}
                     store_kept(db, sheet, participant, cells, rows.textual)
-                notes.update(_notes(sheet, arrival, fate))
+                notes.update(_notes(sheet, imported, result))
                 progress("Storing participants", done, len(rows.facts))
             flags = db.execute(select(participants.c.id, exclusion(rules))).all()
     study.note_participants()
@@ -80,28 +80,28 @@ def _check(rows: SortedRows, design: Design, units: Units, progress: Progress) -
             " count, write false or leave it empty",
         )
     check = UnitsCheck(units, everyone[0].arena_radius)
-    for done, arrival in enumerate(arrivals(rows, design), 1):
-        facts = rows.facts[arrival.file_id]
-        for entry in arrival.entries:
+    for done, imported in enumerate(read_people(rows, design), 1):
+        facts = rows.facts[imported.file_id]
+        for entry in imported.entries:
             if entry.response:
                 check.add(entry.response, facts.rotation.location(entry.cell), facts.hit_radius)
         progress("Checking participants", done, len(everyone))
     check.refuse_if_another_fits(sheet.path)
 
 
-def _notes(sheet: Sheet, arrival: ImportedParticipant, fate: Fate) -> dict[str, int]:
+def _notes(sheet: Sheet, imported: ImportedParticipant, result: ImportResult) -> dict[str, int]:
     """What one participant adds to each count in the summary."""
-    if fate is Fate.KNOWN:
+    if result is ImportResult.KNOWN:
         return {"Participants who were already in the study": 1}
-    if fate is Fate.WITHDRAWN:
+    if result is ImportResult.WITHDRAWN:
         return {"Participants left out because they have withdrawn": 1}
     why = "" if "finished" in sheet.columns else " (fewer trials than is usual in the file)"
     return {
-        "Simulated, and never pooled with people": int(arrival.person.source == Source.SIMULATED),
-        f"Unfinished, so not analysed{why}": int(arrival.person.status != Status.FINISHED),
-        "Missed responses, which count as wrong": sum(e.response is None for e in arrival.entries),
+        "Simulated, and never pooled with people": int(imported.person.source == Source.SIMULATED),
+        f"Unfinished, so not analysed{why}": int(imported.person.status != Status.FINISHED),
+        "Missed responses, which count as wrong": sum(e.response is None for e in imported.entries),
         "Answers that the hit radius scores differently from the file's column correct": sum(
             entry.said_correct not in (None, ours["correct"])
-            for entry, ours in zip(arrival.entries, arrival.responses, strict=True)
+            for entry, ours in zip(imported.entries, imported.responses, strict=True)
         ),
     }

@@ -155,8 +155,8 @@ def _erase_in_database(path: Path, people: frozenset[str]) -> None:
         migrate(engine)
         for participant in people:
             withdraw(engine, participant)
-        if obstacle := finish_erasure(engine):
-            raise UserError(f"the erased rows are still in the file, as {obstacle}")
+        if reason := finish_erasure(engine):
+            raise UserError(f"the erased rows are still in the file, as {reason}")
     finally:
         engine.dispose()
 

@@ -32,9 +32,9 @@ def erase_in_database(study: Study, people: frozenset[str]) -> list[str]:
     for participant in people:
         withdraw(study.engine, participant)
     what = f"the answers of {', '.join(sorted(people))}, and every model's answers and fits to them"
-    if obstacle := finish_erasure(study.engine):
+    if reason := finish_erasure(study.engine):
         said = [
-            f"Removed {what} from the study. The database's files still hold the rows ({obstacle})."
+            f"Removed {what} from the study. The database's files still hold the rows ({reason})."
             " A running server clears them as soon as it can, and so does `curriculab withdraw`"
             " with no id."
         ]

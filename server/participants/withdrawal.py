@@ -83,8 +83,8 @@ def finish_erasure(engine: Engine) -> str | None:
         pending = get_state(db, ERASURE_PENDING)
     if not pending:
         return None
-    if obstacle := purge_deleted_rows(engine, (participants, *ERASED_TABLES)):
-        return obstacle
+    if reason := purge_deleted_rows(engine, (participants, *ERASED_TABLES)):
+        return reason
     with transaction(engine, exclusive=True) as db:
         if get_state(db, ERASURE_PENDING) == pending:  # nobody else has withdrawn meanwhile
             set_state(db, ERASURE_PENDING, None)

@@ -31,7 +31,7 @@ class ImportedParticipant:
     later_sessions: list[dict[str, Any]]
 
 
-def arrivals(rows: SortedRows, design: Design) -> Iterator[ImportedParticipant]:
+def read_people(rows: SortedRows, design: Design) -> Iterator[ImportedParticipant]:
     """The file's participants, one at a time."""
     # Without a `finished` column, a session's usual number of trials tells who dropped out.
     lengths: dict[int, Counter[int]] = defaultdict(Counter)
@@ -49,7 +49,7 @@ def arrivals(rows: SortedRows, design: Design) -> Iterator[ImportedParticipant]:
             else facts
             for n, facts in stated.items()
         }
-        yield _arrival(rows.sheet, who, sessions, entries, design)
+        yield _person(rows.sheet, who, sessions, entries, design)
     first, designed = usual[1], design.trials_in(1)
     if "finished" not in rows.sheet.columns and lengths[1][first] == 1 and first < designed:
         raise UserError(
@@ -59,7 +59,7 @@ def arrivals(rows: SortedRows, design: Design) -> Iterator[ImportedParticipant]:
         )
 
 
-def _arrival(
+def _person(
     sheet: Sheet, who: str, sessions: dict[int, Facts], entries: list[Entry], design: Design
 ) -> ImportedParticipant:
     facts = sessions[1]
