@@ -21,6 +21,7 @@ OUTPUTS = {
     "report": ("tables/flow.csv", "index.html", "effects.csv"),
     "predict": ("tables/disagreements.csv", "index.html", "effects.csv", "power.csv"),
     "recover": ("recovery.csv", "index.html", "parameters.csv", "fits.csv", "confusion.csv"),
+    "choose": ("designs.csv", "index.html", "best.toml"),
     "replicate": ("replication.json", "index.html"),
     "power": ("power.png", "power.csv"),
 }

@@ -19,6 +19,8 @@ from analysis.prediction.forecasts import comparison_of, forecasts
 from analysis.prediction.power import power_table, searched_sizes
 from analysis.prediction.spread import Spread
 from analysis.prediction.stored import store_predictions
+from analysis.prediction.sweep import ranges_of, separator_table, values_in_words, whole_sweep
+from analysis.prediction.sweep_section import SweepSection, ranges_figure
 from analysis.prediction.tables import disagreements, effects_by_network
 from analysis.report.wording import comparison_words
 from analysis.simulated_studies import STUDIES
@@ -52,8 +54,12 @@ def write_prediction(
     cost: SampleCost,
     out: Path,
     progress: Progress = silent,
+    swept: Mapping[str, pd.DataFrame] | None = None,
 ) -> Results:
-    """Write the page and tables for the models' simulated `trials`, and store their effects."""
+    """Write the page and tables for the models' simulated `trials`, and store their effects.
+
+    `swept` holds some of the models' tables from `Sweeper.sweep`.
+    """
     settings = study.settings
     tables = {
         "power": power_table(trials, settings, spread, progress),
@@ -68,7 +74,13 @@ def write_prediction(
 
     palette = colours(descriptions)
     with snapshot(study.engine) as db:
-        numbers = list(hypothesis_numbers(db, settings))
+        numbered = hypothesis_numbers(db, settings)
+    numbers, section, sweep_figure = list(numbered), None, None
+    if swept:
+        tables["sweep"] = whole_sweep(found, swept, settings, progress)
+        section = SweepSection(ranges_of(tables["sweep"]), settings, numbered)
+        tables["tables/separators"] = separator_table(section.separators)
+        sweep_figure = ranges_figure(section, palette)
     expected = forecasts(tables["power"], found, tables["tables/networks"], settings, numbers)
     notes = settings.untestable + [
         f"H{number} is about a fitted parameter, so its power is not simulated here. `recover`"
@@ -78,16 +90,19 @@ def write_prediction(
     ]
     widest = tables["tables/disagreements"].head(MOST_DISAGREEMENTS).to_dict("records")
     closing = f"The standard deviation between people is {spread.origin}. {cost.summary()}"
+    said = [forecast.summary() for forecast in expected] + (section.summary() if section else [])
     results = write_results(
         "predict",
         out,
         tables,
-        _draw(trials, tables, settings, numbers, palette),
-        [*(forecast.summary() for forecast in expected), *notes, closing],
+        {**_draw(trials, tables, settings, numbers, palette), "sweep": sweep_figure},
+        [*said, *notes, closing],
         "prediction/page.html",
         settings=settings,
         forecasts=expected,
         notes=notes,
+        sweep=section,
+        swept_values=section and values_in_words(tables["sweep"]),
         has_networks=not tables["tables/networks"].empty,
         disagreements=[
             row | {"words": comparison_words(comparison_of(row, settings))} for row in widest
@@ -101,7 +116,9 @@ def write_prediction(
         FEWEST=FEWEST,
         MOST=searched_sizes(settings)[-1],
     )
-    store_predictions(study, found, descriptions, spread)
+    for name in {"sweep", "tables/separators"} - tables.keys():  # an earlier sweep's
+        (out / f"{name}.csv").unlink(missing_ok=True)
+    store_predictions(study, found, descriptions, spread, section.ranges if section else None)
     return results
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from sqlalchemy import Connection, delete, insert, select
 
 from analysis.prediction.spread import Spread
+from analysis.prediction.sweep import Ranges, to_store
 from analysis.prediction.tables import COMPARISON
 from study.fingerprint import fingerprint
 from study.folder import Study
@@ -21,7 +22,11 @@ _KEPT = [*COMPARISON, "estimate", "ci_low", "ci_high", "n"]
 
 
 def store_predictions(
-    study: Study, found: pd.DataFrame, descriptions: Mapping[str, str], spread: Spread | None = None
+    study: Study,
+    found: pd.DataFrame,
+    descriptions: Mapping[str, str],
+    spread: Spread | None = None,
+    ranges: Ranges | None = None,
 ) -> None:
     """Keep each learner's effects, in place of any earlier ones under its name."""
     with transaction(study.engine, exclusive=True) as db:
@@ -34,6 +39,7 @@ def store_predictions(
                     description=descriptions[str(learner)],
                     effects=json.loads(rows[_KEPT].to_json(orient="records")),
                     spread=spread and spread.to_store(),
+                    sweep=to_store((ranges or {}).get(str(learner), {})) or None,
                     created_at=time.time(),
                 )
             )
@@ -42,12 +48,14 @@ def store_predictions(
 def load_predictions(db: Connection, study: Study) -> tuple[list[dict[str, Any]], list[str]]:
     """The predictions that hold for these settings, and the learners of those that are outdated.
 
-    The latest also has the `spread` that its power rested on.
+    Those that were swept have a `sweep`. The latest also has the `spread` that its power rested on.
     """
     rows = db.execute(select(predictions).order_by(predictions.c.learner)).all()
     current = [row for row in rows if row.settings == _settings_hash(study, row.learner)]
     kept = [
-        {"learner": r.learner, "description": r.description, "effects": r.effects} for r in current
+        {"learner": r.learner, "description": r.description, "effects": r.effects}
+        | ({"sweep": r.sweep} if r.sweep else {})
+        for r in current
     ]
     if current and (latest := max(current, key=lambda row: row.created_at)).spread:
         kept[current.index(latest)]["spread"] = latest.spread

@@ -16,6 +16,8 @@ from analysis.contrasts import TableRow
 from analysis.page import counted, listed, points
 from analysis.prediction.forecasts import comparison_of, power_words
 from analysis.prediction.stored import stored_spread
+from analysis.prediction.sweep import stored_ranges
+from analysis.prediction.sweep_section import SweepSection
 from analysis.prediction.tables import COMPARISON
 from analysis.report import wording
 from analysis.simulated_studies import STUDIES
@@ -66,7 +68,11 @@ def signed_document(draft: Draft) -> tuple[str, str]:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"counted": counted, "moment": _moment}
+    templates.filters |= {
+        "counted": counted,
+        "moment": _moment,
+        "explained": SweepSection.explained,
+    }
     settings, design = draft.settings, draft.settings.design
     has_filler = any(map(design.filler_s, design.curricula))
     body = templates.get_template("document.md").render(
@@ -83,6 +89,7 @@ def signed_document(draft: Draft) -> tuple[str, str]:
         ),
         exclusions=list(wording.exclusion_rules(settings.exclusions, has_filler).values()),
         predicted=_predicted(draft),
+        sweep=SweepSection(stored_ranges(draft.predictions), settings, draft.hypotheses),
         powers=_powers(draft),
         spread=stored_spread(draft.predictions),
         STUDIES=STUDIES,

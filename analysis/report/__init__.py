@@ -18,6 +18,7 @@ from analysis.figures.task import task_diagram
 from analysis.hypotheses import about_participants
 from analysis.output import Results, require_own_folder, write_results
 from analysis.parameters import Status, with_conditions
+from analysis.report.beyond_models import beyond_models
 from analysis.report.cautions import cautions, departed_plans, loss
 from analysis.report.first_screen import FirstScreen
 from analysis.report.methods import methods
@@ -47,12 +48,13 @@ def write_report(
     palette = colours([results.source.value, *(run.learner for run in results.provenance.runs)])
     screen = FirstScreen(results.tables, results.settings, results.conditions)
     rehearsal = ["Rehearsal: these participants were simulated."] * (results.source == "simulated")
+    beyond = beyond_models(results.tables["model_reach"])
     return write_results(
         "report",
         out,
         {key if key == "effects" else f"tables/{key}": t for key, t in results.tables.items()},
         _draw(results, screen, palette),
-        [*rehearsal, screen.headline, *cautions(results)],
+        [*rehearsal, screen.headline, *cautions(results), *beyond],
         "report/report.html",
         progress,
         results=results,
@@ -60,6 +62,7 @@ def write_report(
         screen=screen,
         comparison_words=comparison_words,
         cautions=cautions(results),
+        beyond=beyond,
         loss=loss(results),
         decided=about_participants(results.tables["hypotheses"]).to_dict("records"),
         parameter_lines=exploratory_parameter_lines(results.tables),

@@ -22,8 +22,11 @@ from analysis.parameters import (
     parameters_by_condition,
     with_conditions,
 )
+from analysis.prediction.stored import load_predictions
+from analysis.prediction.sweep import stored_ranges
 from analysis.provenance import Provenance, read_provenance
 from analysis.ranking import held_out, ranking, ranking_by_rotation
+from analysis.report.beyond_models import model_reach
 from analysis.returning import read_returns, returns_by_condition
 from analysis.strategies import strategies, strategy_shares
 from analysis.trials import pick_source, read_participants, read_trials, usable_sessions
@@ -185,6 +188,7 @@ def compute(
         reported = {run.learner: run.settings for run in provenance.runs if run.participants}
         plans = plan_status(db, study, reported)
         numbers = list(hypothesis_numbers(db, study.settings))
+        ranges = stored_ranges(load_predictions(db, study)[0])
         excluded = people[people["finished"] & ~people["usable"]]
         excluded_trials = read_trials(db, excluded)
         excluded_fits = parameters(read_provenance(db, excluded, models).runs)
@@ -202,6 +206,15 @@ def compute(
     tables["ranking_by_rotation"] = ranking_by_rotation(
         tables["held_out"], tables["participant_accuracy"]
     )
+    # A sweep was of the study file's design, and says nothing of people who had other trials.
+    taken = [design.hashable() for design, _ in provenance.designs]
+    as_swept = sample["design"].notna().all() and taken == [study.settings.design.hashable()]
+    wanted_ranges = {
+        name: own
+        for name, own in ranges.items()
+        if as_swept and (models is None or {name, f"{name}-fitted"} & set(models))
+    }
+    tables["model_reach"] = model_reach(tables, wanted_ranges, study.settings)
     tables["strategy_shares"] = strategy_shares(tables["strategies"])
     tables["flow"], tables["loss"] = participant_flow(people), loss_by_condition(people)
     tables["participant_returns"], tables["returns"] = (

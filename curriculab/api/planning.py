@@ -61,6 +61,7 @@ class Planning(StudyFolder):
             float | None, Option("The SD of accuracy between people.", otherwise=str(USUAL_SD))
         ] = None,
         pilot: Annotated[Path | None, Option("Instead, take it from this study's people.")] = None,
+        sweep: Annotated[bool, Option("Also run each model across its parameter ranges.")] = False,
         seed: shared.Seed = None,
         device: shared.Device = "auto",
         cluster: shared.Cluster = "local",
@@ -80,6 +81,7 @@ class Planning(StudyFolder):
         from model_runner.learner import Options
         from model_runner.runs import Run
         from model_runner.simulation import simulate
+        from model_runner.sweeping import Sweeper
         from server.recruiters.prolific import MINIMUM_HOURLY_CENTS
         from study.folder import open_study
         from study.storage.tables.runs import is_fit
@@ -91,7 +93,7 @@ class Planning(StudyFolder):
         cost = SampleCost(settings, MINIMUM_HOURLY_CENTS.get(settings.payment.currency.upper(), 0))
         pool, device = chosen_pool(cluster, workers, device, self.folder)
         options = Options(settings, seed, device, folder=self.folder)
-        answers, descriptions = [], {}
+        answers, descriptions, swept = [], {}, {}
         fits = [each for each in dict.fromkeys(models) if isinstance(each, str) and is_fit(each)]
         others = [each for each in models or USUAL_MODELS if each not in fits]
         piloted = open_study(pilot) if pilot else study
@@ -101,11 +103,14 @@ class Planning(StudyFolder):
             for each in chosen_learners(others, options) if others else ():
                 answers.append(play(each, progress=bars))
                 descriptions[each.label] = Run.of(each).description
+                if sweep:
+                    sweeper = Sweeper([each], out / "cache", bars, pool)
+                    [swept[each.label]] = sweeper.sweep(settings.design, schedules)
             for fit in people:
                 answers.append(play(fit.learner, progress=bars, fitted=fit.values))
                 descriptions[fit.learner.label] = fit.description
             trials = pd.concat(answers, ignore_index=True)
-            return write_prediction(study, trials, descriptions, spread, cost, out, bars)
+            return write_prediction(study, trials, descriptions, spread, cost, out, bars, swept)
 
     @checked
     def recover(

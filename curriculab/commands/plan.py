@@ -1,9 +1,16 @@
-"""Commands for planning a study: `predict`, `recover`, `power` and `preregister`."""
+"""Commands for planning a study: `choose`, `predict`, `recover`, `power` and `preregister`."""
 
 from typing import Any
 
 from curriculab.api import Study
 from curriculab.terminal import options_from, suggest
+
+
+@options_from(Study.choose)
+def choose(study: Study, *models: str, **options: Any) -> None:
+    print(found := study.choose(*models, **options))
+    adopt = " To take the winner, copy best.toml from beside it over study.toml."
+    print(f"Next: open {found.address}.{adopt * ('best' in set(found.tables['designs'].standing))}")
 
 
 @options_from(Study.predict)
@@ -32,4 +39,4 @@ def preregister(study: Study) -> None:
     print(f"Next: upload {path} to OSF or AsPredicted. Only their timestamp is independent proof.")
 
 
-COMMANDS = (predict, recover, power, preregister)
+COMMANDS = (choose, predict, recover, power, preregister)

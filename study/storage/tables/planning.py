@@ -21,6 +21,8 @@ class PredictionRecord(Record, table=True):
     created_at: float = Field(sa_type=Double)
     spread: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     """How much people were taken to vary, for power. None for a prediction from 0.2.0."""
+    sweep: list[dict[str, Any]] | None = Field(default=None, sa_type=JSON)
+    """Its effects at each point of its parameters' ranges, if it was swept."""
 
 
 class PlanRecord(Record, table=True):
