@@ -24,6 +24,7 @@ VARY = [
     "design.rotations=unrotated,rotated,scrambled",
     "design.curricula=[blocked,interleaved],[aligned,misaligned]",
 ]
+WORKERS = "--workers", 2
 SHOWN = ["design", "standing", "score", "ci_low", "ci_high", "score_with_a_tenth", "schedules"]
 
 
@@ -35,7 +36,7 @@ def study_in(folder: Path, preset: str = "standard") -> curriculab.Study:
 
 def choose(folder: Path, out: str, *more: str) -> None:
     options = [f"--vary={each}" for each in VARY] + [f"--design={name}" for name in PRESETS]
-    where = "--study", study_in(folder / "standard").folder, "--out", folder / out
+    where = "--study", study_in(folder / "standard").folder, "--out", folder / out, *WORKERS
     print(out, cost_of("choose", *MODELS, *options, "--budget", 2500, *where, *more))
     print(pd.read_csv(folder / out / "designs.csv")[SHOWN].round(3).to_string())
 
@@ -82,7 +83,7 @@ def main() -> None:
         print(study.choose(MODELS[0], MODELS[0], vary=VARY, budget=2500, out=folder / "twice"))
 
     def sweep() -> None:
-        where = "--study", study_in(folder / "forgetting", "forgetting").folder
+        where = "--study", study_in(folder / "forgetting", "forgetting").folder, *WORKERS
         print(cost_of("predict", *SWEPT, "--sweep", "--schedules", given.schedules, *where))
 
     steps = {
