@@ -23,6 +23,7 @@ beforeEach(() => {
 
 describe("the ending", () => {
   const FINISHED = { outcome: "completed", redirect: "#credit", finished: true, found: 3 };
+  const BY_PERSONAL_LINK = { session: 2, opens_at: 0, closes_at: 60, link: "?come_back=key" };
 
   function show(options: EndingOptions, changes = {}) {
     showEnding(screen, {} as StudyInfo, { ...FINISHED, ...changes } as Ending, options);
@@ -53,6 +54,7 @@ describe("the ending", () => {
 
   test.each([
     ["comes back to it", {}, {}],
+    ["has a personal link to save", { automatic: true }, { next_session: BY_PERSONAL_LINK }],
     ["did not finish", { automatic: true }, { outcome: "failed_check", finished: false }],
   ])("never hands in for somebody who %s", async (_, options, changes) => {
     const handedIn = show(options, changes);

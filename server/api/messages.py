@@ -73,7 +73,7 @@ class DeviceReport(Message):
 
 class Consent(Message):
     link: Link
-    consent_version: Annotated[str, Field(max_length=64), Printable]
+    consent_version: Annotated[str, Field(max_length=300), Printable]
     device: DeviceReport
 
 

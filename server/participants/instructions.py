@@ -15,7 +15,7 @@ _ABOUT_LATER_SESSIONS = (
     "refusals.session_not_open",
     "ending.credit_by_hand",
     "prolific.advert_part",
-    "prolific.advert_later",
+    "prolific.later_",
     *(
         f"{table}.{outcome}"
         for table in ("outcomes", "prolific")

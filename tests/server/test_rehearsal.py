@@ -8,6 +8,7 @@ from sqlalchemy import delete, update
 
 from analysis.trials import load_trials
 from server.rehearsal.behaviour import SimulatedLearner
+from server.rehearsal.cleanup import erase_simulated
 from server.rehearsal.crowd import Crowd, discrepancies, own_server, rehearse
 from study.settings.design import PRESETS
 from study.storage import tables
@@ -91,6 +92,16 @@ def test_rehearse_fills_every_condition_with_labelled_bots(study):
     people = Lab(study).rows(tables.participants)
     assert {person.source for person in people} == {"simulated"}
     assert len({(person.curriculum, person.rotation) for person in people}) == 8
+
+
+def test_a_rehearsal_plays_later_sessions_at_once_and_can_be_replaced(tmp_path):
+    study = new_study(tmp_path, "retention")
+    with own_server(study) as url:
+        visits = [rehearse(study, url, Crowd(1, no_return=share))[0] for share in (0, 1)]
+    assert discrepancies(study, visits) == (0, 0)
+    played = load_trials(study).groupby("participant").session.max()
+    assert [played[visit.participant] for visit in visits] == [2, 1]
+    assert erase_simulated(study) == 2 and Lab(study).rows(tables.later_identities) == []
 
 
 def test_rehearsals_of_two_designs_are_never_pooled(study):

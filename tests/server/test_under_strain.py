@@ -25,10 +25,13 @@ def test_a_crowd_on_two_servers_with_drop_outs_ends_balanced(tmp_path, database_
 
 
 def test_kills_and_lost_messages_lose_and_double_nothing(tmp_path, database_url):
-    study = new_study(tmp_path, design={"rounds": 2}, database_url=database_url)
+    stages = [{"name": "today"}, {"name": "tomorrow", "after_hours": [20, 48]}]
+    study = new_study(tmp_path, design={"stages": stages}, database_url=database_url)
     visits = rehearse_through_kills(study, Crowd(12, at_once=4, faults=0.3), kills=3)
     assert discrepancies(study, visits) == (0, 0)
-    assert (stored_answers(study), len(Lab(study).rows(tables.participants))) == (600, 12)
+    lab = Lab(study)
+    assert (stored_answers(study), len(lab.rows(tables.participants))) == (600, 12)
+    assert [bool(row.finished_at) for row in lab.rows(tables.later_identities)] == [True] * 12
 
 
 def test_a_rush_for_the_last_places_fills_exactly_those(open_lab):

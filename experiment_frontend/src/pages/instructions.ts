@@ -8,7 +8,7 @@ import { button, type Child, div, el, p, pressed, showCard } from "../dom";
 import type { Participation, StudyInfo } from "../messages";
 import { cueOf, drawCue, Island, type Point } from "../plugin/scene";
 import { money, say } from "../words";
-import { plan } from "./sessions";
+import { briefPlan } from "./sessions";
 
 const CRAB = { silhouette: crab, ink: "#b07cd8" };
 const EXAMPLE = { arena_radius: 1, hit_radius: 0.4 };
@@ -20,8 +20,8 @@ export async function showInstructions(screen: HTMLElement, study: StudyInfo): P
     screen,
     "wide",
     el("h1", {}, say("instructions.heading")),
+    briefPlan(study),
     instructions(study),
-    plan(study),
     study.check.length > 0 &&
       el("p", { class: "aside lead" }, `${announced} ${say("check.failing")}`),
     div("buttons forward", next),

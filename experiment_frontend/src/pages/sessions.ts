@@ -4,18 +4,25 @@ import { button, type Child, div, el, p } from "../dom";
 import type { NextSession, SessionInfo, StudyInfo } from "../messages";
 import { dateAndTime, localNumber, money, say } from "../words";
 
-/** When each part is and what it pays, for the consent and the instructions. */
-export function plan({ sessions, currency }: StudyInfo): Child {
-  if (sessions.length === 1) return null;
-  const items = sessions.map((session, index) =>
-    el("li", {}, describe(session, index + 1, currency)),
-  );
+/** When each part is and what it pays, for the consent. */
+export function plan(study: StudyInfo): Child {
+  if (study.sessions.length === 1) return null;
   return div(
     "plan",
-    el("h2", {}, say("sessions.heading", { parts: sessions.length })),
-    el("ul", {}, ...items),
+    el("h2", {}, say("sessions.heading", { parts: study.sessions.length })),
+    el("ul", {}, ...describeAll(study).map((text) => el("li", {}, text))),
     p(say("sessions.commit")),
   );
+}
+
+/** The same in few lines, for the instructions. */
+export function briefPlan(study: StudyInfo): Child {
+  if (study.sessions.length === 1) return null;
+  return div("brief-plan aside lead", ...describeAll(study).map((text) => div("", text)));
+}
+
+function describeAll({ sessions, currency }: StudyInfo): string[] {
+  return sessions.map((session, index) => describe(session, index + 1, currency));
 }
 
 function describe(session: SessionInfo, part: number, currency: string): string {
