@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the study.")],
     preset: Annotated[
-        str, typer.Option(help="standard, forgetting (which tests the whole theory) or short.")
+        str, typer.Option(help="standard, forgetting (the whole theory), retention or short.")
     ] = "standard",
 ) -> None:
     """Write a new study's folder: commented settings, consent and debrief texts, and secrets."""

@@ -27,9 +27,10 @@ _CROSSOVER = [
     _hypothesis("unrotated-scrambled", "extra", "positive", stage="delayed"),
 ]
 # What is learned in context should be gone after a night, and what is learned in weights remain.
+# The test on the same day follows no pause, so recency would pass for forgetting there.
 _OVERNIGHT = [
     _hypothesis("unrotated", "novel", "positive", stage="rule"),
-    _hypothesis("scrambled", "extra", "negative", stage="same-day"),
+    _hypothesis("unrotated", "novel", "none", stage="next-day"),
     _hypothesis("scrambled", "extra", "negative", stage="next-day"),
 ]
 _PLANS: dict[str, dict[str, Any]] = {
