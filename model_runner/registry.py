@@ -13,6 +13,8 @@ from model_runner.user_code import load_class, place_of, reporting_errors
 from study.errors import UserError
 from study.settings import Settings
 from study.settings.reading import checked_settings
+from study.storage.tables import Source
+from study.storage.tables.runs import is_fit
 
 Model = str | type[Learner]
 """A name, or a class."""
@@ -58,7 +60,15 @@ def load_learner(model: Model, options: Options) -> Learner:
     """Any learner: built in, named under `[learners]`, given as FILE.py:Class, or a class."""
     kind, name, options = resolve(model, options)
     with reporting_errors(kind):
-        return kind(name, options)
+        learner = kind(name, options)
+    if not hasattr(learner, "options"):
+        raise UserError(f"{place_of(kind)}: __init__ must call super().__init__(name, options).")
+    if learner.label.lower() in set(Source) or is_fit(learner.label):
+        raise UserError(
+            f"{place_of(kind)}: {learner.label} is how tables name participants or a fitted model."
+            " Choose another name."
+        )
+    return learner
 
 
 def resolve(model: Model, options: Options) -> tuple[type[Learner], str, Options]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from model_runner.learner import Case, Learner, Script
 from model_runner.probabilities import seeded
+from model_runner.user_code import reporting_errors
 
 Point = tuple[int, ...]
 """For each free parameter, an index into the values that are searched."""
@@ -35,7 +36,8 @@ class Grid:
     def __init__(self, learner: Learner, script: Script, own_draw: bool = True) -> None:
         """Without `own_draw`, the draw that gives the participant's own answers is left out."""
         self.script, self.held = script, learner.parameter_values()
-        free, idle = learner.free_parameters(), learner.idle_parameters(script)
+        with reporting_errors(type(learner)):
+            free, idle = learner.free_parameters(), set(learner.idle_parameters(script))
         self.axes = {
             name: [p.default] if name in idle else p.searched() for name, p in free.items()
         }

@@ -189,6 +189,9 @@ def test_backups_are_told_of_the_files_without_running_them(study):
         ("class Lookup", "class LookUp", "no class named Lookup. Did you mean LookUp"),
         ("Lookup(OnlineLearner)", "Lookup", "should be a subclass"),
         ("def start(self):\n        self.seen", "seen", "fails the leak check"),
+        ("def start(", "def __init__(self, *_): pass\n    def start(", "must call super"),
+        ("def start(", "label = 'human'\n    def start(", "how tables name participants"),
+        ("def start(", "label = 'my-fitted'\n    def start(", "or a fitted model"),
     ],
 )
 def test_a_mistake_is_named_and_stores_nothing(study, old, new, message):
@@ -400,6 +403,7 @@ def test_a_class_from_a_notebook_works_in_workers_and_is_known_by_its_code(study
         ("if cue in self.seen", "if cue in self.seen and np.random.random() < 0.5", "self.rng"),
         ("    recall = ", "    broadcasts = True\n    recall = ", "line 18.*ValueError"),
         ("self.recall", "0.9", "parameter recall changes nothing"),
+        ("def start(", "def idle_parameters(self, _): pass\n    def start(", "Lookup: TypeError"),
         (
             "    def start(self):",
             "    def prepare(self, progress):\n        self.keeps = self.recall\n\n"
