@@ -21,7 +21,7 @@ from model_runner.fitting.recovery import LARGEST_PLANTED_LAPSE
 from model_runner.fitting.search import fit_clicks
 from model_runner.learner import Case, Options
 from model_runner.probabilities import seeded
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 from model_runner.runs import Participant, folds_of
 from model_runner.simulation import DrawnParticipant, click, draw_participants
 from study.settings.design import PRESETS
@@ -60,8 +60,8 @@ def contest(preset: str, schedules: int, each: int, models=MODELS, seed: int = 2
     design = PRESETS[preset]
     if preset == "standard":
         design = design.model_copy(update={"rotations": (Rotation.UNROTATED,)})
-    fitters = {name: Runner(make_learner(name, Options())) for name in models}
-    outsider = Runner(make_learner("network", Options(seed=OUTSIDER)))
+    fitters = {name: Runner(load_learner(name, Options())) for name in models}
+    outsider = Runner(load_learner("network", Options(seed=OUTSIDER)))
     makers = {AT_DEFAULTS: outsider} | fitters | {"network": outsider}
     parameters, fits = [], []
     for drawn in islice(draw_participants(design, seed), schedules):

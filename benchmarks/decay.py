@@ -16,7 +16,7 @@ import pandas as pd
 from analysis.hypotheses import conclusions
 from analysis.verdicts import Conclusion
 from model_runner.learner import Case, Options
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 from model_runner.simulation import draw_participants
 from study.settings import Settings
 from study.settings.presets import preset_settings
@@ -34,7 +34,7 @@ def support(
 ) -> pd.DataFrame:
     """For each level of memory: the share of studies that support each hypothesis, with accuracy
     and the true effect on the second hypothesis's measure."""
-    design, learner = settings.design, make_learner("decay", Options())
+    design, learner = settings.design, load_learner("decay", Options())
     measures = dict.fromkeys(hypothesis.measure for hypothesis in settings.hypotheses)
     pools = defaultdict(list)
     for person in islice(draw_participants(design), schedules * len(design.conditions)):

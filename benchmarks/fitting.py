@@ -25,7 +25,7 @@ from model_runner.fitting.recovery import simulate_clicks
 from model_runner.fitting.search import fit_clicks
 from model_runner.learner import Array, Learner, Options, Script
 from model_runner.probabilities import seeded
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 from model_runner.runs import Participant, folds_of
 from model_runner.simulation import draw_participants
 from study.folder import create_study
@@ -71,7 +71,7 @@ def scipy_fit(learner: Learner, script: Script, clicks: Array, folds: Array, met
 
 def speed(participants: str = "4") -> None:
     for name in RIVALS:
-        runner = Runner(learner := make_learner(name, Options()))
+        runner = Runner(learner := load_learner(name, Options()))
         seconds, scores = defaultdict(float), defaultdict(list)
         for person in islice(draw_participants(DESIGN, seed=1), int(participants)):
             _, clicks = simulate_clicks(runner, person)
@@ -102,7 +102,7 @@ def cost(participants: str, *models: str) -> None:
 
 def _fill(folder: Path, participants: int) -> None:
     """A study whose participants follow each of the rivals in turn."""
-    rivals = cycle([Runner(make_learner(name, Options())) for name in RIVALS])
+    rivals = cycle([Runner(load_learner(name, Options())) for name in RIVALS])
     with transaction(create_study(folder, Settings()).engine) as db:
         for person in islice(draw_participants(DESIGN, seed=2), participants):
             (curriculum, rotation), who = person.condition, {"participant": new_participant_id()}
@@ -140,7 +140,7 @@ def random(participants: str = "24", *models: str) -> None:
     """Clicks anywhere in the arena favour the outer locations, which a model might exploit."""
     count, schedules = DESIGN.trial_count, list(islice(draw_participants(DESIGN, seed=3), 8))
     for name in models or RIVALS:
-        runner, gains = Runner(make_learner(name, Options())), defaultdict(list)
+        runner, gains = Runner(load_learner(name, Options())), defaultdict(list)
         for drawn in schedules:
             rng, people = seeded(drawn.id), []
             for _ in range(int(participants) // len(schedules)):

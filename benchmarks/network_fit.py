@@ -21,7 +21,7 @@ from benchmarks.processes import cost_of
 from model_runner.jobs import Local
 from model_runner.learner import Options
 from model_runner.probabilities import seeded
-from model_runner.registry import learner_class, make_learner
+from model_runner.registry import learner_class, load_learner
 from model_runner.simulation import simulate
 from study.settings.design import Design
 
@@ -40,7 +40,7 @@ def people(folder: Path, count: str = "8") -> None:
         planted = {name: declared[name].at(rng.random()) for name in ("rate", "storing")}
         options = Options(seed=UNSHIPPED_SEED, device="cpu", parameters=planted)
         design = Design(curricula=(condition.curriculum,), rotations=(condition.rotation,))
-        table = simulate(make_learner("network", options), design, 1, seed=number, pool=Local(1))
+        table = simulate(load_learner("network", options), design, 1, seed=number, pool=Local(1))
         clicks = table[CLICK].to_numpy() + rng.normal(0, SCATTER, (len(table), 2))
         beyond = np.linalg.norm(clicks, axis=1, keepdims=True) / design.arena_radius
         table[CLICK] = clicks / beyond.clip(min=1)

@@ -16,7 +16,7 @@ import pandas as pd
 from analysis.inference import ALPHA, contrast
 from analysis.parameters import parameter_effects
 from model_runner.learner import Options
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 
 PAIR = "blocked", "interleaved"
 
@@ -45,7 +45,7 @@ def bias(rows: pd.DataFrame) -> str:
 
 
 def main(path: str, model: str = "network", studies: str = "1000") -> None:
-    declared, table = make_learner(model, Options()).parameters(), pd.read_csv(path)
+    declared, table = load_learner(model, Options()).parameters(), pd.read_csv(path)
     table = table[(table["learner"] == model) & table["parameter"].isin(list(declared))]
     table = table.assign(
         value=table["fitted"].mask(table["flat"]),

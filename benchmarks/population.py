@@ -26,7 +26,7 @@ from model_runner.learner import Options, make_script
 from model_runner.network.cache import POPULATION, metalearn_population
 from model_runner.network.episodes import STUDY_CUES, answer, episode_rows
 from model_runner.network.population import Population
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 from model_runner.replication.episodes import SHIFTED, UNROTATED, draw_episodes
 from study.settings import Settings
 from study.settings.design import PRESETS, Design
@@ -68,7 +68,7 @@ def scored_trials(
                     ({"seed": seed, "schedule": number, "curriculum": name}, rotation, trials)
                 )
                 scripts.append(make_script(trials, rotation, design.stimuli, key))
-    given = make_learner(model, options).answer(scripts)
+    given = load_learner(model, options).answer(scripts)
     return pd.DataFrame(
         labels
         | {"rotation": rotation.value, "stage": trial.stage, "round": trial.round}

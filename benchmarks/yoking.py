@@ -39,7 +39,7 @@ TIMED = """
 import sys, time
 from random import Random
 from model_runner.learner import Options, make_script
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 from study.settings.design import PRESETS
 
 name, design, count = sys.argv[1], PRESETS[sys.argv[2]], int(sys.argv[3])
@@ -48,7 +48,7 @@ for number in range(count):
     curriculum, rotation = design.conditions[number % len(design.conditions)]
     trials = design.schedule(curriculum, Random(number))
     scripts.append(make_script(trials, rotation, design.stimuli, str(number)))
-learner = make_learner(name, Options(device="cpu"))
+learner = load_learner(name, Options(device="cpu"))
 learner.answer([type(scripts[0])(**vars(scripts[0]) | {"steps": scripts[0].steps[:2]})])
 start = time.process_time()
 for at in range(0, count, learner.batch_size):

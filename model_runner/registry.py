@@ -50,12 +50,6 @@ _INNER_TABLES = {"network": "yoked", "language": "hosted"}
 """A learner's own table can set the keys of these directly, as in `steps = 1`."""
 
 
-def make_learner(name: str, options: Options) -> Learner:
-    """A built-in learner, whatever the study file's `[learners]` tables say."""
-    kind: type[Learner] = resolve_name(LEARNERS[_key(name) or name])
-    return kind(name, options)
-
-
 def load_learner(model: Model, options: Options) -> Learner:
     """Any learner: built in, named under `[learners]`, given as FILE.py:Class, or a class."""
     kind, name, options = resolve(model, options)

@@ -28,6 +28,7 @@ from analysis.replication.published import ResultKey
 from analysis.replication.results import ReplicationResults
 from study.settings.network import Network
 
+TABLES = ("claims", "control-claims", "control-causes", "control-rules")
 STAGES = ("few-shot", "finetuned", "forgetting")
 FIGURES = ("task", "metalearning", "sweep", *STAGES, *(f"control-{name}" for name in STAGES))
 
@@ -43,7 +44,7 @@ def write_report(folder: Path) -> Results:
         "control-causes": causes(results) if controls else pd.DataFrame(),
         "control-rules": rules(results) if "control-sweep" in results.tables else pd.DataFrame(),
     }
-    for name in made:
+    for name in TABLES:
         (folder / f"{name}.csv").unlink(missing_ok=True)
     tables = {name: table for name, table in made.items() if len(table)}
 

@@ -76,7 +76,7 @@ class Replication(StudyFolder):
         If interrupted, run it again to carry on.
         """
         from analysis.output import require_own_folder
-        from analysis.replication import FIGURES, write_report
+        from analysis.replication import FIGURES, TABLES, write_report
         from model_runner.learner import Options
         from model_runner.replication import protocol
         from study.task.mappings import Split
@@ -92,7 +92,7 @@ class Replication(StudyFolder):
         plan = protocol.Replication(model, options, chosen, episodes, split, controls, finetune)
         if dry_run:
             return Summary([plan.dry_run()])
-        require_own_folder(out, "replicate", figures=FIGURES)
+        require_own_folder(out, "replicate", [*protocol.TABLES, *TABLES], FIGURES)
         with progress_bars() as bars:
             plan.run(out, pool, bars)
         return write_report(out)

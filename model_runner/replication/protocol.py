@@ -37,7 +37,6 @@ from study.task.mappings import Split
 FORMAT = 1
 """Of the output folder's layout."""
 
-ABOUT_FILE = "replication.json"
 TABLES = (
     *("results", "curves", "sweep", "metalearning", "answers"),
     *("control-results", "control-curves", "control-metalearning"),
@@ -73,7 +72,6 @@ class Replication:
         about: dict[str, Any] = {"format": FORMAT, "model": self.name, "seeds": list(self.seeds)}
         about |= {"episodes": self.episodes, "split": self.split}
         learners = [] if self.model == NETWORK else [self._learner(seed) for seed in self.seeds]
-        _refuse_other_files(out)
         if learners:
             parts = [p for one in learners for p in self._learner_parts(one, folder, progress)]
             about["settings"], workers = identity_of(learners[0]), learners[0].workers
@@ -86,11 +84,11 @@ class Replication:
             workers = worker_count(pick_device(self.options.device))
         tables = Jobs(pool or Local(workers), progress).resume("Replication jobs", parts)
 
+        about["tables"] = [name for name in TABLES if name in tables]
+        with replacing(out / "replication.json") as scratch:  # first, as it marks the folder ours
+            scratch.write_text(json.dumps(about | {"versions": versions()}, indent=2))
         for name in TABLES:
             _write(out / f"{name}.csv", tables.get(name, []))
-        about["tables"] = [name for name in TABLES if name in tables]
-        with replacing(out / ABOUT_FILE) as scratch:
-            scratch.write_text(json.dumps(about | {"versions": versions()}, indent=2))
         return tables
 
     def dry_run(self) -> str:
@@ -181,17 +179,6 @@ def _finetuning_rule(learner: Learner) -> dict[str, Any]:
             " under 0.707, which reaches no other answer."
         )
     return learner.finetuning_rule()
-
-
-def _refuse_other_files(out: Path) -> None:
-    """Only an earlier replication's files may be replaced."""
-    names = [ABOUT_FILE, "index.html", "claims.csv"]
-    names += [f"control-{name}.csv" for name in ("claims", "causes", "rules")]
-    names += [f"{name}.csv" for name in TABLES]
-    taken = [name for name in names if (out / name).exists()]
-    if taken and not (out / "jobs").is_dir():
-        raise UserError(f"{out} holds {taken[0]}, but is not a replication. Choose another --out.")
-    (out / "jobs").mkdir(parents=True, exist_ok=True)
 
 
 def _write(path: Path, rows: list[ResultRow]) -> None:

@@ -24,7 +24,7 @@ from model_runner.fitting.search import fit_clicks
 from model_runner.jobs import Local, Slurm
 from model_runner.learner import Answer, Case, Learner, Options, Parameter
 from model_runner.probabilities import seeded
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 from model_runner.runs import Participant, folds_of
 from model_runner.simulation import click, draw_participants, simulate
 from server.participants.withdrawal import withdraw
@@ -50,7 +50,7 @@ PERSON_FOLDS = folds_of(PERSON.schedule)
 
 
 def runner(name):
-    return Runner(make_learner(name, Options()))
+    return Runner(load_learner(name, Options()))
 
 
 def fitted(name, *clicks):
@@ -171,13 +171,13 @@ def test_fits_are_stored_resumed_and_erased(tmp_path, database_url, monkeypatch)
     monkeypatch.setattr("tests.studies.new_participant_id", ids.__next__)
     study, rng = new_study(tmp_path / "study", database_url=database_url), Random(0)
     perfect = add_participant(study, "misaligned", "rotated")
-    learner = make_learner("additive", Options())
+    learner = load_learner("additive", Options())
     assert fit(study, learner).label == "additive-fitted"
     guesser = add_participant(study, click=lambda *_: (rng.randint(-2, 2), rng.randint(-2, 2)))
     with transaction(study.engine) as db:
         missed = update(tables.responses).filter_by(participant=guesser, trial=3)
         db.execute(missed.values(response_x=None, response_y=None))
-    other_default = make_learner("additive", Options(parameters={"rate": 0.1}))
+    other_default = load_learner("additive", Options(parameters={"rate": 0.1}))
     again = fit(study, other_default)
     assert (again.label, again.added, again.done_before) == ("additive-fitted", 1, 1)
 
@@ -200,8 +200,8 @@ def test_fits_are_stored_resumed_and_erased(tmp_path, database_url, monkeypatch)
 def test_a_fixed_parameter_is_left_alone_and_makes_another_run(study):
     add_participant(study)
     options = Options(parameters={"rate": 0.1}, fixed=("rate",))
-    fit(study, make_learner("additive", options))
-    other = make_learner("additive", replace(options, parameters={"rate": 0.2}))
+    fit(study, load_learner("additive", options))
+    other = load_learner("additive", replace(options, parameters={"rate": 0.2}))
     assert fit(study, other).label == "additive-fitted#2"
     assert "We held rate at 0.1." in rows(study, tables.runs)[0].description
     assert set(rows(study, tables.yokings)[0].parameters) == {"scatter", "lapse"}
@@ -211,7 +211,7 @@ def test_a_fixed_parameter_is_left_alone_and_makes_another_run(study):
 def test_progress_moves_within_a_participant_as_far_as_a_dry_run_says(study, workers):
     for seed in range(2):
         add_participant(study, seed=seed)
-    learner, shown = make_learner("rule", Options()), []
+    learner, shown = load_learner("rule", Options()), []
     said = re.search(r"fitted to 2 of .* about (\d+) passes", dry_run(study, learner))
     assert rows(study, tables.runs) == []
     fit(study, learner, progress=lambda *step: shown.append(step), pool=Local(workers))
@@ -228,7 +228,7 @@ def test_a_pilots_fitted_people_predict_a_new_design(study):
     add_participant(study, "misaligned")
     add_participant(study, seed=1)
     add_participant(study, automated=True)
-    fit(study, make_learner("additive", options), pool=Local(1))
+    fit(study, load_learner("additive", options), pool=Local(1))
     pilot = fitted_people(study, "additive-fitted", options, [])
     assert [set(values) for values in pilot.values] == [{"rate", "spread", "scatter", "lapse"}] * 2
     people = [{"rate": 0.8, "scatter": 0, "lapse": lapse} for lapse in (0, 1)]
@@ -242,7 +242,7 @@ def test_a_cluster_gives_the_same_fit(study, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     add_participant(study)
     for label, pool in {"here": Local(1), "there": Slurm(tmp_path, executor="local")}.items():
-        fit(study, make_learner("rule", Options(label=label)), pool=pool)
+        fit(study, Rule("rule", Options(label=label)), pool=pool)
     here, there = rows(study, tables.yokings)
     assert here.parameters == there.parameters
 

@@ -14,7 +14,7 @@ from sqlalchemy import update
 
 from model_runner.engine import Runner
 from model_runner.learner import Options
-from model_runner.registry import LEARNERS, make_learner
+from model_runner.registry import LEARNERS, load_learner
 from model_runner.runs import load_scripts
 from model_runner.simulation import draw_participants
 from study.settings.design import Design
@@ -114,10 +114,10 @@ def learners(study):
     with ExitStack() as stack:
         options = Options(tiny(yoked={"draws": 2}), seed=1, device="cpu", folder=study.folder)
         names = {kind: stack.enter_context(ready(kind, study.folder)) for kind in LEARNERS}
-        made = {kind: make_learner(name, options) for kind, name in names.items()}
-        made["forgetful"] = make_learner("network", replace(options, parameters=POOR_MEMORY))
+        made = {kind: load_learner(name, options) for kind, name in names.items()}
+        made["forgetful"] = load_learner("network", replace(options, parameters=POOR_MEMORY))
         displacing = tiny(yoked={"draws": 2, "when_full": "displace", "capacity": 4})
-        made["displacing"] = make_learner("network", replace(options, settings=displacing))
+        made["displacing"] = load_learner("network", replace(options, settings=displacing))
         yield made
 
 

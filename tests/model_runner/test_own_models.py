@@ -15,7 +15,7 @@ from model_runner.fitting import fit, fitted_run
 from model_runner.jobs import Local, Slurm
 from model_runner.language.hosted import HostedModel
 from model_runner.learner import Answer, OnlineLearner, Options
-from model_runner.registry import load_learner, make_learner, resolve
+from model_runner.registry import load_learner, resolve
 from model_runner.replication.protocol import Replication
 from model_runner.runs import Run
 from model_runner.simulation import draw_participants
@@ -312,7 +312,7 @@ def test_an_edit_that_changes_only_a_later_participants_answers_starts_a_new_run
 def test_our_own_code_is_part_of_a_runs_identity(file, monkeypatch):
     def identities():
         identity.our_code.cache_clear()
-        return [fitted_run(make_learner(name, Options())).identity for name in names]
+        return [fitted_run(load_learner(name, Options())).identity for name in names]
 
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9")

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from curriculab import Study
 from model_runner import registry
 from model_runner.jobs import Local
 from model_runner.learner import Answer, Learner, Options
@@ -143,7 +144,7 @@ def test_an_episodes_conditions_share_one_mapping_from_the_right_split(split):
 def test_someone_elses_files_are_never_replaced(tmp_path):
     (tmp_path / "results.csv").write_text("precious")
     with pytest.raises(UserError, match="another --out"):
-        run(NETWORK, tmp_path)
+        Study().replicate(tmp_path)
     assert (tmp_path / "results.csv").read_text() == "precious"
 
 

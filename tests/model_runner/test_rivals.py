@@ -7,7 +7,7 @@ import pytest
 
 from model_runner.cognitive.additive import Additive
 from model_runner.learner import Cue, Options, Step
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 from model_runner.simulation import draw_participants, simulate
 from study.settings.design import Design
 from tests.studies import PROBED
@@ -17,7 +17,7 @@ RULES = ("unrotated", "rotated")
 
 def additive_after_blocks(seed):
     design = Design(curricula=("blocked",), rotations=(*RULES, "scrambled"))
-    trials = simulate(make_learner("additive", Options()), design, 2, seed=seed)
+    trials = simulate(load_learner("additive", Options()), design, 2, seed=seed)
     return trials[(trials["group"] == "novel") & (trials["round"] == 14)]
 
 
@@ -30,13 +30,13 @@ def test_an_additive_learner_solves_both_rotations_and_not_the_scrambled_task(se
 
 def test_an_additive_learner_is_at_chance_on_scrambled_novel_cues():
     design = Design(curricula=("blocked",), rotations=("scrambled",), rounds=4)
-    trials = simulate(make_learner("additive", Options()), design, 60)
+    trials = simulate(load_learner("additive", Options()), design, 60)
     last = trials[(trials["group"] == "novel") & (trials["round"] == 4)]
     assert last["p_target"].mean() == pytest.approx(1 / 25, abs=0.018)  # three standard errors
 
 
 def test_the_rule_learner_gains_from_blocks_and_alignment_in_both_rotations():
-    trials = simulate(make_learner("rule", Options()), Design(rounds=5), 4)
+    trials = simulate(load_learner("rule", Options()), Design(rounds=5), 4)
     novel = (
         trials[trials["group"] == "novel"].groupby(["rotation", "curriculum"])["p_target"].mean()
     )
@@ -46,7 +46,7 @@ def test_the_rule_learner_gains_from_blocks_and_alignment_in_both_rotations():
 
 
 def test_blocks_cost_the_exemplar_learner_group_a_with_or_without_a_rule():
-    trials = simulate(make_learner("exemplar", Options()), PROBED, 4)
+    trials = simulate(load_learner("exemplar", Options()), PROBED, 4)
     tests = trials[trials["phase"] == "test"]
     accuracy = tests.groupby(["group", "rotation", "curriculum"])["p_target"].mean()
     for rotation in "unrotated", "scrambled":
@@ -62,7 +62,7 @@ def delayed_test(name):
         {"name": "last", "teach": "none", "test": ["study", "extra", "novel"], "pause_s": 60},
     ]
     design = Design(curricula=("blocked",), rotations=("scrambled",), stages=stages)
-    trials = simulate(make_learner(name, Options()), design, 6)
+    trials = simulate(load_learner(name, Options()), design, 6)
     return trials[trials["stage"] == "last"].groupby("group")["p_target"].mean()
 
 
@@ -78,7 +78,7 @@ def test_decay_is_a_power_of_time_and_nothing_else():
     taught, asked = Step(cue, script.locations[0]), Step(cue, None)
 
     def odds(*steps):
-        learner = make_learner("decay", Options(parameters={"strength": 3, "fading": 0.7}))
+        learner = load_learner("decay", Options(parameters={"strength": 3, "fading": 0.7}))
         right, wrong, *_ = learner.answer([replace(script, steps=steps)])[0][-1].probabilities
         return (right - wrong) / (25 * wrong)
 

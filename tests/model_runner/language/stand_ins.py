@@ -9,7 +9,7 @@ from random import Random
 from zlib import crc32
 
 from model_runner.learner import Options, make_script
-from model_runner.registry import make_learner
+from model_runner.registry import load_learner
 from study.settings import Settings
 from study.task.grid import Rotation
 from study.task.schedule import make_schedule
@@ -26,7 +26,7 @@ CHAT_TEMPLATE = (
 
 def learner(name, folder=".", **language):
     settings = Settings.model_validate({"language": language})
-    return make_learner(name, Options(settings, device="cpu", folder=Path(folder)))
+    return load_learner(name, Options(settings, device="cpu", folder=Path(folder)))
 
 
 def script(curriculum="blocked", rotation="unrotated", seed=0, rounds=1, **options):

@@ -8,7 +8,7 @@ import pytest
 
 from model_runner.identity import identity_of
 from model_runner.learner import Case, Options, Step, make_script
-from model_runner.registry import load_learner, make_learner
+from model_runner.registry import load_learner
 from study.errors import UserError
 from study.settings import Settings
 from study.settings.design import PRESETS, Design
@@ -19,7 +19,7 @@ SHORT = PRESETS["short"]
 
 
 def learner(name, seed=None, **parameters):
-    return make_learner(name, Options(seed=seed, device="cpu", parameters=parameters))
+    return load_learner(name, Options(seed=seed, device="cpu", parameters=parameters))
 
 
 def accuracy(model, design, curriculum, rotation="unrotated", *, novel=True, people=20, rounds=()):
@@ -167,7 +167,7 @@ def test_only_a_context_that_lets_them_in_can_look_up_scrambled_extra_cues():
     design = Design(stages=stages)
 
     def extra_cues(**yoked):
-        model = make_learner("network-frozen", Options(Settings(network={"yoked": yoked})))
+        model = load_learner("network-frozen", Options(Settings(network={"yoked": yoked})))
         return accuracy(model, design, "blocked", "scrambled", novel=False, rounds=[2])[0]
 
     assert extra_cues() < 0.1
@@ -205,7 +205,7 @@ def test_a_description_says_how_these_very_networks_were_trained(own_cache):
 
     for rotation, numbers in ("rotated", "0 to 8."), ("unrotated", "0 to 4."):
         settings = tiny(metalearning={"max_steps": 2, "rotation": rotation})
-        brief = make_learner("network", Options(settings, 3, "cpu")).description
+        brief = load_learner("network", Options(settings, 3, "cpu")).description
         assert (
             f"2 steps on {rotation}, blocked episodes, written with the numbers {numbers}" in brief
         )
@@ -214,4 +214,4 @@ def test_a_description_says_how_these_very_networks_were_trained(own_cache):
 
 def test_an_absent_device_is_named_with_the_choices():
     with pytest.raises(UserError, match=r"'cuda:99'.*auto.*cpu"):
-        make_learner("network", Options(device="cuda:99"))
+        load_learner("network", Options(device="cuda:99"))
