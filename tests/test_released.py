@@ -12,11 +12,10 @@ import pytest
 from analysis.export import export_trials
 from analysis.preregistration import preregister
 from model_runner.network import checkpoints
-from model_runner.network.cache import checkpoint_path, metalearned, recipe
+from model_runner.network.cache import checkpoint_path, recipe
 from study.folder import open_study
 from study.storage.database import snapshot
 from study.storage.plans import plan_status
-from tests.model_runner.tiny import tiny
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -59,9 +58,3 @@ def test_the_plan_and_its_predictions_hold_but_for_the_rules_that_changed(folder
     changed = "what exclusions.max_same_spot judges", '"all trials"', '"study trials"'
     network = [("network.yoked.draws", "8", "10"), ("network.yoked.tolerance", "0.0", "0.1")]
     assert (first.departures, second.departures) == ([changed, *network], [])
-
-
-def test_a_network_is_still_written_as_the_first_release_reads_it(tmp_path):
-    settings = tiny().network
-    written = checkpoints.read(metalearned(settings, folder=tmp_path).path, recipe(settings, 1))
-    assert {len(check) for check in written.record["checks"]} == {4}

@@ -137,9 +137,7 @@ def _train(
     def checkpoint(tensors: dict[str, torch.Tensor]) -> Checkpoint:
         where = {"device": training.device.type, "torch": torch.__version__}
         on_cpu = {name: tensor.cpu() for name, tensor in tensors.items()}
-        # Releases share the cache, and format 1 has no fifth field for the paper's networks.
-        checks = [check if check.relabelled else check[:4] for check in training.checks]
-        return Checkpoint(on_cpu, made_by, {"checks": checks} | where)
+        return Checkpoint(on_cpu, made_by, {"checks": list(training.checks)} | where)
 
     saved_at = time.monotonic()
     while training.step < training.last_step:

@@ -19,8 +19,8 @@ from study.task.stages import Cues
 BATCH = 5
 PADDING = -1
 
-Plan = list[list[int]]
-"""For each step, the study trials (counted from 0) whose queries it trains on."""
+StepPlan = list[list[int]]
+"""For each step, the trials (counted from 0) whose queries it trains on."""
 
 
 class FineTuningAnswers(NamedTuple):
@@ -30,13 +30,13 @@ class FineTuningAnswers(NamedTuple):
     """[episodes, watched steps, 9, 2]: those given for the study cues along the way."""
 
 
-def blocked_plan(trials: Sequence[Trial], settings: FineTuning) -> Plan:
+def blocked_plan(trials: Sequence[Trial], settings: FineTuning) -> StepPlan:
     """A block of steps on the first group, then one on the second, and so on."""
     groups = _trained_groups(trials)
     return [groups[b % 2] for b in range(settings.blocks) for _ in range(settings.steps_per_block)]
 
 
-def interleaved_plan(trials: Sequence[Trial], rng: Random, settings: FineTuning) -> Plan:
+def interleaved_plan(trials: Sequence[Trial], rng: Random, settings: FineTuning) -> StepPlan:
     """As many steps, in passes through both groups shuffled together, in batches of their sizes."""
     first, second = _trained_groups(trials)
     both = sorted(first + second)
@@ -58,7 +58,7 @@ def _trained_groups(trials: Sequence[Trial]) -> list[list[int]]:
 def finetune(
     network: Transformer,
     episodes: Tensor,
-    plans: Sequence[Plan],
+    plans: Sequence[StepPlan],
     settings: FineTuning,
     watch: Sequence[int] = (0,),
 ) -> FineTuningAnswers:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from model_runner.engine import Runner
 from model_runner.learner import Script
-from model_runner.network.finetuning import Plan, blocked_plan, interleaved_plan
+from model_runner.network.finetuning import StepPlan, blocked_plan, interleaved_plan
 from model_runner.replication.episodes import Episode, Tables
 from study.settings.network import FineTuning
 from study.task.grid import Numbers
@@ -22,7 +22,7 @@ class CanFineTune(Protocol):
         """All that decides the result, with `blocks`, `steps_per_block` and a `description`."""
 
     def finetune(
-        self, script: Script, plan: Plan, watch: Sequence[int]
+        self, script: Script, plan: StepPlan, watch: Sequence[int]
     ) -> tuple[list[Numbers | None], list[list[bool]]]:
         """Train the untouched model on the study cues that `plan` lists for each step.
 
@@ -31,7 +31,7 @@ class CanFineTune(Protocol):
         """
 
 
-def plan_steps(episode: Episode, rule: FineTuning) -> Plan:
+def plan_steps(episode: Episode, rule: FineTuning) -> StepPlan:
     if episode.curriculum == "interleaved":
         rng = Random(f"steps/{episode.seed}/{episode.number}")
         return interleaved_plan(episode.trials, rng, rule)

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.decay import support
 from model_runner.cognitive.additive import Additive
 from model_runner.learner import Cue, Options, Step
 from model_runner.registry import load_learner
 from model_runner.simulation import draw_participants, simulate
 from study.settings.design import Design
+from study.settings.presets import preset_settings
 from tests.studies import PROBED
 
 RULES = ("unrotated", "rotated")
@@ -86,6 +88,13 @@ def test_decay_is_a_power_of_time_and_nothing_else():
     ten_lessons = [Step(other, script.locations[1])] * 10
     assert odds(taught, *ten_lessons, asked) == pytest.approx(3 * 41**-0.7)
     assert odds(taught, taught, asked) == pytest.approx(3 * (1 + 5**-0.7))
+
+
+def test_people_whose_memory_only_decays_seldom_support_the_forgetting_hypothesis():
+    steep = [{"fading": 1, "strength": strength} for strength in (20, 50, 120)]
+    found = support(preset_settings("forgetting"), steep, size=100, studies=1000, schedules=20)
+    assert list(found["accuracy"]) == pytest.approx([0.46, 0.67, 0.83], abs=0.03)
+    assert found["H2"].max() <= 0.07
 
 
 def test_learners_share_schedules_and_each_condition_meets_every_network():

@@ -1,4 +1,4 @@
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from random import Random
 from statistics import mean
@@ -172,6 +172,23 @@ def test_only_a_context_that_lets_them_in_can_look_up_scrambled_extra_cues():
 
     assert extra_cues() < 0.1
     assert extra_cues(when_full="displace") > 0.5
+
+
+def test_on_the_forgetting_preset_blocks_erase_the_first_extra_cues_only_without_a_rule():
+    design, model = PRESETS["forgetting"], learner("network").with_values(draws=1)
+    people = [(n, Rotation(r)) for n in range(2) for r in ("unrotated", "scrambled")]
+    schedules = [design.schedule("blocked", Random(n), rotation) for n, rotation in people]
+    scripts = [
+        make_script(trials, rotation, design.stimuli, str(n))
+        for (n, rotation), trials in zip(people, schedules, strict=True)
+    ]
+    right = defaultdict(list)
+    for (_, rotation), trials, given in zip(people, schedules, model.answer(scripts), strict=True):
+        for trial, answer in zip(trials, given, strict=True):
+            if trial.stage == "delayed":
+                right[rotation, trial.group].append(answer.numbers == rotation.numbers(trial.cell))
+    assert min(mean(right["unrotated", "C"]), mean(right["scrambled", "D"])) >= 0.75
+    assert mean(right["scrambled", "C"]) <= 0.5
 
 
 def test_a_learners_table_overrides_the_networks_settings():
