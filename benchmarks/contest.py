@@ -4,8 +4,9 @@ python -m benchmarks.contest PRESET SCHEDULES EACH [FOLDER]
 
 On each schedule, EACH simulated people come from each rival and from network 11, which does not
 ship and is metalearned if need be. Their parameters are planted as `recover` plants them, and as
-many again have that network's defaults. Every click has a scatter of 0.4. People on one schedule
-share a fit's passes, which makes this affordable. `standard` is cut to its unrotated conditions.
+many again have that network's defaults. Their clicks have a scatter of 0.4. As many more click
+on random locations. People on one schedule share a fit's passes, which makes this affordable.
+`standard` is cut to its unrotated conditions.
 """
 
 import math
@@ -55,6 +56,17 @@ def simulated(name: str, runner: Runner, drawn: DrawnParticipant, count: int):
         )
 
 
+def clicking_at_random(drawn: DrawnParticipant, count: int):
+    rng, folds = seeded(drawn.id, "random"), folds_of(drawn.schedule)
+    for number in range(count):
+        yield (
+            "random",
+            number,
+            {},
+            Participant(drawn.script, folds, rng.integers(25, size=len(folds))),
+        )
+
+
 def contest(preset: str, schedules: int, each: int, models=MODELS, seed: int = 22):
     """Tables like `recover`'s: planted against fitted parameters, and every fit's likelihood."""
     design = PRESETS[preset]
@@ -66,6 +78,7 @@ def contest(preset: str, schedules: int, each: int, models=MODELS, seed: int = 2
     parameters, fits = [], []
     for drawn in islice(draw_participants(design, seed), schedules):
         made = [one for name in makers for one in simulated(name, makers[name], drawn, each)]
+        made += clicking_at_random(drawn, each)
         for fitted, runner in fitters.items():
             results = fit_clicks(runner, [person for *_, person in made])
             for (name, n, truth, _), found in zip(made, results, strict=True):
