@@ -13,7 +13,6 @@ import pandas as pd
 
 import curriculab
 from analysis.choosing.candidates import Budget, candidates
-from analysis.prediction.cost import SampleCost
 from benchmarks.processes import cost_of
 from study.settings.design import PRESETS
 
@@ -49,8 +48,8 @@ def thorough(folder: Path) -> None:
 
 def recover(folder: Path, participants: int) -> None:
     """On the first and last rows of `designs.csv`. Its schedules are none that `choose` used."""
-    own = SampleCost(study_in(folder / "standard").settings, 600)
-    every = candidates(list(map(Path, PRESETS)), VARY, Budget(own, 0, 2500))
+    budget = Budget(study_in(folder / "standard").settings, 600, 0, 2500)
+    every = candidates(list(map(Path, PRESETS)), VARY, budget)
     designs = {each.name: each.design for each in every}
     names = pd.read_csv(folder / "choose" / "designs.csv")["design"]
     for which, name in ("best", names.iloc[0]), ("worst", names.iloc[-1]):

@@ -33,7 +33,7 @@ def write_choice(
     out: Path,
 ) -> Results:
     """`models` are the names of those that were simulated, in the same order."""
-    settings, confused = budget.own.settings, race.fresh.confused_pairs()
+    settings, confused = budget.settings, race.fresh.confused_pairs()
     separates = len(confused) < len(models) * (len(models) - 1) // 2
     smallest = settings.analysis.smallest_effect
     separating = separating_hypotheses(race.winner, race.pools, sd, smallest) if separates else []
@@ -112,8 +112,10 @@ def _designs(candidates: Sequence[Candidate], race: Race, *, separates: bool) ->
         rows.append(
             row
             | {"conditions": len(each.design.conditions), "trials": each.design.trial_count}
-            | {"minutes": each.minutes, "base_pay": each.base_cents / 100}
+            | {"sessions": len(each.sessions), "minutes": each.minutes}
+            | {"base_pay": each.base_cents / 100}
             | {"per_condition": each.per_condition, "people": each.people}
+            | {"analysed_per_condition": each.analysed}
             | {"cost": round(each.people * each.each_cents / 100, 2)}
         )
     return pd.DataFrame(rows).astype({"score": float, "schedules": "Int64"})
@@ -172,6 +174,10 @@ def _best(settings: Settings, race: Race, separating: Sequence[Separating]) -> S
     values["design"] = winner.design.model_dump(mode="json")
     values["analysis"]["hypotheses"] = [each.hypothesis.model_dump() for each in separating]
     values["recruitment"]["per_condition"] = winner.per_condition
-    values["payment"]["base"] = winner.base_cents / 100
-    values["payment"]["minutes"] = settings.payment.minutes and winner.minutes
+    first, *later = (
+        {"base": cents / 100, "minutes": settings.payment.minutes and minutes}
+        | {"max_bonus": settings.payment.of_session(session).max_bonus}
+        for session, (minutes, cents) in enumerate(winner.sessions, 1)
+    )
+    values["payment"] |= first | {"sessions": {str(n): pay for n, pay in enumerate(later, 2)}}
     return checked_settings(values, Settings, BEST)

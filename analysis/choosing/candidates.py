@@ -6,12 +6,12 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import product
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, NamedTuple, get_origin
 
 from analysis.page import counted
-from analysis.prediction.cost import SampleCost
 from analysis.verdicts import FEWEST
 from study.errors import UserError
 from study.settings import Settings
@@ -26,15 +26,29 @@ _KEY = re.compile(r"(?:design\.)?(\w+)((?:\.[\w-]+|\[\d{1,4}\])*)")
 _BARE_WORD = re.compile(r"""("[^"]*"|'[^']*'|\b(?:true|false)\b|\d[\w.]*)|([^\W\d][\w-]*)""")
 
 
+class SessionPay(NamedTuple):
+    minutes: int
+    base_cents: int
+
+
 @dataclass(frozen=True)
 class Candidate:
     name: str
     design: Design
-    minutes: int
-    base_cents: int
+    sessions: list[SessionPay]
     each_cents: float
-    """What one finisher can cost: base pay and the whole bonus, with fees."""
+    """What one participant can cost: every session's base pay and whole bonus, with fees."""
     per_condition: int
+    analysed: int
+    """How many of those are expected to come to every session."""
+
+    @property
+    def minutes(self) -> int:
+        return sum(session.minutes for session in self.sessions)
+
+    @property
+    def base_cents(self) -> int:
+        return sum(session.base_cents for session in self.sessions)
 
     @property
     def people(self) -> int:
@@ -42,58 +56,66 @@ class Candidate:
 
     @property
     def is_affordable(self) -> bool:
-        return self.per_condition >= FEWEST
+        return self.analysed >= FEWEST
 
 
 @dataclass(frozen=True)
 class Budget:
-    """Every candidate is paid at the hourly rate of the study's own design."""
+    """Every candidate is paid at the hourly rate of the study's own first session."""
 
-    own: SampleCost
+    settings: Settings
+    minimum_hourly_cents: int
+    """The least that the recruiter allows, or 0 if that is unknown."""
     fees: float
     """The recruiter's fees and tax, as a share of what participants are paid."""
     amount: float | None
     """In whole currency units. With None, the Prolific budget, or else what the plan costs."""
 
     def __post_init__(self) -> None:
-        if not self.own.base_cents:
+        if not self.hourly_cents:
             raise UserError(
                 "Set payment.base in study.toml. No minimum pay is known in"
-                f" {self.own.settings.payment.currency.upper()}, so no design has a price."
+                f" {self.settings.payment.currency.upper()}, so no design has a price."
             )
 
     @property
+    def hourly_cents(self) -> Fraction:
+        own = Fraction(60 * self.settings.payment.base_cents, self.settings.advertised_minutes())
+        return own or Fraction(self.minimum_hourly_cents)
+
+    @property
     def cents(self) -> float:
-        settings = self.own.settings
-        prolific = settings.recruitment.prolific
-        if amount := self.amount or (prolific and prolific.budget):
+        recruitment, design = self.settings.recruitment, self.settings.design
+        if amount := self.amount or (recruitment.prolific and recruitment.prolific.budget):
             return 100 * amount
-        people = self.own.people(settings.recruitment.per_condition)
-        return math.ceil(people * self._with_fees(self.own.base_cents))
+        people = recruitment.per_condition * len(design.conditions)
+        return math.ceil(round(people * self._each_cents(design), 6))
 
     def candidate(self, name: str, design: Design) -> Candidate:
-        """A `payment.minutes` from a pilot corrects every design's guess in the same proportion."""
-        own = self.own
-        minutes = math.ceil(
-            design.guessed_minutes * own.minutes / own.settings.design.guessed_minutes
-        )
-        base = math.ceil(own.base_cents * minutes / own.minutes)
-        if not own.settings.payment.base_cents:
-            base = math.ceil(own.minimum_hourly_cents * minutes / 60)
-        each = self._with_fees(base)
+        each = self._each_cents(design)
         bought = math.floor(round(self.cents / (each * len(design.conditions)), 9))
-        return Candidate(name, design, minutes, base, each, min(bought, MOST_PER_CONDITION))
+        bought = min(bought, MOST_PER_CONDITION)
+        returning = self.settings.payment.return_rate ** (len(design.sessions) - 1)
+        return Candidate(name, design, self._pay(design), each, bought, round(bought * returning))
 
     def money(self, cents: float) -> str:
-        return f"{cents / 100:,.2f} {self.own.settings.payment.currency.upper()}"
+        return f"{cents / 100:,.2f} {self.settings.payment.currency.upper()}"
 
-    def _with_fees(self, base_cents: int) -> float:
-        return (base_cents + self.own.settings.payment.max_bonus_cents) * (1 + self.fees)
+    def _pay(self, design: Design) -> list[SessionPay]:
+        """A `payment.minutes` from a pilot corrects every design's guess in the same proportion."""
+        pace = Fraction(self.settings.advertised_minutes(), self.settings.design.minutes_in(1))
+        times = (math.ceil(pace * design.minutes_in(session)) for session in design.sessions)
+        return [SessionPay(each, math.ceil(self.hourly_cents * each / 60)) for each in times]
+
+    def _each_cents(self, design: Design) -> float:
+        payment = self.settings.payment
+        bonuses = sum(payment.of_session(session).max_bonus_cents for session in design.sessions)
+        return (sum(pay.base_cents for pay in self._pay(design)) + bonuses) * (1 + self.fees)
 
 
 def candidates(given: Sequence[Path], vary: Sequence[str], budget: Budget) -> list[Candidate]:
     """The study's design, its variations, and those `given`, or else the presets. Each is once."""
-    own = budget.own.settings.design
+    own = budget.settings.design
     named = [(OWN, own), *_variations(own, vary)]
     named += [(str(path), _read(path)) for path in given]
     named += [] if given or vary else PRESETS.items()
@@ -106,10 +128,9 @@ def candidates(given: Sequence[Path], vary: Sequence[str], budget: Budget) -> li
     _require_few(len(distinct))
     found = [budget.candidate(*each) for each in distinct.values()]
     if not any(each.is_affordable for each in found):
-        least = min(FEWEST * len(each.design.conditions) * each.each_cents for each in found)
         raise UserError(
             f"{budget.money(budget.cents)} buys under {FEWEST} people a condition in every design."
-            f" The cheapest needs {budget.money(math.ceil(least))}. Raise --budget."
+            " Raise --budget, or give designs with fewer conditions."
         )
     return found
 

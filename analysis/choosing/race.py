@@ -45,7 +45,7 @@ class Score:
 
     @classmethod
     def of(cls, candidate: Candidate, pools: Sequence[People], sd: float) -> "Score":
-        sizes = candidate.per_condition, max(1, round(candidate.per_condition / SMALLER))
+        sizes = candidate.analysed, max(1, round(candidate.analysed / SMALLER))
         full, fewer = Studies.summarised(candidate.design, sd).confusion(pools, sizes)
         return cls(len(pools[0].shares), full, float(_right(fewer).mean()))
 

@@ -45,7 +45,7 @@ def separating_hypotheses(
     everyone, rng = np.arange(len(pools[0].shares)), np.random.default_rng
     means = [studies.expected(people, everyone, rng(1)) for people in pools]
     possible = all_comparisons(design.conditions, measures, Settings(design=design))
-    if not (chosen := _most_favouring(possible, measures, studies, means, winner.per_condition)):
+    if not (chosen := _most_favouring(possible, measures, studies, means, winner.analysed)):
         return []
     hypotheses = tuple(_hypothesis(*each) for each in chosen)
     analysis = Analysis(smallest_effect=smallest, hypotheses=hypotheses)
@@ -58,7 +58,7 @@ def separating_hypotheses(
             at = measures.index(measure)
             mean = own[:, design.conditions.index(condition), at, None]
             trials = int(studies.trials[at].sum())
-            accuracies[measure, condition] = _people(mean, sd, trials, winner.per_condition, shared)
+            accuracies[measure, condition] = _people(mean, sd, trials, winner.analysed, shared)
         supported.append((conclusions(accuracies, settings) == Conclusion.SUPPORTED).mean(axis=1))
     return [
         Separating(hypothesis, comparison, shares.tolist())

@@ -60,7 +60,6 @@ class Choosing(StudyFolder):
         from analysis.choosing.candidates import Budget, candidates
         from analysis.choosing.race import race
         from analysis.output import require_own_folder
-        from analysis.prediction.cost import SampleCost
         from analysis.simulated_studies import require_possible_sd
         from model_runner.learner import Options
         from model_runner.sweeping import Sweeper
@@ -69,8 +68,8 @@ class Choosing(StudyFolder):
         settings, out = self.settings, out or self.folder / "choice"
         require_possible_sd(sd)
         require_own_folder(out, "choose")
-        own = SampleCost(settings, MINIMUM_HOURLY_CENTS.get(settings.payment.currency.upper(), 0))
-        money = Budget(own, fees, budget)
+        minimum = MINIMUM_HOURLY_CENTS.get(settings.payment.currency.upper(), 0)
+        money = Budget(settings, minimum, fees, budget)
         every = candidates(design or (), vary or (), money)
         pool, device = chosen_pool(cluster, workers, device, out)
         distinct = chosen_learners(models, Options(settings, seed, device, folder=self.folder))
