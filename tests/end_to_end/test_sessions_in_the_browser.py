@@ -1,24 +1,17 @@
 """Two sessions in real browsers. The clock is moved by moving every stored moment back."""
 
-from collections import Counter
-from dataclasses import replace
 from datetime import datetime
 from math import ceil
-from urllib.parse import parse_qs, urlsplit
 from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
 from server.keys import Purpose
 from server.site import load_site
-from study.settings import Settings
-from study.settings.reading import read_settings
 from study.storage import tables
 from study.task.grid import Point
-from tests.end_to_end.player import quick_study, rows
+from tests.end_to_end.player import quick_study
 from tests.server.actors import pass_hours
-from tests.server.payees import command
-from tests.server.researcher import figures
 from tests.studies import Server
 
 TRIALS = 9
