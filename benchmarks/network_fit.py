@@ -24,8 +24,9 @@ from analysis.inference import mean
 from benchmarks.processes import cost_of
 from model_runner.jobs import Local
 from model_runner.learner import Options
+from model_runner.network.learners import FineTuned
 from model_runner.probabilities import seeded
-from model_runner.registry import learner_class, load_learner
+from model_runner.registry import load_learner
 from model_runner.simulation import simulate
 from study.settings.design import Design
 
@@ -50,7 +51,7 @@ print(nats.to_csv())
 def people(folder: Path, count: str = "8") -> None:
     tables = []
     for number, condition in enumerate(islice(cycle(Design().conditions), int(count))):
-        rng, declared = seeded("network_fit", number), learner_class("network").parameters()
+        rng, declared = seeded("network_fit", number), FineTuned.parameters()
         planted = {name: declared[name].at(rng.random()) for name in ("rate", "storing")}
         options = Options(seed=UNSHIPPED_SEED, device="cpu", parameters=planted)
         design = Design(curricula=(condition.curriculum,), rotations=(condition.rotation,))
