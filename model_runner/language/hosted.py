@@ -28,13 +28,6 @@ class HostedModel(Learner):
         always_chat = self.settings.always_chat
         self.wording = Wording.chosen_in(options, "chat" if always_chat else "paper")
         self.chat = self.wording.format.chat or always_chat
-        is_spelled_out = always_chat and "always_chat" in self.settings.model_fields_set
-        if is_spelled_out and not (language.format or options.prompt_format):
-            raise UserError(
-                "always_chat = true is the default, and no longer chooses the paper format. Remove"
-                " it from study.toml. To go on with a run that it started, and not pay for a new"
-                ' one, also set format = "paper" under [language].'
-            )
         if self.chat and self.settings.probabilities:
             raise UserError(
                 "The chat route cannot give the locations' probabilities. Under [language.hosted]"

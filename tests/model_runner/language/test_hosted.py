@@ -29,7 +29,7 @@ from model_runner.learner import Answer, Options, Step
 from model_runner.replication.protocol import Replication
 from study.errors import UserError
 from study.fingerprint import fingerprint
-from study.folder import open_study
+from study.settings import Settings
 from study.storage.database import snapshot
 from study.storage.tables import model_answers
 from study.task.schedule import Phase, make_schedule
@@ -373,14 +373,14 @@ def test_the_first_releases_runs_and_replies_are_still_found(serve, model, hoste
         run(old, script())
 
 
-def test_a_file_that_chose_its_format_by_always_chat_opens_and_pays_for_no_new_run(study):
-    path = study.folder / "study.toml"
-    written = path.read_text().replace("# [language.hosted]", "[language.hosted]")
-    path.write_text(written.replace("# always_chat = true", "always_chat = true"))
-    options = Options(open_study(study.folder).settings)
-    with pytest.raises(UserError, match='set format = "paper"'):
-        HostedModel("openai:stand-in", options)
-    assert HostedModel("openai:stand-in", replace(options, prompt_format="paper")).chat
+def test_always_chat_written_out_is_the_default_and_keeps_the_chat_route_for_any_format():
+    def model(**language):
+        settings = Settings.model_validate({"language": language})
+        return HostedModel("openai:stand-in", Options(settings))
+
+    assert model(hosted={"always_chat": True}).identity() == model().identity()
+    assert model(format="paper").chat
+    assert not model(hosted={"always_chat": False}).chat
 
 
 def test_an_upgrade_pays_for_no_finished_participant_even_without_the_cache(
