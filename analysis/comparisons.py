@@ -1,8 +1,8 @@
 """Which groups a study compares, and on which cues."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from study.settings import Settings
 from study.settings.analysis import Hypothesis
@@ -24,6 +24,13 @@ class Comparison(NamedTuple):
     @classmethod
     def of(cls, hypothesis: Hypothesis, settings: Settings) -> "Comparison":
         return cls(hypothesis.pair(settings.design), hypothesis.rotations, hypothesis.measure)
+
+    @classmethod
+    def in_row(cls, row: Mapping[Any, Any]) -> "Comparison":
+        """The comparison that a table's row names, in its `columns`."""
+        pair = row["curriculum_first"], row["curriculum_second"]
+        rotations = tuple(map(Rotation, row["rotation"].split("-")))
+        return cls(pair, rotations, Measure(*(row[key] for key in Measure._fields)))
 
     @property
     def is_interaction(self) -> bool:

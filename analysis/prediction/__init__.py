@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.accuracy import learning_curve
+from analysis.comparisons import Comparison
 from analysis.contrasts import effects, interactions
 from analysis.figures.curves import learning_curves, retention
 from analysis.figures.effects import effects_side_by_side
@@ -15,7 +16,7 @@ from analysis.geometry import chance
 from analysis.hypotheses import hypotheses
 from analysis.output import Results, require_own_folder, write_results
 from analysis.prediction.cost import SampleCost
-from analysis.prediction.forecasts import comparison_of, forecasts
+from analysis.prediction.forecasts import forecasts
 from analysis.prediction.power import power_table, searched_sizes
 from analysis.prediction.spread import Spread
 from analysis.prediction.stored import store_predictions
@@ -104,9 +105,7 @@ def write_prediction(
         sweep=section,
         swept_values=section and values_in_words(tables["sweep"]),
         has_networks=not tables["tables/networks"].empty,
-        disagreements=[
-            row | {"words": comparison_words(comparison_of(row, settings))} for row in widest
-        ],
+        disagreements=[row | {"words": comparison_words(Comparison.in_row(row))} for row in widest],
         descriptions=descriptions,
         palette=palette,
         spread=spread,

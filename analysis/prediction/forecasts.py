@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from analysis.accuracy import MEASURE
-from analysis.comparisons import Comparison, all_comparisons
+from analysis.comparisons import Comparison
 from analysis.contrasts import TableRow
 from analysis.page import percent, points
 from analysis.prediction.power import SMALLEST, searched_sizes
 from analysis.prediction.tables import COMPARISON
 from analysis.report.wording import comparison_words, hypothesis_sentence
 from study.settings import Settings
-from study.task.measures import Measure
 
 _SOURCES = {
     "pilot": "from the pilot",
@@ -78,13 +76,6 @@ def _spread(row: TableRow) -> str:
     return f"a standard deviation of {sd} points between people ({_SOURCES[row['sd_from']]})"
 
 
-def comparison_of(row: TableRow, settings: Settings) -> Comparison:
-    """The comparison that a table's row is about."""
-    measure = Measure(*(row[key] for key in MEASURE))
-    every = all_comparisons(settings.design.conditions, [measure], settings)
-    return next(each for each in every if each.columns.items() <= row.items())
-
-
 def forecasts(
     power: pd.DataFrame,
     effects: pd.DataFrame,
@@ -107,7 +98,7 @@ def forecasts(
             for model in models.to_dict("records")
             if all(model[key] == row[key] for key in same)
         ]
-        heading = comparison_words(comparison := comparison_of(row, settings))
+        heading = comparison_words(comparison := Comparison.in_row(row))
         if settings.hypotheses:
             number = numbers[settings.analysis.hypotheses.index(settings.hypotheses[place])]
             heading = f"H{number}. {hypothesis_sentence(comparison, row['expect'])}"

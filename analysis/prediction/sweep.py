@@ -19,8 +19,7 @@ from study.progress import Progress
 from study.settings import Settings
 from study.settings.design import Design
 from study.storage.tables import Source
-from study.task.grid import Rotation
-from study.task.measures import GROUPS, Measure
+from study.task.measures import GROUPS
 from study.task.trial_sets import TrialSet, trial_sets
 
 LEAST_KEPT = 0.5
@@ -143,18 +142,12 @@ def values_in_words(sweep: pd.DataFrame) -> dict[str, list[str]]:
     return found
 
 
-def comparison_in(row: TableRow) -> Comparison:
-    pair = row["curriculum_first"], row["curriculum_second"]
-    rotations = tuple(map(Rotation, row["rotation"].split("-")))
-    return Comparison(pair, rotations, Measure(*(row[key] for key in Measure._fields)))
-
-
 def ranges_of(sweep: pd.DataFrame) -> Ranges:
     """From the rows of `sweep.csv`."""
     ranges: dict[str, dict[Comparison, Range]] = {}
     for (learner, *_), rows in sweep.groupby(["learner", *COMPARISON], sort=False):
         own = Range(rows[POINT].to_numpy(dtype=float).round(5))
-        ranges.setdefault(str(learner), {})[comparison_in(dict(rows.iloc[0]))] = own
+        ranges.setdefault(str(learner), {})[Comparison.in_row(dict(rows.iloc[0]))] = own
     return ranges
 
 
@@ -165,7 +158,7 @@ def to_store(ranges: Mapping[Comparison, Range]) -> list[TableRow]:
 def stored_ranges(predictions: Sequence[dict[str, Any]]) -> Ranges:
     """From what `load_predictions` returned."""
     return {
-        each["learner"]: {comparison_in(row): Range(np.array(row["points"])) for row in rows}
+        each["learner"]: {Comparison.in_row(row): Range(np.array(row["points"])) for row in rows}
         for each in predictions
         if (rows := each.get("sweep"))
     }

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analysis.comparisons import Comparison, all_comparisons
 from analysis.contrasts import TableRow
 from analysis.page import counted, listed, points
-from analysis.prediction.forecasts import comparison_of, power_words
+from analysis.prediction.forecasts import power_words
 from analysis.prediction.stored import stored_spread
 from analysis.prediction.sweep import stored_ranges
 from analysis.prediction.sweep_section import SweepSection
@@ -103,9 +103,8 @@ def signed_document(draft: Draft) -> tuple[str, str]:
 
 def _powers(draft: Draft) -> dict[str, str]:
     """For each hypothesis or contrast, its power in words."""
-    settings = draft.settings
     names = [f"H{n}" for n, each in draft.hypotheses.items() if not each.parameter] or [
-        wording.comparison_words(comparison_of(row, settings)) for row in draft.power
+        wording.comparison_words(Comparison.in_row(row)) for row in draft.power
     ]
     return {name: power_words(row) for name, row in zip(names, draft.power, strict=True)}
 

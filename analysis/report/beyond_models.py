@@ -6,9 +6,10 @@ import pandas as pd
 from scipy import stats
 
 from analysis.accuracy import is_own
+from analysis.comparisons import Comparison
 from analysis.inference import ALPHA
 from analysis.page import interval_in_points, points
-from analysis.prediction.sweep import Ranges, comparison_in, main_comparisons, span_in_points
+from analysis.prediction.sweep import Ranges, main_comparisons, span_in_points
 from analysis.prediction.tables import COMPARISON
 from analysis.report.wording import comparison_words
 from analysis.verdicts import Verdict
@@ -30,7 +31,7 @@ def model_reach(
     widened = stats.norm.isf(ALPHA / 2 / max(len(wanted), 1)) / stats.norm.isf(ALPHA / 2)
     for table in tables["effects"], tables["interactions"]:
         for row in table[is_own(table) & (table["verdict"] != Verdict.TOO_FEW)].to_dict("records"):
-            comparison, estimate = comparison_in(row), row["estimate"]
+            comparison, estimate = Comparison.in_row(row), row["estimate"]
             low, high = (estimate + widened * (row[end] - estimate) for end in _OWN[1:])
             for learner, own in ranges.items():
                 if comparison in wanted and comparison in own:
@@ -56,7 +57,7 @@ def beyond_models(reach: pd.DataFrame) -> list[str]:
         )
         interval = interval_in_points(row["ci_low"], row["ci_high"])
         said.append(
-            f"On {comparison_words(comparison_in(row))}, the participants' effect of"
+            f"On {comparison_words(Comparison.in_row(row))}, the participants' effect of"
             f" {points(row['estimate'], '+', 0)} {interval}"
             f" lies outside all that was found across the parameters of {', and of '.join(models)}."
         )

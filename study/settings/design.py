@@ -248,10 +248,6 @@ class Design(Section):
         return each[phase] if phase else sum(each.values())
 
     @property
-    def study_trial_count(self) -> int:
-        return sum(self.trials_in(session, Phase.STUDY) for session in self.sessions)
-
-    @property
     def trial_count(self) -> int:
         return sum(map(self.trials_in, self.sessions))
 
