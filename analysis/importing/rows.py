@@ -10,6 +10,7 @@ from analysis.importing.kept import KeptCell, read_kept
 from analysis.importing.units import Units
 from study.errors import UserError
 from study.settings.design import MAX_TRIALS, Design
+from study.settings.stages import MAX_HOURS
 from study.sheets import Row
 from study.storage.records import imported_id
 from study.storage.sample import REASONS
@@ -123,7 +124,7 @@ def read_entry(row: Row, facts: Facts, units: Units, keep: Sequence[str]) -> Ent
         YES_NO.get(row.text("correct").lower()),
         _name(row, "stage", 40).lower() if "stage" in row.sheet.columns else ONLY_STAGE,
         read_session(row),
-        round(_within(row, "pause_s", 0, 1e6) or 0),
+        round(_within(row, "pause_s", 0, 3600 * MAX_HOURS) or 0),
         {name: read_kept(row, name) for name in keep},
     )
 
@@ -159,7 +160,7 @@ def _exclusion(row: Row) -> str | None:
 def _within(row: Row, column: str, least: float, most: float) -> float | None:
     value = row.decimal(column)
     if value is not None and not least <= value <= most:
-        raise row.problem(column, f"should be from {least:g} to {most:,.0f}, or empty")
+        raise _wrong(row, column, f"should be from {least:g} to {most:,.0f}, or empty")
     return value
 
 

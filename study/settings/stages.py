@@ -10,7 +10,8 @@ from study.settings.section import AnyCase, Distinct, Section
 from study.task.stages import Cues, Stage
 
 MAX_SESSIONS = 10
-Hours = Annotated[float, Field(gt=0, le=24 * 365)]
+MAX_HOURS = 24 * 365
+Hours = Annotated[float, Field(gt=0, le=MAX_HOURS)]
 
 
 class StageSettings(Section):

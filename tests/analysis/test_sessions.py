@@ -86,6 +86,16 @@ def test_a_spoiled_later_session_is_left_out_by_itself_in_every_table(tmp_path, 
     assert load_trials(other).groupby("participant").session.max().to_dict() == reached
 
 
+def test_an_export_with_a_session_months_later_can_be_imported(tmp_path):
+    later = {"name": "later", "teach": "none", "after_hours": [8000, 8760]}
+    design = DESIGN | {"stages": [{"name": "today"}, later]}
+    first, other = (new_study(tmp_path / name, design=design) for name in ("first", "other"))
+    add_participant(first)
+    export_trials(first, tmp_path / "trials.csv")
+    import_trials(other, tmp_path / "trials.csv")
+    assert load_trials(other).pause_s.max() == 8000 * 3600
+
+
 def test_a_file_that_does_not_say_who_finished_loses_nobody_for_not_returning(study, tmp_path):
     for sessions in 1, 2, 2, 2:
         add_participant(study, sessions=sessions)
