@@ -34,9 +34,9 @@ def ours(model: LocalModel, script: Script) -> tuple[list[Answer], float]:
 def theirs(
     model: LocalModel, script: Script, slots: int, flash_attention: str
 ) -> tuple[list[Answer], float]:
-    prompts = [model.wording.text(prompt) for prompt in model.wording.prompts(script)]
+    prompts = [model.prompting.text(prompt) for prompt in model.prompting.prompts(script)]
     options = f"-c {2048 * slots} -np {slots} --flash-attn {flash_attention}"
-    body = {"temperature": 0, "top_k": 1, "cache_prompt": True, "stop": [model.wording.ending]}
+    body = {"temperature": 0, "top_k": 1, "cache_prompt": True, "stop": [model.prompting.ending]}
     body["n_predict"] = model.settings.reply_tokens
     with tempfile.TemporaryDirectory() as folder:
         write_gguf(model.loader, weights := Path(folder) / "model.gguf")
@@ -57,7 +57,7 @@ def theirs(
     written = sum(reply["timings"]["predicted_n"] for reply in replies)
     print(f"llama.cpp read {read:,} prompt tokens that were not cached, and wrote {written:,}")
     return [
-        model.wording.read(r["content"], cut_off=r["stop_type"] == "limit") for r in replies
+        model.prompting.read(r["content"], cut_off=r["stop_type"] == "limit") for r in replies
     ], seconds
 
 

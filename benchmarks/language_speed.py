@@ -39,7 +39,7 @@ def print_peak(stage: str, weights: float) -> None:
 def compare(
     model: LocalModel, script: Script, answers: list[Answer], shared_s: float, sample: int
 ) -> None:
-    queries = [model.query(prompt, script.locations) for prompt in model.wording.prompts(script)]
+    queries = [model.query(prompt, script.locations) for prompt in model.prompting.prompts(script)]
     picked = [int((n + 0.5) * len(queries) / sample) for n in range(sample)]
     start = time.process_time()
     plain = [answer_separately(model.loader.model, model.reader, queries[n]) for n in picked]

@@ -20,7 +20,7 @@ from analysis.hypotheses import hypotheses
 from analysis.prediction.power import simulate_power
 from analysis.prediction.scenarios import cells_of, models_effects
 from analysis.prediction.spread import Spread
-from analysis.report.wording import comparison_words
+from analysis.report.phrases import comparison_words
 from analysis.simulated_studies import Cells
 from study.settings import Settings
 from study.settings.design import PRESETS

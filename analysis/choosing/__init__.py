@@ -14,7 +14,7 @@ from analysis.choosing.separating import Separating, separating_hypotheses
 from analysis.figures.style import colours
 from analysis.output import Results, write_results
 from analysis.page import counted, listed, percent
-from analysis.report.wording import hypothesis_sentence
+from analysis.report.phrases import hypothesis_sentence
 from study.files import replacing
 from study.settings import Settings
 from study.settings.reading import checked_settings

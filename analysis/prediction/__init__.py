@@ -23,7 +23,7 @@ from analysis.prediction.stored import store_predictions
 from analysis.prediction.sweep import ranges_of, separator_table, values_in_words, whole_sweep
 from analysis.prediction.sweep_section import SweepSection, ranges_figure
 from analysis.prediction.tables import disagreements, effects_by_network
-from analysis.report.wording import comparison_words
+from analysis.report.phrases import comparison_words
 from analysis.simulated_studies import STUDIES
 from analysis.verdicts import FEWEST
 from study.errors import UserError

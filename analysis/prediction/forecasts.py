@@ -10,7 +10,7 @@ from analysis.contrasts import TableRow
 from analysis.page import percent, points
 from analysis.prediction.power import SMALLEST, searched_sizes
 from analysis.prediction.tables import COMPARISON
-from analysis.report.wording import comparison_words, hypothesis_sentence
+from analysis.report.phrases import comparison_words, hypothesis_sentence
 from study.settings import Settings
 
 _SOURCES = {

@@ -13,7 +13,7 @@ from analysis.figures.panels import LINE, grid, jitter, wrapped
 from analysis.figures.style import GREY, INK, for_print
 from analysis.page import counted, percent, points
 from analysis.prediction.sweep import Range, Ranges, Separator, main_comparisons, separators
-from analysis.report.wording import comparison_words, hypothesis_sentence
+from analysis.report.phrases import comparison_words, hypothesis_sentence
 from study.settings import Settings
 from study.storage.planned_lists import Numbered
 

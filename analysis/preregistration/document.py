@@ -19,7 +19,7 @@ from analysis.prediction.stored import stored_spread
 from analysis.prediction.sweep import stored_ranges
 from analysis.prediction.sweep_section import SweepSection
 from analysis.prediction.tables import COMPARISON
-from analysis.report import wording
+from analysis.report import phrases
 from analysis.simulated_studies import STUDIES
 from study.folder import Study
 from study.settings import Settings
@@ -78,16 +78,16 @@ def signed_document(draft: Draft) -> tuple[str, str]:
     body = templates.get_template("document.md").render(
         **vars(draft),
         release=version("curriculab"),
-        sentences={n: wording.stated(each, settings) for n, each in draft.hypotheses.items()},
-        wording=wording,
+        sentences={n: phrases.stated(each, settings) for n, each in draft.hypotheses.items()},
+        phrases=phrases,
         contrasts=[" − ".join(pair) for pair in design.compared],
-        kinds=listed([f"on {kind} cues" for kind in wording.probes_in(design)]),
-        task=wording.task_sentences(design),
-        procedure=wording.procedure_sentences(design),
-        analysis=wording.analysis_sentences(
-            settings, wording.probes_in(design), len(design.stages) > 1
+        kinds=listed([f"on {kind} cues" for kind in phrases.probes_in(design)]),
+        task=phrases.task_sentences(design),
+        procedure=phrases.procedure_sentences(design),
+        analysis=phrases.analysis_sentences(
+            settings, phrases.probes_in(design), len(design.stages) > 1
         ),
-        exclusions=list(wording.exclusion_rules(settings.exclusions, has_filler).values()),
+        exclusions=list(phrases.exclusion_rules(settings.exclusions, has_filler).values()),
         predicted=_predicted(draft),
         sweep=SweepSection(stored_ranges(draft.predictions), settings, draft.hypotheses),
         powers=_powers(draft),
@@ -104,7 +104,7 @@ def signed_document(draft: Draft) -> tuple[str, str]:
 def _powers(draft: Draft) -> dict[str, str]:
     """For each hypothesis or contrast, its power in words."""
     names = [f"H{n}" for n, each in draft.hypotheses.items() if not each.parameter] or [
-        wording.comparison_words(Comparison.in_row(row)) for row in draft.power
+        phrases.comparison_words(Comparison.in_row(row)) for row in draft.power
     ]
     return {name: power_words(row) for name, row in zip(names, draft.power, strict=True)}
 
@@ -115,11 +115,11 @@ def _predicted(draft: Draft) -> dict[str, list[str]]:
     for number, each in draft.hypotheses.items():
         if not each.parameter:
             comparison = Comparison.of(each, settings)
-            rows[f"H{number}: {wording.comparison_words(comparison)}"] = comparison
+            rows[f"H{number}: {phrases.comparison_words(comparison)}"] = comparison
     if not rows:
         kinds = [measure for measure in design.measures if measure.cues not in GROUPS]
         every = all_comparisons(design.conditions, kinds, settings)
-        rows = {wording.comparison_words(each): each for each in every}
+        rows = {phrases.comparison_words(each): each for each in every}
     return {
         name: [_estimate(each, p["effects"]) for p in draft.predictions]
         for name, each in rows.items()

@@ -23,8 +23,8 @@ from analysis.report.cautions import cautions, departed_plans, loss
 from analysis.report.first_screen import FirstScreen
 from analysis.report.methods import methods
 from analysis.report.parameter_lines import exploratory_parameter_lines, undetermined
+from analysis.report.phrases import comparison_words
 from analysis.report.results import StudyResults, compute
-from analysis.report.wording import comparison_words
 from analysis.strategies import click_errors, novel_clicks
 from analysis.verdicts import FEWEST
 from study.folder import Study

@@ -11,7 +11,7 @@ from analysis.inference import ALPHA
 from analysis.page import interval_in_points, points
 from analysis.prediction.sweep import Ranges, main_comparisons, span_in_points
 from analysis.prediction.tables import COMPARISON
-from analysis.report.wording import comparison_words
+from analysis.report.phrases import comparison_words
 from analysis.verdicts import Verdict
 from study.settings import Settings
 

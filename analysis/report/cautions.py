@@ -4,9 +4,9 @@ from analysis.accuracy import is_own
 from analysis.hypotheses import about_participants
 from analysis.inference import ALPHA
 from analysis.page import counted, listed, percent, span
+from analysis.report.phrases import p_equals
 from analysis.report.results import StudyResults
 from analysis.report.sessions import return_cautions
-from analysis.report.wording import p_equals
 from analysis.verdicts import SMALL
 from study.storage.plans import Plan, binding_plans
 

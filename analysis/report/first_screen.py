@@ -13,7 +13,7 @@ from analysis.contrasts import TableRow
 from analysis.inference import ALPHA
 from analysis.page import counted, listed
 from analysis.report.parameter_lines import hypothesised_parameter_lines
-from analysis.report.wording import claim, corrected_p, p_equals
+from analysis.report.phrases import claim, corrected_p, p_equals
 from analysis.verdicts import CLEAR, LIMITS, UNJUDGED, Conclusion, Verdict, status
 from study.settings import Settings
 from study.task.measures import GROUPS, Measure

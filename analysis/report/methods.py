@@ -13,9 +13,7 @@ from analysis.report.cautions import (
     loss,
     unplanned_size,
 )
-from analysis.report.results import StudyResults
-from analysis.report.sessions import return_sentences
-from analysis.report.wording import (
+from analysis.report.phrases import (
     COMPARING_MODELS,
     COMPARING_PARAMETERS,
     LOSS,
@@ -25,6 +23,8 @@ from analysis.report.wording import (
     procedure_sentences,
     task_sentences,
 )
+from analysis.report.results import StudyResults
+from analysis.report.sessions import return_sentences
 from study.storage.tables import Source
 
 

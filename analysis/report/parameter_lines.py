@@ -10,7 +10,7 @@ from analysis.comparisons import Comparison
 from analysis.contrasts import TableRow
 from analysis.page import ABSENT, listed, significant
 from analysis.parameters import ON_LOGARITHMS, Status, with_conditions
-from analysis.report.wording import comparison_words, corrected_p, parameter_claim
+from analysis.report.phrases import comparison_words, corrected_p, parameter_claim
 from analysis.verdicts import Verdict, status
 from study.task.grid import Rotation
 from study.task.measures import Measure

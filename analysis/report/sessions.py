@@ -4,8 +4,8 @@ import pandas as pd
 
 from analysis.inference import ALPHA
 from analysis.page import counted, number, points
+from analysis.report.phrases import p_equals
 from analysis.report.results import StudyResults
-from analysis.report.wording import p_equals
 
 
 def return_sentences(results: StudyResults) -> list[str]:

@@ -74,7 +74,7 @@ class Data(StudyFolder):
         """
         study = self.open()
         if file.suffix.lower() == ".json":
-            from server.participants.recovery import import_answer_file
+            from server.participants.answer_files import import_answer_file
 
             return Summary([str(import_answer_file(study, file))])
         from analysis.importing import import_trials

@@ -7,7 +7,7 @@ from typing import Any
 
 from model_runner.language.client import Client
 from model_runner.language.endpoint import Endpoint
-from model_runner.language.prompts import Prompt, Wording, has_thinking
+from model_runner.language.prompts import Prompt, Prompting, has_thinking
 from model_runner.language.replies import Reply, ReplyCache
 from model_runner.language.requests import SERVICES_MINIMUM, Request
 from model_runner.learner import Answer, Learner, Options, Script
@@ -26,8 +26,8 @@ class HostedModel(Learner):
         self.settings, self.reply_tokens = language.hosted, language.reply_tokens
         self.model = name.partition(":")[2]
         always_chat = self.settings.always_chat
-        self.wording = Wording.chosen_in(options, "chat" if always_chat else "paper")
-        self.chat = self.wording.format.chat or always_chat
+        self.prompting = Prompting.chosen_in(options, "chat" if always_chat else "paper")
+        self.chat = self.prompting.format.chat or always_chat
         if self.chat and self.settings.probabilities:
             raise UserError(
                 "The chat route cannot give the locations' probabilities. Under [language.hosted]"
@@ -42,7 +42,7 @@ class HostedModel(Learner):
         self.client = Client(self.settings)
         cache = ReplyCache(options.folder)
         self.endpoint = Endpoint(
-            self.client, cache, self.model, self.identity(), self.wording.is_settled
+            self.client, cache, self.model, self.identity(), self.prompting.is_settled
         )
 
     @property
@@ -62,12 +62,12 @@ class HostedModel(Learner):
             f"The language model {self.model}{f' ({version})' if version else ''}, asked through"
             f" the {'chat' if self.chat else 'completions'} route of {self.client.address}, with"
             f" {decoding}{f', reasoning effort {effort!r}' if effort else ''} and replies of at"
-            f" most {longest}. {self.wording.description}"
+            f" most {longest}. {self.prompting.description}"
         )
 
     def identity(self) -> dict[str, Any]:
         version = self.settings.model_version
-        return self.wording.identity() | {
+        return self.prompting.identity() | {
             "address": self.client.address,
             "chat": self.chat,
             "parameters": self._parameters,
@@ -76,7 +76,7 @@ class HostedModel(Learner):
         }
 
     def overrides(self) -> dict[str, Any]:
-        return self.wording.overrides
+        return self.prompting.overrides
 
     def check(self, scripts: Iterable[Script]) -> None:
         """Send a few prompts first. Their replies are needed anyway, so this costs nothing."""
@@ -87,7 +87,7 @@ class HostedModel(Learner):
             longest = max(longest or script, script, key=self._longest_prompt)
             if is_new and not uncached:
                 uncached = self._uncached(script)
-        if not longest or not (prompts := self.wording.prompts(longest)):
+        if not longest or not (prompts := self.prompting.prompts(longest)):
             return
         if is_new:
             # A fresh reply ties the run to the model that has the name now, not to a cached one.
@@ -113,7 +113,7 @@ class HostedModel(Learner):
         shown: list[Prompt] = []
         answers = cached = tokens_in = tokens_out = 0
         for script in scripts:
-            prompts = self.wording.prompts(script)
+            prompts = self.prompting.prompts(script)
             shown, answers = shown or prompts, answers + len(prompts)
             needed = {self.endpoint.key(r): r for group in self._requests(script) for r in group}
             new = needed.keys() - seen
@@ -147,11 +147,11 @@ class HostedModel(Learner):
         return answers
 
     def _read(self, reply: Reply) -> Answer:
-        answer = self.wording.read(reply.text, cut_off=reply.cut_off)
+        answer = self.prompting.read(reply.text, cut_off=reply.cut_off)
         return Answer(None, text=f"{answer.text}[filtered]") if reply.filtered else answer
 
     def _longest_prompt(self, script: Script) -> int:
-        return sum(len(self.wording.text(last)) for last in self.wording.prompts(script)[-1:])
+        return sum(len(self.prompting.text(last)) for last in self.prompting.prompts(script)[-1:])
 
     def _uncached(self, script: Script) -> list[Request]:
         requests = self._reply_requests(script)
@@ -190,7 +190,7 @@ class HostedModel(Learner):
                 "The model used up its tokens on thinking. Raise reply_tokens under [language], to"
                 ' 2000 or so, or set reasoning_effort = "none" under [language.hosted].'
             )
-        if self.wording.format.chat:
+        if self.prompting.format.chat:
             return "Give the format an instruction that asks for the two numbers and nothing else."
         return "Try --format chat, which asks for the two numbers."
 
@@ -200,7 +200,7 @@ class HostedModel(Learner):
 
     def _reply_requests(self, script: Script) -> list[Request]:
         """At temperature 0, equal prompts share a reply. Otherwise each trial draws its own."""
-        requests = [self._reply_request(prompt) for prompt in self.wording.prompts(script)]
+        requests = [self._reply_request(prompt) for prompt in self.prompting.prompts(script)]
         if self.settings.temperature == 0:
             return requests
         return [replace(each, sample=f"{script.key} {n}") for n, each in enumerate(requests)]
@@ -209,7 +209,7 @@ class HostedModel(Learner):
         """The request for a reply, then one for each location's probability if wanted."""
         requests = [reply]
         for numbers in script.locations if self.settings.probabilities else ():
-            scored = f" {self.wording.location(numbers)}{self.wording.ending}"
+            scored = f" {self.prompting.location(numbers)}{self.prompting.ending}"
             echo = {"prompt": reply.text + scored, "echo": True, "logprobs": 1, "max_tokens": 1}
             requests.append(Request(reply.body | echo, scored))
         return requests
@@ -217,8 +217,8 @@ class HostedModel(Learner):
     def _reply_request(self, prompt: Prompt) -> Request:
         body = {"model": self.model, **self._parameters}
         if self.chat:
-            return Request(body | {"messages": self.wording.messages(prompt)})
-        return Request(body | {"prompt": self.wording.text(prompt)})
+            return Request(body | {"messages": self.prompting.messages(prompt)})
+        return Request(body | {"prompt": self.prompting.text(prompt)})
 
     @property
     def _parameters(self) -> dict[str, Any]:
@@ -232,5 +232,5 @@ class HostedModel(Learner):
 
     def _shown(self, prompt: Prompt) -> str:
         if not self.chat:
-            return self.wording.text(prompt)
-        return "\n".join(f"[{m['role']}] {m['content']}" for m in self.wording.messages(prompt))
+            return self.prompting.text(prompt)
+        return "\n".join(f"[{m['role']}] {m['content']}" for m in self.prompting.messages(prompt))

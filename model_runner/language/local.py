@@ -18,7 +18,7 @@ from model_runner.language.prefix_tree import (
     answer_together,
     tree_matches_plain_pass,
 )
-from model_runner.language.prompts import Prompt, Wording, split_thinking
+from model_runner.language.prompts import Prompt, Prompting, split_thinking
 from model_runner.language.scoring import Reader, TokenQuery, answer_separately
 from model_runner.language.tokens import TEMPLATE_DATE, Spelling
 from model_runner.learner import Answer, Learner, Options, Script, Step
@@ -34,7 +34,7 @@ class LocalModel(Learner):
     def __init__(self, name: str, options: Options) -> None:
         super().__init__(name, options)
         self.settings = options.settings.language
-        self.wording = Wording.chosen_in(options)
+        self.prompting = Prompting.chosen_in(options)
         device = pick_device(options.device)
         self.loader = ModelLoader(name.partition(":")[2], self.settings, device, options.folder)
 
@@ -43,7 +43,7 @@ class LocalModel(Learner):
         return (
             f"The language model {self.loader.source} (revision {self.loader.revision[:12]}), run"
             f" through transformers in {self.settings.dtype} with frozen weights and greedy"
-            f" decoding. {self.wording.description}"
+            f" decoding. {self.prompting.description}"
         )
 
     def prepare(self, progress: Progress) -> None:
@@ -54,10 +54,10 @@ class LocalModel(Learner):
         progress(f"Finding {self.loader.name}", 1, 1)
 
     def identity(self) -> dict[str, Any]:
-        dated = self.wording.format.chat and "strftime_now" in str(
+        dated = self.prompting.format.chat and "strftime_now" in str(
             self.loader.tokeniser.chat_template
         )
-        return self.wording.identity() | {
+        return self.prompting.identity() | {
             "revision": self.loader.revision,
             "dtype": self.settings.dtype,
             "reply_tokens": self.settings.reply_tokens,
@@ -65,7 +65,7 @@ class LocalModel(Learner):
         }
 
     def overrides(self) -> dict[str, Any]:
-        return self.wording.overrides
+        return self.prompting.overrides
 
     def check(self, scripts: Iterable[Script]) -> None:
         """Memory is checked where the model is loaded, which may be on another machine."""
@@ -74,7 +74,7 @@ class LocalModel(Learner):
     def dry_run(self, scripts: Iterable[Script]) -> str:
         scripts = list(scripts)
         self.loader.check_memory(self._longest(scripts) + BRANCH_TOKENS)
-        prompts = self.wording.prompts(scripts[0])
+        prompts = self.prompting.prompts(scripts[0])
         answers = sum(step.asked for script in scripts for step in script.steps)
         return (
             f"The first prompt:\n{self.spelling.text(prompts[0])}\n\n"
@@ -85,7 +85,7 @@ class LocalModel(Learner):
         )
 
     def answer(self, scripts: Sequence[Script]) -> list[list[Answer]]:
-        asked = [[(prompt, s.locations) for prompt in self.wording.prompts(s)] for s in scripts]
+        asked = [[(prompt, s.locations) for prompt in self.prompting.prompts(s)] for s in scripts]
         distinct = list(dict.fromkeys(chain(*asked)))
         found = self._answer([self.query(*question) for question in distinct])
         answers = {
@@ -118,7 +118,7 @@ class LocalModel(Learner):
 
         studied = tuple(replace(step, asked=False) for step in script.steps if step.feedback)
         tests = tuple(Step(step.cue, None) for step in script.steps)
-        prompts = self.wording.prompts(replace(script, steps=studied + tests))
+        prompts = self.prompting.prompts(replace(script, steps=studied + tests))
         taught = [
             self.query(prompt, (step.feedback,))
             for prompt, step in zip(prompts, script.steps, strict=True)
@@ -144,7 +144,7 @@ class LocalModel(Learner):
 
     @cached_property
     def spelling(self) -> Spelling:
-        return Spelling(self.loader.tokeniser, self.wording)
+        return Spelling(self.loader.tokeniser, self.prompting)
 
     @cached_property
     def reader(self) -> Reader:
@@ -197,7 +197,7 @@ class LocalModel(Learner):
     def _longest(self, scripts: Iterable[Script]) -> int:
         longest = 0
         for script in scripts:
-            prompts = self.wording.prompts(script)
+            prompts = self.prompting.prompts(script)
             last = [p for p in prompts if len(p.examples) == len(prompts[-1].examples)]
             longest = max(longest, self._length([self.query(p, script.locations) for p in last]))
         return longest

@@ -40,7 +40,7 @@ class Prompt:
 
 
 @dataclass(frozen=True)
-class Wording:
+class Prompting:
     """All that decides the text of a run's prompts, and how its replies are read."""
 
     format: Format

@@ -76,10 +76,10 @@ class Reader:
 
     def follow(self, query: TokenQuery) -> Answer | Tokens:
         """Follow the likeliest tokens to an answer, or to a beginning that lacks its prediction."""
-        wording = self.spelling.wording
+        prompting = self.spelling.prompting
         while True:
             text = self.spelling.reply_opening + self.spelling.decode(query.reply)
-            if cut_off := len(query.reply) == self.reply_tokens or wording.is_settled(text):
+            if cut_off := len(query.reply) == self.reply_tokens or prompting.is_settled(text):
                 break
             if query.reply not in query.predictions:
                 return query.reply
@@ -87,7 +87,7 @@ class Reader:
                 break
             query.reply += (best,)
         chances = tuple(query.probability(location) for location in query.locations)
-        return replace(wording.read(text, cut_off=cut_off), probabilities=chances or None)
+        return replace(prompting.read(text, cut_off=cut_off), probabilities=chances or None)
 
 
 def location_tokens(queries: Iterable[TokenQuery]) -> list[int]:

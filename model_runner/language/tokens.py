@@ -7,7 +7,7 @@ from functools import cached_property
 
 from transformers import PreTrainedTokenizerBase
 
-from model_runner.language.prompts import THINKING_OPENS, Prompt, Wording
+from model_runner.language.prompts import THINKING_OPENS, Prompt, Prompting
 from study.errors import UserError
 from study.task.grid import Numbers
 
@@ -18,22 +18,22 @@ TEMPLATE_DATE = datetime(2025, 1, 1)
 
 
 class Spelling:
-    """How one tokeniser spells one wording."""
+    """How one tokeniser spells a run's prompts and answers."""
 
-    def __init__(self, tokeniser: PreTrainedTokenizerBase, wording: Wording) -> None:
-        self.tokeniser, self.wording = tokeniser, wording
+    def __init__(self, tokeniser: PreTrainedTokenizerBase, prompting: Prompting) -> None:
+        self.tokeniser, self.prompting = tokeniser, prompting
         self._digit = self._encode("0")[-1]
         self._answers: dict[tuple[str, tuple[Numbers, ...]], tuple[Tokens, ...]] = {}
-        if wording.format.chat and not tokeniser.chat_template:
+        if prompting.format.chat and not tokeniser.chat_template:
             raise UserError(
                 f"{tokeniser.name_or_path} has no chat template, so it cannot take a chat format."
                 " Use its instruction-tuned version, or --format paper."
             )
 
     def text(self, prompt: Prompt) -> str:
-        if not self.wording.format.chat:
-            return self.wording.text(prompt)
-        return self._chat(self.wording.messages(prompt))
+        if not self.prompting.format.chat:
+            return self.prompting.text(prompt)
+        return self._chat(self.prompting.messages(prompt))
 
     def prompt(self, prompt: Prompt) -> Tokens:
         return self._start + self._encode(self.text(prompt))
@@ -64,7 +64,7 @@ class Spelling:
     @cached_property
     def reply_opening(self) -> str:
         """The tag with which some chat templates begin the model's thinking on its behalf."""
-        asked = self._chat([{"role": "user", "content": "?"}]) if self.wording.format.chat else ""
+        asked = self._chat([{"role": "user", "content": "?"}]) if self.prompting.format.chat else ""
         return THINKING_OPENS if asked.rstrip().endswith(THINKING_OPENS) else ""
 
     def decode(self, reply: Sequence[int]) -> str:
@@ -81,7 +81,7 @@ class Spelling:
         if not locations:
             return ()
         alone = self._encode(text)
-        joined = [self._encode(text + gap + self.wording.location(n)) for n in locations]
+        joined = [self._encode(text + gap + self.prompting.location(n)) for n in locations]
         if any(tokens[: len(alone)] != alone for tokens in joined):
             raise UserError(
                 f"{self.tokeniser.name_or_path} joins the end of the prompt, {text[-30:]!r}, and"
@@ -94,12 +94,12 @@ class Spelling:
     def _start(self) -> Tokens:
         """The tokeniser's own start token, if it has the habit. A chat template writes its own."""
         marked, bare = self.tokeniser.encode("0"), self._encode("0")
-        return () if self.wording.format.chat else tuple(marked[: marked.index(bare[0])])
+        return () if self.prompting.format.chat else tuple(marked[: marked.index(bare[0])])
 
     @cached_property
     def _gap(self) -> str:
         """The space before an answer. Chat templates differ on whether there is one."""
-        if not self.wording.format.chat:
+        if not self.prompting.format.chat:
             return " "
         asked = [{"role": "user", "content": "?"}]
         answered = self._chat([*asked, {"role": "assistant", "content": "0 0"}, *asked])

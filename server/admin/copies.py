@@ -19,7 +19,7 @@ from sqlalchemy import URL, select
 
 from server.admin.folder_contents import users_files
 from server.api.messages import AnswerFile
-from server.participants.recovery import MAX_FILE_BYTES
+from server.participants.answer_files import MAX_FILE_BYTES
 from server.participants.withdrawal import finish_erasure, withdraw
 from study.errors import UserError
 from study.files import read_text, replacing

@@ -7,8 +7,8 @@ from flask import Blueprint, Response, abort, request
 
 from server.admin.erasure import withdraw_everywhere
 from server.dashboard.navigation import redirect
+from server.participants.answer_files import import_answers
 from server.participants.people import search
-from server.participants.recovery import import_answers
 from server.site import current_site
 from server.state import set_paused
 from study.errors import UserError

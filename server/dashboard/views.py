@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from server.dashboard import access, actions, formatting, pages
 from server.dashboard.navigation import address, chosen_source, redirect
 from server.health import cause_of
-from server.participants.recovery import MAX_FILE_BYTES
+from server.participants.answer_files import MAX_FILE_BYTES
 from server.site import current_site
 from study.errors import UserError
 

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import update
 
 from server.admin.backup import back_up
-from server.participants.recovery import import_answer_file
+from server.participants.answer_files import import_answer_file
 from study.errors import UserError
 from study.folder import open_study
 from study.storage import tables

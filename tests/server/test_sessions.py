@@ -7,8 +7,8 @@ import pytest
 
 from analysis.hypotheses import hypotheses
 from analysis.trials import load_trials
+from server.participants.answer_files import import_answers
 from server.participants.links import session_query
-from server.participants.recovery import import_answers
 from server.participants.sessions import due, undebriefed
 from server.rehearsal.seeded import add_seeded_participants
 from study.storage import tables

@@ -12,8 +12,8 @@ import pytest
 from analysis.export import export_trials
 from analysis.trials import load_participants
 from server.language_check import language_problems
+from server.participants.answer_files import import_answer_file
 from server.participants.assignment import open_places, places_wanted
-from server.participants.recovery import import_answer_file
 from server.words import DEFAULTS
 from study.storage import tables
 from study.task.filler import FillerResult, filler_accuracy

@@ -63,7 +63,7 @@ def test_a_step_has_the_gradients_of_one_plain_pass_for_each_cue(tmp_path, kind,
     tuned = tunable(tmp_path, kind, layers=1)
     model, rule, study = tuned.loader.model, tuned.settings.finetuning, EPISODE.steps[:9]
     asked = replace(EPISODE, steps=(*study, *(Step(step.cue, None) for step in study)))
-    pairs = zip(tuned.wording.prompts(asked), study, strict=True)
+    pairs = zip(tuned.prompting.prompts(asked), study, strict=True)
     queries = [tuned.query(prompt, (step.feedback,)) for prompt, step in pairs]
 
     with finetuning.fresh_adapters(model, rule, "key"):

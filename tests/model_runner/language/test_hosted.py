@@ -360,7 +360,7 @@ def test_the_first_releases_runs_and_replies_are_still_found(serve, model, hoste
     ]:
         assert fingerprint(now.identity()) == fingerprint(identity | then)
 
-    prompt = old.wording.text(old.wording.prompts(given)[0])
+    prompt = old.prompting.text(old.prompting.prompts(given)[0])
     reply = {"text": " 3 1 ;", "cut_off": True, "log_probability": None, "prompt_tokens": 3}
     old.endpoint.cache.forget([])  # makes the file
     with closing(sqlite3.connect(old.endpoint.cache.path)) as db, db:
@@ -426,7 +426,7 @@ def test_every_trial_is_sampled_by_itself_and_once(serve, hosted, temperature, r
 
 def test_a_sampled_reply_from_an_earlier_release_is_used_by_one_trial(serve, hosted):
     server, sampling = serve(counting()), hosted(temperature=0.7)
-    messages = sampling.wording.messages(sampling.wording.prompts(twins()[0])[0])
+    messages = sampling.prompting.messages(sampling.prompting.prompts(twins()[0])[0])
     body = {"model": "stand-in", "temperature": 0.7, "messages": messages}
     key = sha256(json.dumps([server.url, body], sort_keys=True).encode()).hexdigest()
     sampling.endpoint.cache.add(key, Reply("8 8", limit=12))

@@ -33,7 +33,7 @@ def edit_config(folder, **changes):
 
 
 def first_prompt(model):
-    return model.wording.prompts(script())[1]
+    return model.prompting.prompts(script())[1]
 
 
 @pytest.mark.parametrize("format_", ["paper", "chat"])
@@ -192,7 +192,7 @@ def test_a_dry_run_shows_prompts_without_the_weights(folder):
     (folder / "model.safetensors").unlink()
     model = learner("hf:model", folder=folder.parent)
     said = model.dry_run(iter([script(), script(seed=1)]))
-    assert model.wording.text(model.wording.prompts(script())[-1]) in said
+    assert model.prompting.text(model.prompting.prompts(script())[-1]) in said
     assert "50 answers" in said
 
 
@@ -214,7 +214,7 @@ def test_a_thinking_model_is_read_and_scored_after_its_thinking(tmp_path, opened
     name = f"hf:{tiny_model(tmp_path, tokeniser=tokeniser)}"
     model, given = learner(name, format="chat", reply_tokens=20), script()
     given = replace(given, steps=given.steps[:1])
-    asked = model.spelling.text(model.wording.prompts(given)[0])
+    asked = model.spelling.text(model.prompting.prompts(given)[0])
     reply = "<think>2 2 ;</think>\n3 1"
     text = f"{asked.removesuffix('<think>')}{reply}</s>"
     taught = torch.tensor([tokeniser.encode(text, add_special_tokens=False)])

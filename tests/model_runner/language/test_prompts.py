@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_runner.language.prompts import Wording
+from model_runner.language.prompts import Prompting
 from model_runner.learner import Options, Script, Step
 from study.errors import UserError
 from study.folder import open_study
@@ -12,7 +12,7 @@ from study.settings.language import BUILT_IN_FORMATS, Format
 from study.task.grid import Cue
 from tests.model_runner.language.stand_ins import STIMULI, script
 
-PAPER = Wording(BUILT_IN_FORMATS["paper"])
+PAPER = Prompting(BUILT_IN_FORMATS["paper"])
 BRACKETS = Format(question="The {colour} {animal} is at", answer="(x={x}, y={y}).", separator="\n")
 STEPS = (
     Step(Cue(0, 0), (0, 4)),
@@ -33,10 +33,10 @@ def test_the_papers_format_gives_earlier_feedback_and_nothing_else():
 
 
 def test_a_chat_alternates_turns_and_opens_with_the_instruction():
-    wording = Wording(
+    prompting = Prompting(
         Format(instruction="Guess {well}.", question="{animal}, {colour}?", chat=True)
     )
-    assert wording.messages(wording.prompts(SCRIPT)[1]) == [
+    assert prompting.messages(prompting.prompts(SCRIPT)[1]) == [
         {"role": "user", "content": "Guess {well}.\n\ncat, blue?"},
         {"role": "assistant", "content": "0 4"},
         {"role": "user", "content": "crow, yellow?"},
@@ -92,9 +92,9 @@ def test_a_reply_that_no_database_would_take_is_made_storable():
     st.tuples(st.integers(0, 8), st.integers(0, 8)),
 )
 def test_every_format_reads_back_what_it_writes(format_, numbers):
-    wording = Wording(format_)
+    prompting = Prompting(format_)
     assert (
-        wording.read(f" {wording.location(numbers)}{wording.ending}", cut_off=True).numbers
+        prompting.read(f" {prompting.location(numbers)}{prompting.ending}", cut_off=True).numbers
         == numbers
     )
 
@@ -120,11 +120,11 @@ def test_a_study_file_adds_formats_and_changes_the_built_in_ones(study):
         '[language]\nformat = "Mine"\n[language.formats.mine]\nseparator = "\\n"\n'
         '[language.formats.chat]\ninstruction = "Go."',
     )
-    assert Wording.chosen_in(Options(settings)).format == Format(separator="\n")
-    chat = Wording.chosen_in(Options(settings, prompt_format="chat")).format
+    assert Prompting.chosen_in(Options(settings)).format == Format(separator="\n")
+    chat = Prompting.chosen_in(Options(settings, prompt_format="chat")).format
     assert (chat.instruction, chat.chat) == ("Go.", True)
     with pytest.raises(UserError, match="nope: should be one of paper, instructed, chat, mine"):
-        Wording.chosen_in(Options(settings, prompt_format="nope"))
+        Prompting.chosen_in(Options(settings, prompt_format="nope"))
 
 
 @pytest.mark.parametrize(
@@ -147,5 +147,5 @@ def test_a_mistake_in_a_format_names_its_key(study, line, message):
 
 @pytest.mark.parametrize(("option", "departs"), [(None, False), ("Paper", False), ("chat", True)])
 def test_a_format_departs_from_the_study_file_only_if_it_is_another(option, departs):
-    overrides = Wording.chosen_in(Options(prompt_format=option)).overrides
+    overrides = Prompting.chosen_in(Options(prompt_format=option)).overrides
     assert overrides == ({"language.format": option} if departs else {})

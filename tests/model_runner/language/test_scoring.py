@@ -22,7 +22,7 @@ def only(whole, *asked):
 
 
 def plain_answers(model, given):
-    queries = [model.query(prompt, given.locations) for prompt in model.wording.prompts(given)]
+    queries = [model.query(prompt, given.locations) for prompt in model.prompting.prompts(given)]
     return [answer_separately(model.loader.model, model.reader, query) for query in queries]
 
 
@@ -49,7 +49,7 @@ def test_answers_match_transformers_own_loss_and_generation(name):
     given = only(script(), 3)
     model = real(name)
     [[answer]] = model.answer([given])
-    text = model.wording.text(model.wording.prompts(given)[0])
+    text = model.prompting.text(model.prompting.prompts(given)[0])
 
     reference = AutoModelForCausalLM.from_pretrained(name[3:], dtype=torch.float64)
     tokeniser = AutoTokenizer.from_pretrained(name[3:])
@@ -100,7 +100,7 @@ def test_a_pass_holds_one_history_and_a_few_chunks_at_most(tmp_path):
         lambda _, __, inputs: masks.append(inputs["attention_mask"].shape), with_kwargs=True
     )
     model.answer([given])
-    history = len(model.spelling.prompt(model.wording.prompts(given)[-1]))
+    history = len(model.spelling.prompt(model.prompting.prompts(given)[-1]))
     assert max(mask[2] for mask in masks) <= prefix_tree.CHUNK
     assert max(mask[3] for mask in masks) <= history + prefix_tree.BRANCH_TOKENS
     assert sum(mask[2] for mask in masks) < 60 * len(given.steps)
