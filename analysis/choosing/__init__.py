@@ -39,12 +39,10 @@ def write_choice(
     separating = separating_hypotheses(race.winner, race.pools, sd, smallest) if separates else []
     designs = _designs(candidates, race, separates=separates)
     confusion = pd.DataFrame(race.fresh.confusion.mean(axis=0), list(models), list(models))
+    shares = confusion.rename_axis(index="made_by", columns="put_down_to").stack()
     tables = {
         "designs": designs,
-        "tables/confusion": confusion.rename_axis(index="made_by", columns="put_down_to")
-        .stack()
-        .rename("share")
-        .reset_index(),
+        "tables/confusion": pd.Series(shares, name="share").reset_index(),
         "tables/hypotheses": pd.DataFrame(
             [
                 {"hypothesis": number, **each.comparison.columns, "expect": each.hypothesis.expect}
@@ -96,7 +94,7 @@ def _designs(candidates: Sequence[Candidate], race: Race, *, separates: bool) ->
     named, rows = {each.name: each for each in candidates}, []
     for name in dict.fromkeys([*race.order, *named]):
         each = named[name]
-        row = {"design": name, "standing": "unaffordable", "score": None}
+        row: dict[str, object] = {"design": name, "standing": "unaffordable", "score": None}
         if each.is_affordable:
             own, winners = race.last_scores(name)
             standing = "worse" if own.is_clearly_below(winners) else "tied"

@@ -43,7 +43,8 @@ def rules(results: ReplicationResults) -> pd.DataFrame:
     for (epsilon, rate), swept in rows.groupby(["epsilon", "rate"]):
         at = accuracy(swept, ["rotation", "curriculum", *results.unit_columns])
         unrotated, scrambled = (
-            at[task, "interleaved"] - at[task, "blocked"] for task in ("unrotated", "scrambled")
+            pd.Series(at[task, "interleaved"] - at[task, "blocked"])
+            for task in ("unrotated", "scrambled")
         )
         found.append(
             {"epsilon": epsilon, "rate": rate}

@@ -131,7 +131,8 @@ def _imported_examples(results: StudyResults) -> dict[str, pd.DataFrame]:
     for curriculum, people in results.sample.groupby("curriculum"):
         if people["design"].isna().all():
             with_a_rule = people["rotation"] != Rotation.SCRAMBLED
-            theirs = results.trials["participant"] == people["participant"][with_a_rule.idxmax()]
+            example = people["participant"].iloc[with_a_rule.argmax()]
+            theirs = results.trials["participant"] == example
             studied = theirs & is_own(results.trials) & (results.trials["phase"] == Phase.STUDY)
             examples[str(curriculum)] = results.trials[studied].sort_values("trial")
     return examples

@@ -119,7 +119,7 @@ class Replication:
         if settings.finetuning.sweep_rates and not controls:
             stages["sweep"] = swept, Seed.sweep
         if controls:
-            chosen = {"count": self.episodes, "split": self.split}
+            chosen: dict[str, Any] = {"count": self.episodes, "split": self.split}
             stages["paper"] = tested, partial(Seed.paper_on_other_tasks, **chosen)
             stages["extra"] = tested, partial(Seed.extra_cues, **chosen)
             stages["sweep"] = swept, Seed.sweep_rules

@@ -241,7 +241,8 @@ class Recruitment(Section):
     @property
     def recruiters(self) -> dict[str, Prolific | Connect | Plain | Sona]:
         """The recruiters that are set up."""
-        return {name: table for name, table in self if isinstance(table, Section)}
+        kinds = Prolific, Connect, Plain, Sona
+        return {name: table for name, table in self if isinstance(table, kinds)}
 
 
 class LaterPayment(Section):

@@ -60,7 +60,7 @@ def numbered(hypotheses: Sequence[Hypothesis], history: Sequence[Values]) -> Num
     One whose `expect` alone has changed keeps its number, and a new one gets a number never used.
     """
     plans = [planned_hypotheses(planned) for planned in history]
-    found: Numbered = {}
+    found: dict[Hypothesis, int] = {}
     earlier = [pair for plan in reversed(plans) for pair in plan.items()]
     for alike in Hypothesis.__eq__, same_subject:
         for number, planned in earlier:
