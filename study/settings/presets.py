@@ -33,11 +33,14 @@ _OVERNIGHT = [
     _hypothesis("unrotated", "novel", "none", stage="next-day"),
     _hypothesis("scrambled", "extra", "negative", stage="next-day"),
 ]
+# This gives the interaction, the hardest of the three to find, over 80% power for half the
+# network's effect, if people's accuracies have a standard deviation of 0.3.
+_STAGED_SAMPLE = {"recruitment": {"per_condition": 130}}
 _PLANS: dict[str, dict[str, Any]] = {
     "standard": {"analysis": {"hypotheses": _GENERALISATION}},
     "short": {"analysis": {"hypotheses": _GENERALISATION}},
-    "forgetting": {"analysis": {"hypotheses": _CROSSOVER}},
-    "retention": {"analysis": {"hypotheses": _OVERNIGHT}},
+    "forgetting": {"analysis": {"hypotheses": _CROSSOVER}} | _STAGED_SAMPLE,
+    "retention": {"analysis": {"hypotheses": _OVERNIGHT}} | _STAGED_SAMPLE,
 }
 
 
