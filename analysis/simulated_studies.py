@@ -42,12 +42,21 @@ class SimulatedStudies:
             if (more := min(size, MOST_DRAWN) - so_far.shape[1]) > 0:
                 new = draw_accuracies(self.means[cell], self.sds[cell], (STUDIES, more), self.rng)
                 self.drawn[cell] = np.hstack([so_far, new])
-        studies = {cell: each[:, :size] for cell, each in self.drawn.items()}
+        studies = {
+            cell: each[:, : self._measured(cell, min(size, MOST_DRAWN))]
+            for cell, each in self.drawn.items()
+        }
         if size > MOST_DRAWN:  # their mean and its standard error are then those of `size` people
             shrink = math.sqrt(MOST_DRAWN / size)
             studies = {c: mean + shrink * (studies[c] - mean) for c, mean in self.means.items()}
         supported = conclusions(studies, self.settings, others) == Conclusion.SUPPORTED
         return dict(zip(self.settings.hypotheses, supported.mean(axis=1).tolist(), strict=True))
+
+    def _measured(self, cell: Cell, size: int) -> int:
+        """A measure that reaches into a later session takes in only those who return."""
+        stages = cell[0].rounds_in(self.settings.design.all_stages).values()
+        share = self.settings.share_expected_at(max(stage.session for stage in stages))
+        return max(2, round(size * share))
 
 
 def draw_accuracies(

@@ -95,7 +95,7 @@ class Budget:
         each = self._each_cents(design)
         bought = math.floor(round(self.cents / (each * len(design.conditions)), 9))
         bought = min(bought, MOST_PER_CONDITION)
-        returning = self.settings.payment.return_rate ** (len(design.sessions) - 1)
+        returning = self.settings.share_expected_at(design.sessions[-1])
         return Candidate(name, design, self._pay(design), each, bought, round(bought * returning))
 
     def money(self, cents: float) -> str:

@@ -71,6 +71,10 @@ class Settings(Section):
     def advertised_minutes(self, session: int = 1) -> int:
         return self.payment.of_session(session).minutes or self.design.minutes_in(session)
 
+    def share_expected_at(self, session: int) -> float:
+        """Of those who finish the first session, the share who should also finish this one."""
+        return self.payment.return_rate ** (session - 1)
+
     @property
     def hypotheses(self) -> list[Hypothesis]:
         """Those about accuracy that the design can test."""

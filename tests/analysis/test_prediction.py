@@ -10,12 +10,16 @@ from analysis.prediction import check_predictable
 from analysis.prediction.cost import SampleCost
 from analysis.prediction.forecasts import power_words
 from analysis.prediction.power import SMALLEST, planned_power, power_table
-from analysis.prediction.spread import Spread
+from analysis.prediction.spread import USUAL_SD, Spread
 from analysis.prediction.tables import disagreements, effects_by_network
+from analysis.simulated_studies import SimulatedStudies
 from analysis.trials import load_participants
 from curriculab import new_study
 from study.errors import UserError
 from study.settings import Settings
+from study.settings.presets import preset_settings
+from study.task.grid import Rotation
+from study.task.schedule import Condition
 from tests.analysis.planted import count_table, planned
 
 BLOCKS = {"contrast": "blocked-interleaved", "rotation": "unrotated", "cues": "novel"}
@@ -52,6 +56,37 @@ def test_power_takes_the_effect_from_the_model_and_the_spread_from_the_assumptio
     assert found.power["m"] == pytest.approx(textbook.power(0.5, 50, 0.05), abs=0.035)
     assert found.needed["m"] == pytest.approx(64, abs=5)
     assert found.needed[SMALLEST] == pytest.approx(17, abs=2)
+
+
+def test_a_later_session_has_the_power_of_those_who_return():
+    stages = [{"name": "today"}, {"name": "tomorrow", "after_hours": [20, 48]}]
+    for stage, people in ("today", 100), ("tomorrow", 40):
+        settings = settings_with(
+            {"expect": "positive", "stage": stage},
+            design={"curricula": ["blocked", "interleaved"], "stages": stages},
+            payment={"return_rate": 0.4},
+            recruitment={"per_condition": 100},
+        )
+        [row] = planned_power(settings, Spread.assumed(0.25))
+        assert row["power"] == pytest.approx(TTestIndPower().power(0.4, people, 0.05), abs=0.035)
+
+
+def test_the_forgetting_presets_sample_finds_half_of_the_networks_effects():
+    """The network's effects are those in docs/predictions.md. With a rule, extra cues show none."""
+    settings = preset_settings("forgetting")
+    blocking, interleaving = (each.measure for each in settings.hypotheses[:2])
+    effects = {
+        (blocking, "unrotated"): 0.54,
+        (interleaving, "scrambled"): -0.31,
+        (interleaving, "unrotated"): 0,
+    }
+    means = {
+        (measure, Condition(curriculum, Rotation(rotation))): 0.5 + side * effect / 2
+        for (measure, rotation), effect in effects.items()
+        for curriculum, side in (("blocked", 0.5), ("interleaved", -0.5))
+    }
+    studies = SimulatedStudies(settings, means, dict.fromkeys(means, USUAL_SD))
+    assert min(studies.power(settings.recruitment.per_condition).values()) >= 0.8
 
 
 def test_an_interaction_needs_twice_the_people_a_condition():
