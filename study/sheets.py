@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 from study.errors import UserError
 from study.files import open_text, require_file
@@ -92,6 +92,8 @@ class Sheet:
     header: list[str]
     columns: dict[str, int]
     """Where each of the columns that were asked for and found is."""
+    may_be_text: Sequence[str] = ()
+    """Columns that say nothing of the file's decimal mark, as "1,3" there may be a list."""
 
     @property
     def other_columns(self) -> list[str]:
@@ -140,7 +142,7 @@ class Sheet:
         """The mark that the file's unambiguous numbers use, if they agree on one."""
         marks: set[str] = set()
         for row in self:
-            for column in self.columns:
+            for column in self.columns.keys() - self.may_be_text:
                 if len(readings := _readings(row.text(column))) == 1:
                     marks.update(readings)
         if not marks and self.separator == ",":
@@ -155,10 +157,13 @@ class Row:
     """As a spreadsheet shows it."""
     cells: list[str]
 
-    def text(self, column: str) -> str:
-        """The cell without the spaces around it. An optional column that is absent gives ""."""
+    def text(self, column: str, form: Literal["NFC", "NFKC"] = "NFKC") -> str:
+        """The cell without the spaces around it. An optional column that is absent gives "".
+
+        Unicode's form NFKC makes full-width letters and the like plain. NFC leaves them as written.
+        """
         index = self.sheet.columns.get(column)
-        text = "" if index is None else unicodedata.normalize("NFKC", self.cells[index]).strip()
+        text = "" if index is None else unicodedata.normalize(form, self.cells[index]).strip()
         return text[1:] if text[:1] == "'" and _FORMULA.match(text[1:]) else text
 
     def is_blank(self, column: str) -> bool:

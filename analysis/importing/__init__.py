@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import select
@@ -35,6 +36,7 @@ def import_trials(
     """Add the participants in a CSV file, and say what was added and what was left out."""
     keep, units = kept_names(keep), units or Units()
     sheet = read_sheet(path, [*REQUIRED, *keep], OPTIONAL, max_bytes=MAX_BYTES)
+    sheet = replace(sheet, may_be_text=keep)
     design, rules = study.settings.design, study.settings.exclusions
     added: dict[str, int] = {}
     notes: Counter[str] = Counter()
@@ -57,6 +59,7 @@ def import_trials(
     ignored = {
         "Models' rows, which are ignored": rows.models_rows,
         "Columns that are kept, and so go into exports": ", ".join(keep),
+        "Of those, kept as text and not as numbers": ", ".join(sorted(rows.textual)),
         "Columns that are ignored": ", ".join(sheet.other_columns)[:300],
         "No hypothesis about a stage will count them": "the file has no column stage"
         * ("stage" not in sheet.columns and any(each.stage for each in study.settings.hypotheses)),

@@ -46,13 +46,19 @@ def kept_names(given: str | Sequence[str]) -> list[str]:
 
 
 def read_kept(row: Row, name: str) -> KeptCell:
-    text = row.text(name)
+    text = row.text(name, "NFC")
     if len(text) > MAX_LENGTH:
         raise row.problem(name, f"is over the limit of {MAX_LENGTH} characters")
     if text.lower() in ("", "na", "nan"):  # "none" may well be a value
         return KeptCell(None, None)
-    is_number = _NUMBER.fullmatch(text) and re.match(r"\W{0,2}\d", text)
-    return KeptCell(text, row.decimal(name) if is_number else None)
+    return KeptCell(text, row.decimal(name) if _is_number(text, row.sheet) else None)
+
+
+def _is_number(text: str, sheet: Sheet) -> bool:
+    """In a file that writes 1.5 and has commas between cells, "1,3" may be two ticked options."""
+    if not (_NUMBER.fullmatch(text) and re.match(r"\W{0,2}\d", text)):
+        return False
+    return "," not in text or sheet.separator != "," or sheet.decimal_mark == ","
 
 
 def store_kept(

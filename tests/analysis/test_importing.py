@@ -389,6 +389,15 @@ def test_kept_columns_reach_the_trial_table_and_exports_with_their_types(tmp_pat
         assert not db.execute(select(tables.kept_columns)).all()
 
 
+def test_kept_text_stays_as_it_was_written_and_is_not_taken_for_a_number(study):
+    own = {"ticked": "1,3", "dose": "10²", "room": "26 ㎡", "pupil": "2.625"}
+    rows = [row | own for row in rows_of(rotation="unrotated")]
+    rows[0]["response_x"] = "1.125"
+    assert "as text and not as numbers: dose, room, ticked" in keep(study, rows, list(own))
+    first = load_trials(study).iloc[0]
+    assert first[[*own, "response_x"]].tolist() == ["1,3", "10²", "26 ㎡", 2.625, 1.125]
+
+
 def test_a_column_can_be_kept_later_but_never_changed(study):
     rows = [row | {"age": 30} for row in rows_of()]
     bring(study, rows)
