@@ -18,7 +18,9 @@ from study.task.curricula import contrast_name
 
 
 class Settings(Section):
-    """A curriculab study. A line that is commented out shows its default."""
+    """A curriculab study. A line that starts with one # shows a default: remove the # to change it.
+    The manual's docs/settings.md lists every setting, with those for networks and language models.
+    """
 
     format: Literal[1] = 1
     """The version of this file's layout."""
@@ -41,7 +43,7 @@ class Settings(Section):
     language: Language = Language()
 
     learners: dict[LearnerName, LearnerSettings] = Field(default={}, max_length=100)
-    """To name a model and set its parameters, add a table [learners.NAME] at the end of this file,
+    """To name a model and set its parameters, add a table [learners.NAME] at the end of the file,
     with kind = "network", say, and storing = 0.3."""
 
     @model_validator(mode="after")

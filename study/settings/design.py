@@ -48,7 +48,7 @@ class Design(Section):
     """The curricula to run. Each is crossed with each rotation, between participants."""
 
     curriculum: dict[Name, OwnCurriculum] = Field(default={}, max_length=50)
-    """To define a curriculum of your own, add a table [design.curriculum.NAME] at the end of this
+    """To define a curriculum of your own, add a table [design.curriculum.NAME] at the end of the
     file, with cells = "cross", "middle" or "diagonals", and order = "blocked", "interleaved", a
     run length such as 3, or a list of those. Then name it in curricula."""
 

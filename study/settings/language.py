@@ -12,7 +12,7 @@ ANSWER_LAYOUT = re.compile(r"([^{}\d]*)\{x\}([^{}\w][^{}\d]*)\{y\}((?:[^{}\w][^{
 
 
 class Format(Section):
-    """A prompt format. Copy this table under a new name to add your own."""
+    """A prompt format. A table adds one, or changes the keys that it sets in a built-in one."""
 
     FIRST_SETTINGS = "instruction question answer separator chat"
 
@@ -148,7 +148,7 @@ class Language(Section):
     out, it is paper for hf: models and chat for openai: ones."""
 
     context: Annotated[Literal["history", "distinct"], AnyCase] = "history"
-    """history gives every feedback trial so far. distinct gives each study cue once, in the order
+    """history gives every feedback trial so far. distinct gives each cue once, in the order
     first met."""
 
     reply_tokens: int = Field(default=12, ge=4, le=100_000)

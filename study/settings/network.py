@@ -188,7 +188,7 @@ class Yoked(Section):
 
     tolerance: float = Field(default=0.1, ge=0, lt=1)
     """No step is taken while the probability of a wrong answer is below this. With 0, every step
-    is taken, as it was up to release 0.2.0."""
+    is taken."""
 
 
 PAPER: dict[str, dict[str, Any]] = {

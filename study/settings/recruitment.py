@@ -224,8 +224,8 @@ class Sona(Section):
 
 
 class Recruitment(Section):
-    """Who takes part. To use a recruiter, uncomment its table below and fill it in. Once there is
-    any such table, only those ways in are open."""
+    """Who takes part. To use a recruiter, uncomment its table and fill it in. Once there is any
+    such table, only those ways in are open."""
 
     per_condition: int = Field(default=50, ge=1, le=100_000)
     """Usable participants wanted in each condition."""

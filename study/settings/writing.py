@@ -9,19 +9,26 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from study.settings import Settings
+from study.settings.network import Network
 from study.settings.reading import section_in
+from study.settings.recruitment import Connect, Plain
 from study.settings.section import Section
 
 WIDTH = 100
 SPELLED_OUT = {"", "design", "analysis", "recruitment", "payment", "exclusions"}
 """Tables written in full, so that a study keeps them even if a later release's defaults differ."""
+ONLY_IF_CHANGED = ("network.", "language.")
+"""Few studies touch these tables, so a file shows only their changed settings."""
 FOR_LATER_SESSIONS = {"sessions", "return_rate"}
 """Settings that the file of a study with one session does not mention."""
 
 
 def commented_toml(settings: Settings) -> str:
     unneeded = set() if len(settings.design.sessions) > 1 else FOR_LATER_SESSIONS
-    return "\n".join(_table(settings, Settings(), "", True, unneeded)).strip() + "\n"
+    # The network's preset sets the defaults of its tables, but is itself a change from "fast".
+    network = Network(preset=settings.network.preset).model_copy(update={"preset": "fast"})
+    default = Settings().model_copy(update={"network": network})
+    return "\n".join(_table(settings, default, "", True, unneeded)).strip() + "\n"
 
 
 def _table(
@@ -44,6 +51,10 @@ def _table(
         child, inner = section_in(field.annotation), f"{name}.{key}".lstrip(".")
         if key in unneeded and held == field.default:
             continue
+        if f"{inner}.".startswith(ONLY_IF_CHANGED) and held == usual:
+            continue
+        if _is_a_spare_code(section, key):
+            continue
         if child and isinstance(held, dict):
             tables += [] if held else ["", "", *_comment(field.description)]
             for number, (label, entry) in enumerate(held.items()):
@@ -58,14 +69,20 @@ def _table(
                 tables += _table(entry, None, f"[{inner}]", True, unneeded, explained=number == 0)
         elif explained or value is not None:
             yield from ["", *_comment(field.description)] if explained else []
-            line = f"{_key(key)} = {'' if value is None else _value(value)}".strip()
+            line = f"{_key(key)} = {'' if value is None else toml_value(value)}".strip()
             written = in_use and value is not None and (name in SPELLED_OUT or held != usual)
             yield line if written else textwrap.indent(line, "# ")
     yield from tables
 
 
+def _is_a_spare_code(section: Section, key: str) -> bool:
+    """Outside Prolific, most studies have a code for completion alone."""
+    is_a_code = isinstance(section, Connect | Plain) and key in section.unpaid
+    return is_a_code and getattr(section, key) is None
+
+
 def _key(label: str) -> str:
-    return label if re.fullmatch(r"[A-Za-z0-9_-]+", label) else _value(label)
+    return label if re.fullmatch(r"[A-Za-z0-9_-]+", label) else toml_value(label)
 
 
 def _comment(text: str | None) -> list[str]:
@@ -73,12 +90,12 @@ def _comment(text: str | None) -> list[str]:
     return textwrap.wrap(words, WIDTH, initial_indent="## ", subsequent_indent="## ")
 
 
-def _value(value: Any) -> str:
+def toml_value(value: Any) -> str:
     if isinstance(value, dict):
-        pairs = (f"{key} = {_value(item)}" for key, item in value.items() if item is not None)
+        pairs = (f"{key} = {toml_value(item)}" for key, item in value.items() if item is not None)
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list):
-        items = [_value(item) for item in value]
+        items = [toml_value(item) for item in value]
         if sum(map(len, items)) < WIDTH - 20 or len(items) == 1:
             return f"[{', '.join(items)}]"
         return "[\n" + "".join(f"  {item},\n" for item in items) + "]"

@@ -106,14 +106,27 @@ def test_init_overwrites_nothing(tmp_path):
 def test_a_written_study_file_reads_back_with_every_changed_value(tmp_path):
     changed = Settings.model_validate(
         {
-            "recruitment": {"prolific": {"completed": "C1"}},
+            "recruitment": {"prolific": {"completed": "C1"}, "connect": {"full": "C2"}},
             "design": {"curriculum": {"late-blocks": {"cells": "cross", "order": [2, "blocked"]}}},
             "learners": {"slow": {"kind": "network", "storing": 0.3}},
             "device": {"min_width": 0},
             "questionnaire": {"questions": []},
             "network": {"metalearning": {"max_steps": 7}},
+            "language": {"formats": {"chat": {"instruction": "Go."}, "mine": {"chat": True}}},
         }
     )
+    assert create_study(tmp_path, changed).settings == changed
+
+
+def test_a_new_file_leaves_out_networks_and_prompts_so_that_their_tables_can_be_added(tmp_path):
+    text = commented_toml(preset_settings("standard"))
+    assert not re.search(r"\[(network|language)", text)
+    found = read(tmp_path, f"{text}[network.yoked]\nsteps = 2\n[language]\nreply_tokens = 9\n")
+    assert (found.network.yoked.steps, found.language.reply_tokens) == (2, 9)
+
+
+def test_a_value_that_overrides_the_papers_network_is_written_even_if_it_is_the_usual(tmp_path):
+    changed = Settings(network={"preset": "paper", "architecture": {"layers": 4}})
     assert create_study(tmp_path, changed).settings == changed
 
 
