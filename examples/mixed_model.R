@@ -1,6 +1,6 @@
 # A mixed-effects logistic model of an export, with lme4: does blocking help on novel cues?
 #
-#     curriculab export trials.csv
+#     curriculab export --out trials.csv
 #     Rscript examples/mixed_model.R trials.csv
 #
 # Its estimates are log odds for a typical participant. The report's are differences in accuracy.
