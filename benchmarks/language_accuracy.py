@@ -13,8 +13,9 @@ from pathlib import Path
 import pandas as pd
 
 from analysis.inference import Estimate, mean
+from model_runner.engine import Runner
 from model_runner.language.local import LocalModel
-from model_runner.learner import Learner, Options
+from model_runner.learner import Options
 from model_runner.replication.episodes import Episode, Task, draw_episodes
 from model_runner.replication.few_shot import few_shot
 from study.settings import Settings
@@ -40,9 +41,9 @@ RUN = ["model", "dtype", "format", "split"]
 CONDITION = ["rotation", "curriculum", "episode"]
 
 
-def score(learner: Learner, episodes: list[Episode]) -> pd.DataFrame:
+def score(runner: Runner, episodes: list[Episode]) -> pd.DataFrame:
     """The shares of each episode's answers that are correct, and that are invalid."""
-    answers = pd.DataFrame(few_shot(learner, learner.identity(), episodes)["answers"])
+    answers = pd.DataFrame(few_shot(runner, episodes)["answers"])
     answers["correct"] = (answers.answer_1 == answers.target_1) & (
         answers.answer_2 == answers.target_2
     )
@@ -87,13 +88,13 @@ def main() -> None:
         args.scores.write_text(",".join([*RUN, *CONDITION, "correct", "invalid"]) + "\n")
     done = set(pd.read_csv(args.scores)[[*RUN, "rotation", "episode"]].itertuples(index=False))
     for name in args.formats:
-        learner = LocalModel(args.model, Options(settings, prompt_format=name))
+        runner = Runner(LocalModel(args.model, Options(settings, prompt_format=name)))
         run = args.model, args.dtype, name, split.value
         for number in range(1, args.episodes + 1):
             tasks = [Task(r) for r in args.rotations if (*run, r.value, number) not in done]
             if episodes := draw_episodes(settings.design, 1, [number], split, tasks=tasks):
                 with args.scores.open("a", newline="") as file:
-                    rows = score(learner, episodes).itertuples(index=False)
+                    rows = score(runner, episodes).itertuples(index=False)
                     csv.writer(file).writerows([*run, *row] for row in rows)
             print(f"{name}: {number}/{args.episodes}", end="\r", file=sys.stderr)
     print(summarise(pd.read_csv(args.scores)).to_csv(sep="|"))

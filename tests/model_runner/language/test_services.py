@@ -1,4 +1,4 @@
-"""A stand-in for each service's known habits, as docs/language-models.md lists them."""
+"""A stand-in for each service's known habits."""
 
 import json
 from random import Random
