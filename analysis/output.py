@@ -17,8 +17,12 @@ from analysis.page import write_page
 from study.errors import UserError
 from study.progress import Progress, silent
 
+_FOR_A_PAPER = [
+    "paper/tables.html",
+    *(f"paper/{name}.tex" for name in ("hypotheses", "effects", "models", "ranking", "flow")),
+]
 OUTPUTS = {
-    "report": ("tables/flow.csv", "index.html", "effects.csv"),
+    "report": ("tables/flow.csv", "index.html", "effects.csv", *_FOR_A_PAPER),
     "predict": ("tables/disagreements.csv", "index.html", "effects.csv", "power.csv"),
     "recover": ("recovery.csv", "index.html", "parameters.csv", "fits.csv", "confusion.csv"),
     "choose": ("designs.csv", "index.html", "best.toml"),

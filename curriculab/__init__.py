@@ -8,6 +8,7 @@ from typing import Any
 
 _PUBLIC = {
     "curriculab.api": ("Study", "new_study", "open_study"),
+    "curriculab.api.archiving": ("reproduce",),
     "model_runner.learner": ("Answer", "Learner", "OnlineLearner", "Parameter", "Script"),
     "study.errors": ("UserError",),
 }

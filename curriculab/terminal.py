@@ -4,7 +4,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable
-from inspect import Parameter, Signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -24,16 +24,18 @@ StudyOption = Annotated[Path, _STUDY]
 def options_from(method: Callable[..., Any]) -> Callable[[Command], Command]:
     """Give a command the options and help of a method of `Study`, and `--study`.
 
-    The command is called with the study, and then with the arguments that the method takes.
+    The command is called with the study, and then with the arguments that the method takes. A plain
+    function of the API needs no study, and its command gets neither that nor `--study`.
     """
     declared = list(options_of(method))
     parsed = [_for_typer(*each) for each in declared]
-    study = Annotated[Path | None, _STUDY]
-    parsed.append(Parameter("folder", Parameter.KEYWORD_ONLY, default=None, annotation=study))
+    if is_method := "self" in signature(method).parameters:
+        study = Annotated[Path | None, _STUDY]
+        parsed.append(Parameter("folder", Parameter.KEYWORD_ONLY, default=None, annotation=study))
 
     def decorate(command: Command) -> Command:
         def call(**given: Any) -> None:
-            arguments = [api.Study(given.pop("folder"))]
+            arguments = [api.Study(given.pop("folder"))] if is_method else []
             for parameter, _, _ in declared:
                 if parameter.kind is Parameter.POSITIONAL_ONLY:
                     arguments.append(given.pop(parameter.name))

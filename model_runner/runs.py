@@ -149,10 +149,10 @@ def with_other_code(engine: Engine, run: Run) -> list[Run]:
     if label(engine, run):
         return []
     with snapshot(engine) as db:
-        rows = db.execute(select(runs).order_by(runs.c.id.desc())).all()
+        stored = db.execute(select(runs).order_by(runs.c.id.desc())).all()
     may_differ, values = (*CODE_KEYS, "parameters"), run.identity.get("parameters", {})
     found = []
-    for row in rows:
+    for row in stored:
         earlier = replace(run, identity=row.identity)
         same_name = earlier.fingerprint == row.fingerprint
         same_settings = same_name and earlier.without(*may_differ) == run.without(*may_differ)
@@ -222,7 +222,7 @@ def store(engine: Engine, run: Run, script: Script, yoking: Yoking) -> bool:
             db.execute(delete(table).filter_by(**key))
         db.execute(update(runs).filter_by(id=key["run"]).values(settings=run.settings))
         db.execute(insert(yokings), key | record)
-        db.execute(insert(model_answers), [key | row for row in _rows(db, script, yoking)])
+        db.execute(insert(model_answers), [key | row for row in rows(db, script, yoking)])
     return True
 
 
@@ -233,11 +233,11 @@ def is_stored(engine: Engine, run: Run, script: Script, yoking: Yoking) -> bool:
         if (kept := db.execute(select(yokings).filter_by(**key)).first()) is None:
             return True  # they have withdrawn meanwhile
         query = select(model_answers).filter_by(**key).order_by(model_answers.c.trial)
-        pairs = list(zip(db.execute(query).mappings(), _rows(db, script, yoking), strict=False))
+        pairs = list(zip(db.execute(query).mappings(), rows(db, script, yoking), strict=False))
     exact = ("response_x", "response_y", "text")
     before, now = (
-        np.frombuffer(b"".join(row["probabilities"] or b"" for row in rows), "<f4")
-        for rows in zip(*pairs, strict=True)
+        np.frombuffer(b"".join(row["probabilities"] or b"" for row in side), "<f4")
+        for side in zip(*pairs, strict=True)
     )
     return (
         (kept.parameters, kept.details or {}) == (yoking.parameters, yoking.details)
@@ -254,7 +254,7 @@ def scored(answer: Answer, trial: Trial, rotation: Rotation, hit_radius: float) 
     return {"trial": trial.trial, "response_x": x, "response_y": y, "correct": correct}
 
 
-def _rows(db: Connection, script: Script, yoking: Yoking) -> list[dict[str, Any]]:
+def rows(db: Connection, script: Script, yoking: Yoking) -> list[dict[str, Any]]:
     schedule = load_schedule(db, script.key)
     return [
         scored(answer, trial, schedule.rotation, schedule.hit_radius)

@@ -44,7 +44,7 @@ def yoke(
     sample = runs.Sample.of(study, source, limit)
     jobs = Jobs(pool or Local(learner.workers), progress, learner.batch_size, CLUSTER_JOB)
     runner = Runner(learner, progress)
-    return complete(sample, Run.of(learner), runner, _answer, jobs)
+    return complete(sample, Run.of(learner), runner, answer_each, jobs)
 
 
 def dry_run(
@@ -58,7 +58,7 @@ def dry_run(
         return learner.dry_run(scripts_of(runs.load(study.engine, missing)))
 
 
-def _answer(runner: Runner, people: list[Participant]) -> list[Yoking]:
+def answer_each(runner: Runner, people: list[Participant]) -> list[Yoking]:
     pairs = zip(people, runner.answers(runner.cases(scripts_of(people))), strict=True)
     return [Yoking(answers, runner.details(person.script)) for person, answers in pairs]
 

@@ -25,6 +25,8 @@ from study.storage.tables import Source, participants, plans, predictions
 SETTINGS_FILE = "study.toml"
 SECRETS_FILE = "secrets.toml"
 DATABASE_FILE = "study.db"
+ARCHIVE_FILE = "archive.json"
+"""Marks a folder that `archive` wrote."""
 MARKER_FILE = "data-is-in-postgresql.txt"
 MARKER_TEXT = "This study's data is in the database that DATABASE_URL names, not in study.db.\n"
 IN_USE_FILE = "study.db-holds-participants.txt"

@@ -20,6 +20,8 @@ from study.storage.tables import runs
 OUR_PACKAGES = {"analysis", "curriculab", "migrations", "model_runner", "server", "study"}
 _MODEL_SOURCES = {"hf", "openai"}
 """Before a colon, these name a language model and not a package."""
+_COMMIT_LENGTH = 40
+"""Of a revision on the Hugging Face Hub. A local folder's is a shorter hash."""
 
 
 def model_files(study: Study) -> dict[str, Path]:
@@ -31,6 +33,40 @@ def model_files(study: Study) -> dict[str, Path]:
             for file in filter(Path.is_file, map(folder.joinpath, _hashed_files(identity))):
                 found |= with_imports(file, folder)
     return {_name_in_backup(path, folder): path for path in sorted(found)}
+
+
+def name_of_run(label: str, identity: dict[str, Any]) -> str:
+    """The name that the model was given to `run` or `fit` under."""
+    name = re.sub(r"#\d+$", "", label)
+    return name.removesuffix("-fitted") if "fit" in identity else name
+
+
+def rerun_kind(label: str, identity: dict[str, Any], folder: Path) -> str | None:
+    """What loads a run's model from the files in `folder`. None if nothing does."""
+    kind = str(identity.get("kind") or name_of_run(label, identity))
+    where = kind.rpartition(":")[0]
+    if where.endswith(".py"):
+        return kind if (folder / where).is_file() else None
+    if where or "class" not in identity:
+        return kind
+    definition = re.compile(rf"^class {re.escape(kind)}\b".encode(), re.MULTILINE)
+    for name in _hashed_files(identity):  # it was given as a class, which may be from a file
+        if (folder / name).is_file() and definition.search((folder / name).read_bytes()):
+            return f"{name}:{kind}"
+    return None
+
+
+def why_not_rerunnable(label: str, identity: dict[str, Any], folder: Path) -> str | None:
+    kind = rerun_kind(label, identity, folder)
+    if kind is None and "class" in identity:
+        return "it was given as a class, as in a notebook, and the study stored no source for it"
+    if kind is None:
+        return "its file was missing when the archive was written"
+    if kind.startswith("openai:"):
+        return "it is a hosted model"
+    if kind.startswith("hf:") and len(str(identity.get("revision"))) != _COMMIT_LENGTH:
+        return "its weights were in a local folder"
+    return None
 
 
 def source_files(kind: str, folder: Path) -> set[Path]:

@@ -46,11 +46,17 @@ _PLAIN = re.compile(r"-?\d{1,20}(\.(\d\d?|\d{4,}))?")
 
 # A spreadsheet set to another separator starts a new cell after a semicolon, tab or line break.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
+_GUARDED = re.compile(r"(^|[;\t\r\n])'(?=[\s\"]*[=+\-@])")
 
 
 def safe_cell(text: str) -> str:
     """`text`, with an apostrophe wherever a spreadsheet might start a formula."""
     return _FORMULA.sub(r"\1'", text)
+
+
+def original_cell(text: str) -> str:
+    """`text` without the apostrophes that `safe_cell` adds."""
+    return _GUARDED.sub(r"\1", text)
 
 
 def csv_cell(value: object) -> object:

@@ -53,7 +53,7 @@ def codebook_section(items: dict[Item, list[str]]) -> str:
     for item, versions in items.items():
         required = "yes" if item.required else "no"
         cells = item.prompt, item.type, required, _answers(item), ", ".join(versions)
-        lines.append(f"| {' | '.join(map(_escaped, cells))} |")
+        lines.append(f"| {' | '.join(map(as_markdown, cells))} |")
     return "\n## Questionnaire\n\n" + "\n".join(lines) + "\n"
 
 
@@ -69,5 +69,6 @@ def _answers(item: Item) -> str:
     return ", ".join(f"{side} {n}" for side, n in limits.items() if n is not None) or "any"
 
 
-def _escaped(text: str) -> str:
+def as_markdown(text: str) -> str:
+    """One line in which Markdown finds no link, tag, emphasis or table cell."""
     return re.sub(r"[\\`*_\[\]<>|&~]", r"\\\g<0>", " ".join(text.split()))

@@ -35,7 +35,7 @@ def store_predictions(
             db.execute(
                 insert(predictions).values(
                     learner=learner,
-                    settings=_settings_hash(study, str(learner)),
+                    settings=settings_hash(study, str(learner)),
                     description=descriptions[str(learner)],
                     effects=json.loads(rows[_KEPT].to_json(orient="records")),
                     spread=spread and spread.to_store(),
@@ -51,7 +51,7 @@ def load_predictions(db: Connection, study: Study) -> tuple[list[dict[str, Any]]
     Those that were swept have a `sweep`. The latest also has the `spread` that its power rested on.
     """
     rows = db.execute(select(predictions).order_by(predictions.c.learner)).all()
-    current = [row for row in rows if row.settings == _settings_hash(study, row.learner)]
+    current = [row for row in rows if row.settings == settings_hash(study, row.learner)]
     kept = [
         {"learner": r.learner, "description": r.description, "effects": r.effects}
         | ({"sweep": r.sweep} if r.sweep else {})
@@ -67,7 +67,7 @@ def stored_spread(kept: list[dict[str, Any]]) -> Spread:
     return next((Spread.from_stored(each["spread"]) for each in kept if "spread" in each), Spread())
 
 
-def _settings_hash(study: Study, learner: str) -> str:
+def settings_hash(study: Study, learner: str) -> str:
     """Defaults are left out, so that a later release's new settings outdate nothing."""
     named, kind = study.settings.lineage(learner)
     tables = "design.", "network.", "language.", *(f"learners.{name}." for name in named)

@@ -22,9 +22,10 @@ from analysis.report.beyond_models import beyond_models
 from analysis.report.cautions import cautions, departed_plans, loss
 from analysis.report.first_screen import FirstScreen
 from analysis.report.methods import methods
+from analysis.report.paper import write_paper_tables
 from analysis.report.parameter_lines import exploratory_parameter_lines, undetermined
 from analysis.report.phrases import comparison_words
-from analysis.report.results import StudyResults, compute
+from analysis.report.results import StudyResults, compute, table_name
 from analysis.strategies import click_errors, novel_clicks
 from analysis.verdicts import FEWEST
 from study.folder import Study
@@ -49,10 +50,10 @@ def write_report(
     screen = FirstScreen(results.tables, results.settings, results.conditions)
     rehearsal = ["Rehearsal: these participants were simulated."] * (results.source == "simulated")
     beyond = beyond_models(results.tables["model_reach"])
-    return write_results(
+    written = write_results(
         "report",
         out,
-        {key if key == "effects" else f"tables/{key}": t for key, t in results.tables.items()},
+        {table_name(name): table for name, table in results.tables.items()},
         _draw(results, screen, palette),
         [*rehearsal, screen.headline, *cautions(results), *beyond],
         "report/report.html",
@@ -73,6 +74,8 @@ def write_report(
         FEWEST=FEWEST,
         now=time(),
     )
+    write_paper_tables(results, screen, out / "paper")
+    return written
 
 
 def _draw(

@@ -65,6 +65,11 @@ gets the names of the fitted learners.
 """
 
 
+def table_name(name: str) -> str:
+    """Where a table lies in a report's folder, without `.csv`."""
+    return name if name == "effects" else f"tables/{name}"
+
+
 @dataclass(frozen=True)
 class StudyResults:
     settings: Settings

@@ -6,6 +6,7 @@ Heavy packages are imported inside the methods, so that `--help` answers at once
 from pathlib import Path
 from typing import Any
 
+from curriculab.api.archiving import Archiving
 from curriculab.api.choosing import Choosing
 from curriculab.api.data import Data
 from curriculab.api.models import Models
@@ -15,7 +16,7 @@ from curriculab.api.reporting import Reporting
 from study.errors import UserError
 
 
-class Study(Planning, Choosing, Data, Models, Replication, Reporting):
+class Study(Planning, Choosing, Data, Models, Replication, Reporting, Archiving):
     """A study. Each method takes the options of the command of the same name."""
 
 

@@ -1,16 +1,19 @@
-"""Commands on the trial table: `report`, `export` and `import`."""
+"""Commands on the trial table: `report`, `export`, `import`, `archive` and `reproduce`."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
-from curriculab.api import Study
+import typer
+
+from curriculab.api import Study, archiving
 from curriculab.terminal import options_from, suggest
 
 
 @options_from(Study.report)
 def report(study: Study, **options: Any) -> None:
     print(found := study.report(**options))
-    print(f"Wrote {found.page}, with effects.csv, tables/ and figures/ beside it.")
+    print(f"Wrote {found.page}, with effects.csv, tables/, figures/ and paper/ beside it.")
     print(f"Next: open {found.address} in a browser.")
 
 
@@ -28,4 +31,18 @@ def import_(study: Study, file: Path, **options: Any) -> None:
         print(f"Next: `{run}`, then `{report}`.")
 
 
-COMMANDS = (report, export, import_)
+@options_from(Study.archive)
+def archive(study: Study, **options: Any) -> None:
+    print(study.archive(**options))
+    check = suggest(f"reproduce {quote(str(options['out']))}", Path())
+    print(f"Next: check it with `{check}`, and publish the folder.")
+
+
+@options_from(archiving.reproduce)
+def reproduce(folder: Path, **options: Any) -> None:
+    print(found := archiving.reproduce(folder, **options))
+    if not found.matches:
+        raise typer.Exit(1)
+
+
+COMMANDS = (report, export, import_, archive, reproduce)

@@ -50,7 +50,7 @@ def fit(
     jobs = Jobs(
         pool or default_pool([learner]), progress, learner.fitted_together, CLUSTER_JOB, passes
     )
-    return complete(people, fitted_run(learner), runner, _fit, jobs)
+    return complete(people, fitted_run(learner), runner, fit_each, jobs)
 
 
 def dry_run(
@@ -120,7 +120,7 @@ def fitted_run(learner: Learner) -> Run:
     return Run(f"{run.name}-fitted", identity, " ".join(sentences).strip(), True, run.settings)
 
 
-def _fit(runner: Runner, people: list[Participant]) -> list[Yoking]:
+def fit_each(runner: Runner, people: list[Participant]) -> list[Yoking]:
     yokings = []
     for script, found in zip(scripts_of(people), fit_clicks(runner, people), strict=True):
         drawn = sample(found.held_out, seeded(script.key, runner.learner.label, "fitted answers"))

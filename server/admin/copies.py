@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
@@ -23,7 +23,7 @@ from server.participants.answer_files import MAX_FILE_BYTES
 from server.participants.withdrawal import finish_erasure, withdraw
 from study.errors import UserError
 from study.files import read_text, replacing
-from study.folder import Study
+from study.folder import ARCHIVE_FILE, Study
 from study.sheets import read_sheet
 from study.storage.database import connect, migrate, snapshot
 from study.storage.records import PARTICIPANT_ID, imported_id
@@ -45,7 +45,12 @@ class Copy:
     path: Path
     people: frozenset[str]
     eraser: Callable[[Path, frozenset[str]], None] | None = None
-    """None where only the researcher can edit it, as for a workbook or an archive."""
+    """None where only the researcher can edit it, as for a workbook or a zip file."""
+
+    @property
+    def is_archive(self) -> bool:
+        """Whether it is a whole folder that `archive` wrote, which must be written again."""
+        return os.access(self.path / ARCHIVE_FILE, os.R_OK)
 
     def erase(self) -> None:
         """Take those people out, and leave everybody else as they were."""
@@ -66,7 +71,19 @@ def find_copies(study: Study, people: frozenset[str]) -> list[Copy]:
             copy = Copy(path, _ids_in(path.open("rb")) & people if readable else people)
         if copy.people or (copy := Copy(path, _imported_from(path, aliases))).people:
             copies.append(copy)
-    return copies
+    return _with_whole_archives(copies, study.folder)
+
+
+def _with_whole_archives(copies: list[Copy], folder: Path) -> list[Copy]:
+    """Erasing an archive's rows would leave a report that its data no longer give."""
+    found: dict[Path, Copy] = {}
+    for copy in copies:
+        around = (each for each in copy.path.parents if folder in each.parents)
+        archives = (Copy(each, copy.people) for each in around)
+        copy = next((each for each in archives if each.is_archive), copy)
+        earlier = found.get(copy.path, copy)
+        found[copy.path] = replace(copy, people=copy.people | earlier.people)
+    return list(found.values())
 
 
 def unsearchable_files(study: Study) -> list[Path]:

@@ -15,8 +15,8 @@ from study.storage.database import transaction
 
 ELSEWHERE = (
     "Reports begun earlier still count them, so write those again. Not searched: anything outside"
-    " the study's folder (such as dashboard downloads), linked folders, version control, Python"
-    " environments, pictures and PDFs."
+    " the study's folder (such as dashboard downloads and published archives), linked folders,"
+    " version control, Python environments, pictures and PDFs."
 )
 REPLY_CACHE = "cache/replies-*.db"
 
@@ -53,7 +53,13 @@ def settle_copies(
 ) -> Iterator[str]:
     """Erase in those that allow it, if asked to, and yield a sentence on each kind of outcome."""
     erasable = [copy for copy in copies if copy.eraser]
-    by_hand = [copy for copy in copies if not copy.eraser]
+    by_hand = [copy for copy in copies if not copy.eraser and not copy.is_archive]
+    if archives := [copy for copy in copies if copy.is_archive]:
+        yield (
+            f"These archives hold their answers, and are never edited: {names(study, archives)}."
+            " Delete each, write it again with `curriculab archive`, and replace any copy that you"
+            " have published."
+        )
     if erasable and not erase:
         yield (
             f"Their answers are still in: {names(study, erasable)}. To erase them there too, run"

@@ -54,9 +54,13 @@ def delete_run(engine: Engine, label: str) -> DeletedRun:
         for table in model_answers, yokings:
             db.execute(delete(table).filter_by(run=run))
         db.execute(delete(runs).filter_by(id=run))
-        db.execute(delete(state).filter_by(name=_KEY))
-        db.execute(insert(state).values(name=_KEY, value=list(map(asdict, notes))))
+        note_deleted_runs(db, notes)
     return notes[-1]
+
+
+def note_deleted_runs(db: Connection, notes: Iterable[DeletedRun]) -> None:
+    db.execute(delete(state).filter_by(name=_KEY))
+    db.execute(insert(state).values(name=_KEY, value=list(map(asdict, notes))))
 
 
 def deleted_runs(db: Connection) -> list[DeletedRun]:
