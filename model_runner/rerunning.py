@@ -119,7 +119,7 @@ def _probabilities(row: Mapping[Any, Any]) -> Array:
 
 def _same_choice(old: Mapping[Any, Any], new: Mapping[Any, Any]) -> bool:
     points = np.array([[row["response_x"], row["response_y"]] for row in (old, new)], float)
-    return old["correct"] == new["correct"] and np.allclose(*points, equal_nan=True)
+    return old["correct"] == new["correct"] and np.allclose(points[0], points[1], equal_nan=True)
 
 
 def _moved_value(before: Mapping[str, float], now: Mapping[str, float]) -> str:

@@ -22,7 +22,7 @@ def differences(archived: Path, made: Path) -> list[str]:
     theirs, ours = _rows(archived), _rows(made)
     if (header := next(ours)) != next(theirs, None):
         return [f"its columns should be {', '.join(header)}"]
-    said, cells = [], 0
+    said, cells = list[str](), 0
     for number, (old, new) in enumerate(zip_longest(theirs, ours), 2):
         if old == new:
             continue

@@ -36,7 +36,7 @@ def archived_names(study: Study) -> dict[Path, str]:
 
 def renames(study: Study, names: dict[Path, str], models: Iterable[str]) -> dict[str, str]:
     """A new spelling for each path in `models`, which are kinds, labels and files' names."""
-    found, own = {f"{study.folder}/": ""}, {}
+    found, own = {f"{study.folder}/": ""}, dict[Path, str]()
     for path in sorted({path for model in models for path in _paths(model)}):
         place = (study.folder / Path(path).expanduser()).resolve()
         is_outside = path.startswith(("/", "~", "..")) or PureWindowsPath(path).drive

@@ -22,7 +22,6 @@ from study.errors import UserError
 from study.files import require_file
 from study.folder import ARCHIVE_FILE, Study
 from study.progress import Progress
-from study.storage.tables import Source
 
 _MAX_FILES = 20_000
 _MAX_BYTES = {file.name: file.max_bytes for file in (*layout.ANALYSED, *layout.FREE_TEXT)}
@@ -74,7 +73,7 @@ def compare_tables(
 ) -> tuple[int, list[str]]:
     """How many tables were made, and a sentence for each that is not as the archive has it."""
     with _blaming(archive):
-        results = compute(study, manifest.source == Source.SIMULATED, progress)
+        results = compute(study, manifest.source == "simulated", progress)
     made = {f"{REPORT}/{table_name(name)}.csv": table for name, table in results.tables.items()}
     said, again = [], study.folder / "table.csv"
     for name, table in made.items():
