@@ -125,6 +125,8 @@ def pays_part(payment: Payment, recruiter: str) -> bool:
 
 def note_early_exit(db: Connection, person: Person) -> None:
     """Keep what somebody's code and pay depend on. Call this before a withdrawal erases it."""
+    if not db.scalar(select(identities.c.participant).filter_by(participant=person.id)):
+        return  # they were imported under an anonymous id, and nobody pays them here
     begun = last_begun(sessions_of(db, person.id))
     record = pay_record(db, person.id, begun.session if begun else 1)
     if record.finished_at or record.status in (Status.FINISHED, Status.WITHDRAWN):
