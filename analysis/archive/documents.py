@@ -8,7 +8,6 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.archive import layout, records
-from analysis.archive.comparing import ABSOLUTE, RELATIVE
 from analysis.archive.publishing import Published
 from analysis.archive.redaction import REMOVED
 from analysis.export.questionnaire import as_markdown
@@ -54,9 +53,8 @@ def write_documents(
     templates.filters |= {"counted": counted, "text": as_markdown}
     values = vars(published) | {"title": title, "sections": sections, "free_text": free_text}
     values |= {"release": version("curriculab"), "notes": notes(published, folder)}
-    values |= {"RELATIVE": RELATIVE, "ABSOLUTE": ABSOLUTE}
     for name in README, "codebook.md":
-        records.write_text(templates.get_template(name).render(values), folder / name)
+        records.write_text(templates.get_template(f"{name}.jinja").render(values), folder / name)
 
 
 def notes(published: Published, archive: Path) -> list[str]:

@@ -135,7 +135,7 @@ class Publisher:
         edited = materials.write_model_files(self.files, self.redactor, folder)
         for name, content in shown.items():
             if isinstance(content, str):
-                write_text(public := self.redactor.shown(content), folder / name)
+                write_text(public := self.redactor.file(name, content), folder / name)
                 edited += [name] * (public != content)
             else:
                 (folder / name).parent.mkdir(exist_ok=True)

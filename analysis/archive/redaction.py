@@ -78,10 +78,16 @@ class Redactor:
         source = _ASSIGNED_SECRET.sub(rf"\1{REMOVED}", source)
         return _PYTHON_TEXT.sub(lambda found: self.text(found[0]), source)
 
+    def file(self, name: str, content: str) -> str:
+        """For a file that participants read. The keys of a TOML file are ours, and must stay."""
+        if name.endswith(".toml"):
+            return _PYTHON_TEXT.sub(lambda found: self.shown(found[0]), content)
+        return self.shown(content)
+
     def values(self, held: Any, edit: _Edit | None = None) -> Any:
-        """For JSON, with each of its texts and keys passed through `edit`, or else `text`."""
+        """For JSON, with each of its texts passed through `edit`, or else `text`."""
         if isinstance(held, dict):
-            return {self.values(key, edit): self.values(each, edit) for key, each in held.items()}
+            return {self.values(key): self.values(each, edit) for key, each in held.items()}
         if isinstance(held, list):
             return [self.values(each, edit) for each in held]
         if not isinstance(held, str):

@@ -9,6 +9,7 @@ from pathlib import Path
 from analysis.archive import layout
 from analysis.archive.comparing import MAX_TABLE_BYTES, differences
 from analysis.archive.records import (
+    MATERIALS,
     RECORD_FILE,
     REPORT,
     Manifest,
@@ -41,7 +42,7 @@ def read_manifest(archive: Path) -> Manifest:
             raise damaged(path, "it is a link")
     manifest = read_entry(archive / ARCHIVE_FILE, Manifest)
     for name in manifest.checksums:
-        if ".." in Path(name).parts:
+        if not (archive / name).resolve().is_relative_to(archive.resolve()):
             raise damaged(archive / ARCHIVE_FILE, f"it names {name!r}, which lies outside")
         if (archive / name).exists():
             require_file(archive / name, max_bytes=_MAX_BYTES.get(name, MAX_TABLE_BYTES))
@@ -51,9 +52,12 @@ def read_manifest(archive: Path) -> Manifest:
 
 
 def _contents(archive: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(archive):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from (Path(folder, name) for name in (*folders, *files))
+    """Only what is read. A reader may keep other things beside it, such as an environment."""
+    yield archive / ARCHIVE_FILE
+    for top in "data", MATERIALS, REPORT:
+        yield archive / top
+        for folder, folders, files in os.walk(archive / top):
+            yield from (Path(folder, name) for name in (*folders, *files))
 
 
 def changed_files(archive: Path, manifest: Manifest, progress: Progress) -> list[str]:
