@@ -1,6 +1,6 @@
 """`choose` against the presets, `recover` and simulating everything; and the cost of a sweep.
 
-python -m benchmarks.choosing FOLDER choose|thorough|recover|twice|sweep... [--schedules N]
+python -m benchmarks.choosing FOLDER choose|thorough|recover|twice|sweep...
 
 The steps share FOLDER, and all but `sweep` read what `choose` left there.
 """
@@ -71,7 +71,6 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
     parser.add_argument("steps", nargs="+")
-    parser.add_argument("--schedules", type=int, default=30)
     parser.add_argument("--participants", type=int, default=40)
     given = parser.parse_args()
     folder = given.folder
@@ -83,7 +82,7 @@ def main() -> None:
 
     def sweep() -> None:
         where = "--study", study_in(folder / "forgetting", "forgetting").folder, *WORKERS
-        print(cost_of("predict", *SWEPT, "--sweep", "--schedules", given.schedules, *where))
+        print(cost_of("predict", *SWEPT, "--sweep", *where))
 
     steps = {
         "choose": lambda: choose(folder, "choose"),

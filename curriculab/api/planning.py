@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 USUAL_MODELS = ("network", "exemplar", "additive", "rule")
 USUAL_SD = 0.3
+USUAL_SCHEDULES, SWEPT_SCHEDULES = 30, 20
 
 
 class Planning(StudyFolder):
@@ -56,7 +57,15 @@ class Planning(StudyFolder):
         out: Annotated[
             Path | None, Option("A folder.", otherwise="prediction/ in the study")
         ] = None,
-        schedules: Annotated[int, Option("How many a model answers in a condition.", 5, 1000)] = 30,
+        schedules: Annotated[
+            int | None,
+            Option(
+                "How many a model answers in a condition.",
+                5,
+                1000,
+                otherwise=f"{USUAL_SCHEDULES}, or {SWEPT_SCHEDULES} with --sweep",
+            ),
+        ] = None,
         sd: Annotated[
             float | None, Option("The SD of accuracy between people.", otherwise=str(USUAL_SD))
         ] = None,
@@ -87,6 +96,7 @@ class Planning(StudyFolder):
         from study.storage.tables.runs import is_fit
 
         settings = study.settings
+        schedules = schedules or (SWEPT_SCHEDULES if sweep else USUAL_SCHEDULES)
         check_predictable(settings, out)
         assumed = Spread.assumed(USUAL_SD if sd is None else sd)
         spread = Spread.of_pilot(pilot_trials(pilot), settings) if pilot else assumed

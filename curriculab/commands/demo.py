@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 TITLE = "Treasure hunt (demo)"
 PARTICIPANTS = 80
+NETWORK_DRAWS = 2
+"""The networks that each probability is a mean over. The usual ten take five times as long."""
 RIVAL = "rule"
 LANGUAGE_MODEL = "hf:HuggingFaceTB/SmolLM2-135M"
 LANGUAGE_MODEL_PARTICIPANTS = 2
@@ -73,7 +75,8 @@ def _demo_study(folder: Path) -> Study:
     os.environ.pop("DATABASE_URL", None)  # a demo must never reach a real study's database
     if not (folder / "study.toml").exists():
         places = {"per_condition": PARTICIPANTS // len(PRESETS["forgetting"].conditions)}
-        new_study(folder, "forgetting", title=TITLE, recruitment=places)
+        network = {"yoked": {"draws": NETWORK_DRAWS}}
+        new_study(folder, "forgetting", title=TITLE, recruitment=places, network=network)
     study = open_study(folder)
     if study.settings.title != TITLE:
         raise UserError(f"{folder} holds a study that is not a demo. Choose another --out.")
