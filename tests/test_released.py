@@ -38,6 +38,7 @@ def test_the_database_gives_the_trials_that_it_gave_then(folder):
     export_trials(open_study(folder), folder / "now.csv")
     then, now = (pd.read_csv(folder / name) for name in ("trials.csv", "now.csv"))
     assert then["participant"].nunique() == 2
+    assert "session" in then or (now["session"] == 1).all()
     pd.testing.assert_frame_equal(now[then.columns], then)
 
 

@@ -12,41 +12,59 @@ class SampleCost:
     minimum_hourly_cents: int
     """The least that the recruiter allows, or 0 if that is unknown."""
 
-    @property
-    def minutes(self) -> int:
-        return self.settings.payment.minutes or self.settings.design.guessed_minutes
-
-    @property
-    def base_cents(self) -> int:
+    def base_cents(self, session: int = 1) -> int:
         """The study file's base pay. Until one is set, the minimum for this many minutes."""
-        minimum = math.ceil(self.minimum_hourly_cents * self.minutes / 60)
-        return self.settings.payment.base_cents or minimum
+        minutes = self.settings.advertised_minutes(session)
+        minimum = math.ceil(self.minimum_hourly_cents * minutes / 60)
+        return self.settings.payment.of_session(session).base_cents or minimum
 
     def people(self, per_condition: float) -> int:
         return round(per_condition) * len(self.settings.design.conditions)
 
-    def total(self, per_condition: float) -> str:
+    def total(self, per_condition: float, all_return: bool = False) -> str:
         """From nobody earning a bonus to everybody earning all of it."""
-        if not self.base_cents:
+        if not self.base_cents():
             return "unknown"
-        each = self.base_cents, self.base_cents + self.settings.payment.max_bonus_cents
-        totals = dict.fromkeys(f"{self.people(per_condition) * c / 100:,.0f}" for c in each)
-        return f"{' to '.join(totals)} {self.settings.payment.currency.upper()}"
+        payment, least, most = self.settings.payment, 0.0, 0.0
+        for session in self.settings.design.sessions:
+            share = 1 if all_return else self.settings.share_expected_at(session)
+            come, base = share * self.people(per_condition), self.base_cents(session)
+            least += come * base
+            most += come * (base + payment.of_session(session).max_bonus_cents)
+        totals = dict.fromkeys(f"{cents / 100:,.0f}" for cents in (least, most))
+        return f"{' to '.join(totals)} {payment.currency.upper()}"
 
     def summary(self) -> str:
-        payment, planned = self.settings.payment, self.settings.recruitment.per_condition
+        settings, sessions = self.settings, self.settings.design.sessions
+        planned = settings.recruitment.per_condition
+        minutes = sum(map(settings.advertised_minutes, sessions))
         sample = (
             f"The plan is {planned} people in each condition, {self.people(planned):,} in all, for"
-            f" about {self.minutes} minutes each."
+            f" about {minutes} minutes each"
+            + (f", over {len(sessions)} sessions." if len(sessions) > 1 else ".")
         )
-        if not self.base_cents:
+        if not self.base_cents():
             return f"{sample} Set payment.base in study.toml to see the cost."
-        pay = f"base pay of {self.base_cents / 100:.2f}"
-        if not payment.base_cents:
-            pay += " (Prolific's minimum, as payment.base is not set)"
+        pay, cost = self._pay(1), self.total(planned)
+        if len(sessions) > 1:
+            pay = ", and ".join(
+                f"{self._pay(session)} in session {session}" for session in sessions
+            )
+            cost += (
+                f" if {settings.payment.return_rate:.0%} return each time (payment.return_rate),"
+                f" and {self.total(planned, all_return=True)} if all do"
+            )
+        return (
+            f"{sample} With {pay}, that costs {cost}. Fees, tax and the pay of excluded finishers"
+            " come on top."
+        )
+
+    def _pay(self, session: int) -> str:
+        payment = self.settings.payment.of_session(session)
+        pay = f"base pay of {self.base_cents(session) / 100:.2f}"
+        if self.base_cents(session) != payment.base_cents:
+            key = "payment.base" if session == 1 else f"payment.sessions.{session}.base"
+            pay += f" (Prolific's minimum, as {key} is not set)"
         if payment.max_bonus:
             pay += f" and a bonus of up to {payment.max_bonus:.2f}"
-        return (
-            f"{sample} With {pay}, that costs {self.total(planned)}. Fees, tax and the pay of"
-            " excluded finishers come on top."
-        )
+        return pay

@@ -69,7 +69,7 @@ def print_held_back(study: "Study", held: "Sequence[Entry]") -> None:
     if held:
         print(f"Left out for now: {total(study, held)}")
     for entry in held:
-        print(f"  {entry.payee}  {entry.held_back} ({money(study, entry.cents)})")
+        print(f"  {entry.payee}  {entry.held_back} ({_sum(study, entry)})")
     if any(entry.held_back == UNCHECKED for entry in held):
         print(
             "  Look at what you have paid since this copy was made, and record each person with"
@@ -82,6 +82,7 @@ def print_unconfirmed(study: "Study") -> bool:
     """Name whoever is on an unconfirmed list or in doubt, and return whether any is in doubt."""
     from server.payments.ledger import ON_A_LIST, WITH_PROLIFIC, by_batch
     from server.payments.review import read_entries
+    from server.recruiters.prolific.study_file import session_option
 
     found = read_entries(study)
     for batch, listed in by_batch(e for e in found if e.stage in ON_A_LIST).items():
@@ -94,7 +95,8 @@ def print_unconfirmed(study: "Study") -> bool:
     if repeated := [entry for entry in found if entry.excess_cents]:
         print(f"Approved in full after their part payment was listed or sent: {len(repeated)}")
         for entry in repeated:
-            print(f"  {entry.payee}  it is {money(study, entry.excess_cents)} too much")
+            excess = money(study, entry.excess_cents)
+            print(f"  {entry.payee}  it is {excess} too much{_session(study, entry)}")
         print("  If it is on a list that you have not pasted, take that back with `--not-paid ID`.")
     if on_the_way := sum(e.stage in WITH_PROLIFIC and not e.is_in_doubt for e in found):
         print(f"Bonuses that Prolific has taken, and has yet to show: {on_the_way}")
@@ -102,10 +104,11 @@ def print_unconfirmed(study: "Study") -> bool:
     for batch, sent in doubtful.items():
         print(f"Needing a look, as Prolific does not show batch {batch} as paid: {len(sent)}")
         _print_sums(study, sent)
+        release = f"prolific pay{session_option(sent[0].session)} --not-paid {batch}"
         print(
             "  These are never sent again unless you say so. Prolific can take some minutes, and"
             " `status` looks again. If after an hour its site shows no such bonuses and no such"
-            f" charge, run `{suggest(f'prolific pay --not-paid {batch}', study.folder)}`."
+            f" charge, run `{suggest(release, study.folder)}`."
         )
     return bool(doubtful)
 
@@ -121,4 +124,12 @@ def take_over(payer: "Payer") -> None:
 
 def _print_sums(study: "Study", found: "Sequence[Entry]") -> None:
     for entry in found:
-        print(f"  {entry.payee}  {money(study, entry.cents)}")
+        print(f"  {entry.payee}  {_sum(study, entry)}")
+
+
+def _sum(study: "Study", entry: "Entry") -> str:
+    return money(study, entry.cents) + _session(study, entry)
+
+
+def _session(study: "Study", entry: "Entry") -> str:
+    return f" for session {entry.session}" if len(study.settings.design.sessions) > 1 else ""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from curriculab.commands import pay_reports as reports
+from curriculab.commands.spending import require_session
 from curriculab.progress import progress_bars
 from curriculab.terminal import StudyOption, load, suggest
 
@@ -51,6 +52,14 @@ def payments(
         bool,
         typer.Option("--checked", help="You have recorded whoever another copy of the study paid."),
     ] = False,
+    session: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help="In a study with several sessions, the one to work on.",
+            show_default="all, and for an export the first",
+        ),
+    ] = None,
     folder: StudyOption = Path(),
 ) -> None:
     """List what is owed, in Prolific's bulk format. Nobody is listed twice."""
@@ -58,30 +67,33 @@ def payments(
     from server.payments.payer import open_payer
 
     study = load(folder)
+    require_session(study, session)
     if prolific_export:
-        return _compare(study, prolific_export, dry_run)
+        return _compare(study, prolific_export, session or 1, dry_run)
     if dry_run:
-        return _say_what_is_owed(study)
+        return _say_what_is_owed(study, session)
     with open_payer(study) as payer:
         if restored:
             print(reports.OLD_LISTS)
             reports.take_over(payer)
         payer.require_right()
         if paid:
-            print(f"Recorded as paid: {reports.total(study, lists.declare_paid(payer, paid))}.")
+            settled = lists.declare_paid(payer, paid, session)
+            print(f"Recorded as paid: {reports.total(study, settled)}.")
         if not_paid:
-            print(f"Owed again: {reports.total(study, lists.declare_unpaid(payer, not_paid))}.")
+            released = lists.declare_unpaid(payer, not_paid, session)
+            print(f"Owed again: {reports.total(study, released)}.")
         if checked:
             payer.declare_checked()
         if reprint:
             warning = "was listed before. If it was paid then, paying it now pays twice."
             _write(study, reprint, f"Batch {reprint} {warning}")
         elif checked or not (paid or not_paid):
-            _list_what_is_due(payer)
+            _list_what_is_due(payer, session)
     return None
 
 
-def _compare(study: "Study", export: Path, dry_run: bool) -> None:
+def _compare(study: "Study", export: Path, session: int, dry_run: bool) -> None:
     from server.payments.reconciliation import (
         Finding,
         anybody_matches,
@@ -89,7 +101,7 @@ def _compare(study: "Study", export: Path, dry_run: bool) -> None:
         reconcile_export,
     )
 
-    cases = reconcile_export(study, export, dry_run=dry_run)
+    cases = reconcile_export(study, export, session, dry_run=dry_run)
     reports.print_findings(cases)
     if not anybody_matches(cases):
         print(f"{export} holds no submission that was made here. Is it this study's export?")
@@ -99,11 +111,11 @@ def _compare(study: "Study", export: Path, dry_run: bool) -> None:
     print("Next: settle these on Prolific. Then `curriculab payments` lists the bonuses.")
 
 
-def _say_what_is_owed(study: "Study") -> None:
+def _say_what_is_owed(study: "Study", session: int | None) -> None:
     from server.payments.lists import unwritten_batches
     from server.payments.review import preview
 
-    found = preview(study)
+    found = preview(study, session)
     _explain_omissions(study, found)
     reports.print_unconfirmed(study)
     print(f"Owed: {reports.total(study, found.due)}. Nothing was recorded.")
@@ -111,13 +123,13 @@ def _say_what_is_owed(study: "Study") -> None:
         print(f"Batch {batch} is owed too: it was cut short, and the next run writes it.")
 
 
-def _list_what_is_due(payer: "Payer") -> None:
+def _list_what_is_due(payer: "Payer", session: int | None) -> None:
     from server.payments.lists import record_batch, unwritten_batches
     from server.payments.review import review
 
     study = payer.study
     with progress_bars() as progress:
-        found = review(study, payer.api, progress=progress)
+        found = review(study, payer.api, progress=progress, session=session)
     _explain_omissions(study, found)
     reports.print_unconfirmed(study)
     new, unwritten = record_batch(payer, found), unwritten_batches(study)
@@ -134,10 +146,13 @@ def _list_what_is_due(payer: "Payer") -> None:
 
 
 def _explain_omissions(study: "Study", found: "Review") -> None:
-    from server.payments.lists import count_without_bonus
+    from server.payments.lists import count_without_bonus, credits_by_hand
 
-    if zeros := count_without_bonus(study):
+    if zeros := count_without_bonus(study, found.session):
         print(f"Finishers whose bonus comes to 0.00, and is not listed: {zeros}")
+    for session, codes in credits_by_hand(study).items():
+        if found.session in (None, session):
+            print(f"SONA's finishers of session {session}, to credit by hand: {','.join(codes)}")
     reports.print_held_back(study, found.held_back)
 
 

@@ -10,7 +10,7 @@ from http import HTTPStatus
 from time import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, case, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, case, exists, func, insert, select, update
 
 from server.keys import HOUR
 from server.participants.people import Person, change_person, load_person
@@ -28,6 +28,7 @@ from study.storage.tables import (
     responses,
     trials,
 )
+from study.storage.tables.money import NOT_OWED, submissions
 from study.task.schedule import Trial
 
 LaterSession = Row[*tuple[Any, ...]]
@@ -67,14 +68,23 @@ _PEOPLE = (
 )
 
 
-def due(db: Connection, session: int) -> Sequence[Person]:
-    """List the people who can begin a session now, with the `listing` of their first one.
+def is_expected_back() -> ColumnElement[bool]:
+    """A test on a row of `participants`: Prolific knows them, and no session was rejected.
 
     The exclusion rules play no part, as everybody was promised every session and its pay.
     """
-    return db.execute(
-        _PEOPLE.where(_later.session == session, attendance() == Attendance.DUE)
-    ).all()
+    own = submissions.c.participant == participants.c.id
+    return ~exists().where(own, submissions.c.status.in_(NOT_OWED))
+
+
+def people_who_are(db: Connection, session: int, *states: Attendance) -> Sequence[Person]:
+    """List those who are expected back, with the `listing` of their first session."""
+    chosen = _later.session == session, attendance().in_([state.value for state in states])
+    return db.execute(_PEOPLE.where(*chosen, is_expected_back())).all()
+
+
+def due(db: Connection, session: int) -> Sequence[Person]:
+    return people_who_are(db, session, Attendance.DUE)
 
 
 def undebriefed(db: Connection) -> Sequence[Person]:

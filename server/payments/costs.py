@@ -1,17 +1,21 @@
 """What a study owes, what it will cost, and what it pays an hour. Recruiters' fees come on top."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
 from sqlalchemy import Connection, select
 
-from server.payments.earnings import money_text, payees
-from server.payments.ledger import NOT_OWED, ON_A_LIST, entries, total_cents
+from server.participants.people import Person
+from server.payments.earnings import all_payees, money_text, payees
+from server.payments.ledger import ON_A_LIST, Entry, entries, total_cents
+from server.payments.promises import still_to_come
 from server.recruiters.prolific import MINIMUM_HOURLY_CENTS
 from study.settings import Settings
+from study.settings.recruitment import Payment
 from study.storage.sample import usable
-from study.storage.tables import Source, Status, participants
-from study.storage.tables.money import PayKind, PayStage, SubmissionStatus
+from study.storage.tables import Source, Status, later_sessions, participants
+from study.storage.tables.money import NOT_OWED, PayKind, PayStage, SubmissionStatus
 
 STAGES = {
     PayStage.OWED: "not yet listed or paid",
@@ -34,8 +38,10 @@ class MoneyFigures:
     people_listed: int
     """Those to pay who are on a list that nobody has confirmed as paid."""
     projected_total_cents: int
-    """All that was earned, and base pay and the mean bonus for each place still wanted."""
+    """All that was earned, and base pay and the mean bonus for each place still wanted. Later
+    sessions that are still to come count at `payment.return_rate`."""
     median_minutes: float | None
+    """This and the hourly pay are of the first session."""
     hourly_base_cents: float | None
     """At the median of the base pay that finishers were promised."""
     below_minimum: bool
@@ -53,18 +59,26 @@ def money_figures(db: Connection, settings: Settings, wanted: int) -> MoneyFigur
     unpaid = [entry for entry in found if entry.stage in (PayStage.OWED, *ON_A_LIST)]
     finishers = db.execute(payees().where(participants.c.finished_at.is_not(None))).all()
     hit_rates = [r.hit_rate or 0 for r in finishers if r.submission_status not in NOT_OWED]
-    next_one = payment.base_cents + payment.max_bonus_cents * fmean(hit_rates or [1])
+    hit_rate = fmean(hit_rates or [1])
+
+    def expected(pay: Payment, returns_needed: int) -> float:
+        earned = pay.base_cents + pay.max_bonus_cents * hit_rate
+        return earned * settings.share_expected_at(1 + returns_needed)
+
+    next_one = sum(expected(payment.of_session(n), n - 1) for n in settings.design.sessions)
+    to_come = sum(expected(p.pay, p.returns_needed) for p in still_to_come(db, payment))
 
     times = minutes_taken(db, settings)
     minutes = median(times) if times else None
-    base = median([e.cents for e in found if e.kind is PayKind.BASE] or [payment.base_cents])
+    promised = [e.cents for e in found if e.kind is PayKind.BASE and e.session == 1]
+    base = median(promised or [payment.base_cents])
     hourly = 60 * base / minutes if minutes and base else None
     return MoneyFigures(
         people_to_pay=len({entry.participant for entry in unpaid}),
         base_owed_cents=total_cents(e for e in unpaid if e.kind is PayKind.BASE),
         bonuses_owed_cents=total_cents(e for e in unpaid if e.kind is PayKind.BONUS),
         people_listed=len({e.participant for e in unpaid if e.stage in ON_A_LIST}),
-        projected_total_cents=round(total_cents(found) + wanted * next_one),
+        projected_total_cents=round(total_cents(found) + to_come + wanted * next_one),
         median_minutes=minutes,
         hourly_base_cents=hourly,
         below_minimum=hourly is not None and hourly < minimum_hourly_cents(settings),
@@ -76,12 +90,16 @@ def money_figures(db: Connection, settings: Settings, wanted: int) -> MoneyFigur
     )
 
 
-def minutes_taken(db: Connection, settings: Settings) -> list[float]:
+def minutes_taken(db: Connection, settings: Settings, session: int = 1) -> list[float]:
     """From consent to the last answer, for usable finishers. Those who rushed would flatter it."""
     person = participants.c
     seconds = select(person.finished_at - person.enrolled_at).where(
         person.source == Source.HUMAN, person.design.is_not(None), usable(settings.exclusions)
     )
+    if session > 1:
+        later = later_sessions.c
+        seconds = seconds.with_only_columns(later.finished_at - later.started_at)
+        seconds = seconds.join_from(participants, later_sessions).where(later.session == session)
     return [taken / 60 for taken in db.scalars(seconds) if taken is not None]
 
 
@@ -93,10 +111,16 @@ def minimum_hourly_cents(settings: Settings) -> int:
 
 def describe_pay(db: Connection, settings: Settings, participant: str) -> str:
     """One participant's pay, and their submission if one has been seen."""
-    record = db.execute(payees().where(participants.c.id == participant)).one_or_none()
-    if record is None:
-        return "No bonus."
     found = [e for e in entries(db, settings.payment, participant) if not e.is_reward]
+    described = [
+        (f"Session {record.session}: " if len(settings.design.sessions) > 1 else "")
+        + _describe(settings, record, [e for e in found if e.session == record.session])
+        for record in all_payees(db, participant)
+    ]
+    return " ".join(described) or "No bonus."
+
+
+def _describe(settings: Settings, record: Person, found: Sequence[Entry]) -> str:
     bonus = "A bonus" if record.finished_at else "A part payment"
     sentences = [
         f"{'Base pay' if entry.kind is PayKind.BASE else bonus} of"

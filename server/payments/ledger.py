@@ -14,12 +14,18 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, tuple_
 
 from server.participants.links import Recruiter
 from server.participants.people import Person
-from server.payments.earnings import earnings, payees
+from server.payments.earnings import all_payees, earnings
 from server.state import get_state, set_state
 from study.errors import UserError
 from study.settings.recruitment import Payment
-from study.storage.tables import participants
-from study.storage.tables.money import PAID_STATUSES, PayKind, PayStage, SubmissionStatus, ledger
+from study.storage.tables.money import (
+    NOT_OWED,
+    PAID_STATUSES,
+    PayKind,
+    PayStage,
+    SubmissionStatus,
+    ledger,
+)
 
 LAST_BATCH = "last_bonus_batch"
 """Its number is kept, so that the name of a batch that was released is never used again."""
@@ -27,7 +33,6 @@ LAST_BATCH = "last_bonus_batch"
 SETTLING_SECONDS = 3600
 """Prolific pays some minutes after it is asked. Until this has passed, no sign is no evidence."""
 
-NOT_OWED = (SubmissionStatus.REJECTED, SubmissionStatus.ABSENT)
 UNDECIDED = (
     SubmissionStatus.ACTIVE,
     SubmissionStatus.RESERVED,
@@ -40,12 +45,15 @@ UNDECIDED = (
 ON_A_LIST = (PayStage.RECORDED, PayStage.LISTED)
 WITH_PROLIFIC = (PayStage.SENT, PayStage.ACCEPTED)
 
+Sitting = tuple[str, int]
+"""A participant and one of their sessions. On Prolific, each has a submission of its own."""
+
 _KEY = ledger.c["participant", "session", "kind"]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One person's base pay or bonus."""
+    """One person's base pay or bonus for one session."""
 
     record: Person
     """Their row of `payees`."""
@@ -58,11 +66,18 @@ class Entry:
     """Why an owed sum is not to be paid as things stand."""
     excess_cents: int = 0
     """Of a part payment, what an approval has paid again since it was claimed."""
-    session: int = 1
 
     @property
     def participant(self) -> str:
         return str(self.record.participant)
+
+    @property
+    def session(self) -> int:
+        return int(self.record.session)
+
+    @property
+    def sitting(self) -> Sitting:
+        return self.participant, self.session
 
     @property
     def key(self) -> tuple[str, int, PayKind]:
@@ -95,15 +110,12 @@ class Entry:
 
 
 def entries(db: Connection, payment: Payment, participant: str | None = None) -> list[Entry]:
-    """Every sum above zero, or one participant's, in the order in which people enrolled."""
-    people, stored = payees(), select(ledger)
-    if participant:
-        people = people.where(participants.c.id == participant)
-        stored = stored.filter_by(participant=participant)
-    records = db.execute(people).all()
-    rows = {(row.participant, row.kind): row for row in db.execute(stored)}
-    reconciled = any(record.submission_status for record in records)
-    return [each for record in records for each in _entries_of(record, payment, rows, reconciled)]
+    """Every sum above zero, or one participant's, by session and then as people enrolled."""
+    stored = select(ledger).filter_by(participant=participant) if participant else select(ledger)
+    records = all_payees(db, participant)
+    rows = {(row.participant, row.session, row.kind): row for row in db.execute(stored)}
+    reconciled = {record.session for record in records if record.submission_status}
+    return [e for r in records for e in _entries_of(r, payment, rows, r.session in reconciled)]
 
 
 def owed(found: Iterable[Entry]) -> list[Entry]:
@@ -162,11 +174,11 @@ def _unpaid(claimed: Sequence[Entry], batch: str) -> ColumnElement[bool]:
 
 
 def _entries_of(
-    record: Person, payment: Payment, rows: dict[tuple[str, str], Any], reconciled: bool
+    record: Person, payment: Payment, rows: dict[tuple[str, int, str], Any], reconciled: bool
 ) -> Iterator[Entry]:
     earned = earnings(payment, record)
     for kind, cents in (PayKind.BASE, earned.base_cents), (PayKind.BONUS, earned.bonus_cents):
-        if row := rows.get((record.participant, kind)):
+        if row := rows.get((record.participant, record.session, kind)):
             approved = not record.finished_at and record.submission_status in PAID_STATUSES
             excess = max(0, row.cents - cents) if approved else 0
             stored = row.cents, PayStage(row.stage), row.batch, row.at

@@ -7,13 +7,13 @@ from pathlib import Path
 from server.participants.links import Recruiter
 from server.payments import ledger
 from server.payments.budget import require_lists_within_budget
-from server.payments.earnings import earnings, payees
+from server.payments.earnings import all_payees, earnings
 from server.payments.ledger import ON_A_LIST, WITH_PROLIFIC, Entry
 from server.payments.payer import Payer
 from server.payments.promises import stored_promise
 from server.payments.review import Review, read_entries
 from server.recruiters.prolific import MAX_BONUSES
-from server.recruiters.prolific.drafting import listing_id
+from server.recruiters.prolific.study_file import listing_id
 from study.errors import UserError
 from study.files import replacing
 from study.folder import Study
@@ -43,13 +43,27 @@ def unwritten_batches(study: Study) -> list[str]:
     return list(_batches(study, PayStage.RECORDED))
 
 
-def count_without_bonus(study: Study) -> int:
+def count_without_bonus(study: Study, session: int | None = None) -> int:
     """Finishers who were offered a bonus, and earned none of it."""
     payment = study.settings.payment
     with snapshot(study.engine) as db:
-        finishers = [record for record in db.execute(payees()) if record.finished_at]
-    offered = [record for record in finishers if stored_promise(payment, record.promised).max_bonus]
+        finishers = [r for r in all_payees(db) if r.finished_at and session in (None, r.session)]
+    offered = [
+        record
+        for record in finishers
+        if stored_promise(payment, record.promised).of_session(record.session).max_bonus
+    ]
     return sum(not earnings(payment, record).bonus_cents for record in offered)
+
+
+def credits_by_hand(study: Study) -> dict[int, list[str]]:
+    """By session, the survey codes of SONA's finishers whose browser could not credit them."""
+    codes = defaultdict(list)
+    with snapshot(study.engine) as db:
+        for record in all_payees(db):
+            if record.recruiter == Recruiter.SONA and record.session > 1 and record.finished_at:
+                codes[record.session].append(record.recruiter_id)
+    return codes
 
 
 def write_batch(study: Study, batch: str) -> dict[Path, list[Entry]]:
@@ -83,20 +97,20 @@ def mark_listed(study: Study, batch: str, lists: dict[Path, list[Entry]]) -> Non
             ledger.advance(db, due, batch, PayStage.LISTED)
 
 
-def declare_paid(payer: Payer, names: Sequence[str]) -> list[Entry]:
+def declare_paid(payer: Payer, names: Sequence[str], session: int | None = None) -> list[Entry]:
     """The researcher has paid these batches, or these people all that they are owed."""
     unpaid = [e for e in read_entries(payer.study) if e.stage is not PayStage.PAID]
-    paid = _named(unpaid, names, "is waiting to be paid")
+    paid = _named(payer.study, unpaid, names, session, "is waiting to be paid")
     with payer.recording() as db:
         ledger.record_as_paid(db, payer.study.settings.payment, paid)
     return paid
 
 
-def declare_unpaid(payer: Payer, names: Sequence[str]) -> list[Entry]:
+def declare_unpaid(payer: Payer, names: Sequence[str], session: int | None = None) -> list[Entry]:
     """The researcher has seen that these batches or people were never paid, so they are owed."""
     study = payer.study
     begun = [e for e in read_entries(study) if e.stage in (*ON_A_LIST, *WITH_PROLIFIC)]
-    unpaid = _named(begun, names, "is on an unpaid list or in doubt")
+    unpaid = _named(study, begun, names, session, "is on an unpaid list or in doubt")
     for entry in unpaid:
         if entry.stage in WITH_PROLIFIC and not entry.has_had_time_to_show:
             raise UserError(
@@ -119,9 +133,13 @@ def _batches(study: Study, *stages: PayStage) -> dict[str, list[Entry]]:
     return ledger.by_batch(entry for entry in read_entries(study) if entry.stage in stages)
 
 
-def _named(found: Sequence[Entry], names: Sequence[str], state: str) -> list[Entry]:
+def _named(
+    study: Study, found: Sequence[Entry], names: Sequence[str], session: int | None, state: str
+) -> list[Entry]:
     """Prolific's rewards are left out, as only Prolific's own record settles them."""
     chosen: dict[tuple[str, int, PayKind], Entry] = {}
+    has_several = len(study.settings.design.sessions) > 1
+    state += f" in session {session}" if session and has_several else ""
     for name in names:
         wanted = name.strip().lower()
         matches = {
@@ -129,7 +147,13 @@ def _named(found: Sequence[Entry], names: Sequence[str], state: str) -> list[Ent
             for entry in found
             if wanted in {entry.batch, entry.participant, entry.payee.lower()} - {""}
             and not entry.is_reward
+            and session in (None, entry.session)
         }
+        is_person = any(entry.batch != wanted for entry in matches.values())
+        if is_person and session is None and has_several:
+            raise UserError(
+                f"Say with --session which of {name}'s sessions you mean. Nothing was recorded."
+            )
         if not matches:
             raise UserError(f"No batch or person called {name!r} {state}. Nothing was recorded.")
         chosen |= matches
@@ -152,13 +176,14 @@ def _text(due: Sequence[Entry]) -> str:
 def _files(batch: str, found: Sequence[Entry]) -> dict[str, list[Entry]]:
     forms = defaultdict(list)
     for entry in found:
-        forms[_purpose(entry), entry.record.recruiter, entry.record.listing].append(entry)
+        session = f"session{entry.session}" if entry.session > 1 else ""
+        forms[_purpose(entry), entry.record.recruiter, session, entry.record.listing].append(entry)
     files = {}
-    for (purpose, recruiter, listing), due in forms.items():
+    for (purpose, recruiter, session, listing), due in forms.items():
         size = MAX_BONUSES if recruiter == Recruiter.PROLIFIC else len(due)
         for start in range(0, len(due), size):
             part = f"part{1 + start // size}" if len(due) > size else ""
-            name = "-".join(filter(None, [purpose, batch, recruiter, listing, part]))
+            name = "-".join(filter(None, [purpose, batch, recruiter, session, listing, part]))
             files[f"{name}.csv"] = due[start : start + size]
     return files
 

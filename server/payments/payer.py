@@ -20,7 +20,7 @@ from server.payments import home
 from server.payments.home import Takeover
 from server.payments.ledger import SETTLING_SECONDS, advance, by_batch, entries
 from server.recruiters.prolific.api import ProlificApi
-from server.recruiters.prolific.drafting import listing_id
+from server.recruiters.prolific.study_file import listing_id
 from server.state import get_state, set_state
 from study.folder import Study
 from study.storage.database import snapshot, transaction

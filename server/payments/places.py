@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from server.participants.assignment import places_wanted
-from server.payments.ledger import total_cents
+from server.participants.links import Recruiter
+from server.payments.budget import within_budget
+from server.payments.ledger import Entry, total_cents
+from server.payments.promises import still_to_come
 from server.payments.reconciliation import HANDED_IN, Case
 from server.payments.review import cases_here, read_entries
 from server.recruiters.prolific.api import Cost, Listing, ProlificApi, ProlificError
-from server.recruiters.prolific.drafting import prolific_table
+from server.recruiters.prolific.study_file import prolific_table
 from server.state import PAUSED, get_state
 from study.errors import UserError
 from study.folder import Study
@@ -59,12 +62,30 @@ class TopUp:
 def maximum_cost(
     study: Study, listing: Listing, cost: Cost, cases: Sequence[Case] = ()
 ) -> MaximumCost:
-    full_bonus, here = study.settings.payment.max_bonus_cents, cases_here(cases)
-    found = read_entries(study) if here else []
-    earned = total_cents(e for e in found if e.participant in here and not e.is_reward)
-    no_longer_at_stake = places_spent(cases) * full_bonus
-    return MaximumCost(
-        cost.with_fees(earned - no_longer_at_stake), cost.with_fees(listing.reward + full_bonus)
+    """`listing` is the first session's. Each of its places can bring somebody to all the others."""
+    payment, here = study.settings.payment, cases_here(cases)
+    later = study.settings.design.sessions[1:]
+    beyond_reward = payment.max_bonus_cents + sum(payment.of_session(n).most_cents for n in later)
+    found = read_entries(study) if here or later else []
+    earned = total_cents(e for e in found if e.sitting in here and not e.is_reward)
+    no_longer_at_stake = places_spent(cases) * beyond_reward
+    fixed = earned + (_most_for_later_sessions(study, found) if later else 0) - no_longer_at_stake
+    return MaximumCost(cost.with_fees(fixed), cost.with_fees(listing.reward + beyond_reward))
+
+
+def _most_for_later_sessions(study: Study, found: Sequence[Entry]) -> int:
+    """What the first session's finishers have earned since, and can still earn."""
+    payment = study.settings.payment
+
+    def reward(session: int, promised_cents: int) -> int:
+        """Prolific pays everybody the same, so a rise reaches those who were promised less."""
+        return max(promised_cents, payment.of_session(session).base_cents)
+
+    with snapshot(study.engine) as db:
+        to_come = [p for p in still_to_come(db, payment) if p.recruiter == Recruiter.PROLIFIC]
+    earned = [e for e in within_budget(study, found) if e.session > 1 and not e.is_forfeited]
+    return sum(reward(e.session, e.cents) if e.is_reward else e.cents for e in earned) + sum(
+        reward(p.session, p.pay.base_cents) + p.pay.max_bonus_cents for p in to_come
     )
 
 
@@ -77,8 +98,12 @@ def places_spent(cases: Sequence[Case]) -> int:
     )
 
 
+def holds_a_place(case: Case) -> bool:
+    return case.submission.status in (*HANDED_IN, *UNDER_WAY)
+
+
 def places_stalled(listing: Listing, cases: Sequence[Case]) -> int:
-    held = sum(case.submission.status in (*HANDED_IN, *UNDER_WAY) for case in cases)
+    held = sum(map(holds_a_place, cases))
     return max(0, listing.total_available_places - held) if listing.has_stopped else 0
 
 
@@ -115,8 +140,11 @@ def plan_top_up(study: Study, listing: Listing, cases: Sequence[Case], most: Max
     return TopUp(wanted, needed, most.places_within(budget), now, stalled)
 
 
-def top_up(api: ProlificApi, listing: Listing, plan: TopUp) -> Listing:
-    if plan.total > plan.now:
-        api.change(listing.id, {"total_available_places": plan.total})
+def open_places(api: ProlificApi, listing: Listing, total: int) -> Listing:
+    """Publish a draft with this many places, or raise a study's to it and start it again."""
+    if listing.is_draft or total > listing.total_available_places:
+        api.change(listing.id, {"total_available_places": total})
     listing = api.listing(listing.id)
+    if listing.is_draft:
+        return set_going(api, listing.id, "PUBLISH")
     return set_going(api, listing.id, "START") if listing.has_stopped else listing

@@ -4,15 +4,29 @@ A page can stay open while the server is restarted with other pay. So the offer 
 with the consent form, sealed, and comes back with the consent.
 """
 
+from dataclasses import dataclass
 from http import HTTPStatus
+from itertools import groupby, takewhile
 from typing import Any
 
 from sqlalchemy import Connection, select
 
+from server.participants.sessions import Attendance, attendance, is_expected_back
 from server.refusal import Refusal
 from server.site import Site
 from study.settings.recruitment import LaterPayment, Payment
-from study.storage.tables import identities
+from study.storage.tables import Source, identities, later_sessions, participants
+
+
+@dataclass(frozen=True)
+class Promise:
+    """What one person was offered for a later session that they have yet to finish."""
+
+    recruiter: str
+    session: int
+    returns_needed: int
+    """How many more sessions they must finish to earn it, this one included."""
+    pay: Payment
 
 
 def offer_version(site: Site) -> str:
@@ -56,6 +70,26 @@ def stored_promise(payment: Payment, stored: dict[str, Any] | None) -> Payment:
             in_file = sessions.get(int(number), LaterPayment())
             sessions[int(number)] = in_file.model_copy(update=amounts)
     return payment.model_copy(update=(stored or {}) | {"sessions": sessions})
+
+
+def still_to_come(db: Connection, payment: Payment) -> list[Promise]:
+    """The later sessions that people who finished the first may yet finish."""
+    later = later_sessions.c
+    unfinished = (
+        select(identities, later.session, attendance().label("attendance"))
+        .select_from(participants.join(identities).join(later_sessions))
+        .where(participants.c.source == Source.HUMAN, participants.c.design.is_not(None))
+        .where(participants.c.finished_at.is_not(None), later.finished_at.is_(None))
+        .where(is_expected_back())
+        .order_by(later.participant, later.session)
+    )
+    return [
+        Promise(
+            r.recruiter, r.session, ahead, stored_promise(payment, r.promised).of_session(r.session)
+        )
+        for _, rows in groupby(db.execute(unfinished), key=lambda row: row.participant)
+        for ahead, r in enumerate(takewhile(lambda row: row.attendance != Attendance.LATE, rows), 1)
+    ]
 
 
 def _with_pay_set(payment: Payment) -> list[int]:

@@ -14,6 +14,7 @@ from server.participants.links import VALID_ID, Recruiter
 from server.participants.people import Person
 from server.payments.earnings import payees
 from server.payments.home import may_lack_answers
+from study.errors import UserError
 from study.folder import Study
 from study.settings import Settings
 from study.settings.recruitment import Outcome
@@ -75,13 +76,14 @@ class Case:
 
     submission: Submission
     record: Person | None
-    """A row of `payees`, or None if they never consented here."""
+    """A row of `payees`, or None if they never came to this session here."""
     elsewhere: bool = False
     """They took part under another listing, so this one owes them nothing."""
     claimed: Outcome | None = None
     """The outcome whose code they handed in."""
     in_a_copy: bool = False
     """The database is a copy, or was restored from one, and may lack what they did since."""
+    session: int = 1
 
     @property
     def finished(self) -> bool:
@@ -139,7 +141,8 @@ class Case:
     def _progress(self) -> str:
         if (record := self.record) is None:
             is_sure = self.submission.prolific_id and not self.in_a_copy
-            return "never consented here" if is_sure else "nobody known here"
+            never = "never consented here" if self.session == 1 else "never began this session"
+            return never if is_sure else "nobody known here"
         if self.elsewhere:
             return "took part under another listing"
         if record.status == Status.WITHDRAWN:
@@ -150,10 +153,14 @@ class Case:
 
 
 def reconcile(
-    db: Connection, settings: Settings, shown: Sequence[Submission], listing: str = ""
+    db: Connection,
+    settings: Settings,
+    shown: Sequence[Submission],
+    listing: str = "",
+    session: int = 1,
 ) -> list[Case]:
     """Match the submissions of one listing with people. An export does not name its `listing`."""
-    records = db.execute(payees().where(identities.c.recruiter == Recruiter.PROLIFIC)).all()
+    records = db.execute(payees(session).where(identities.c.recruiter == Recruiter.PROLIFIC)).all()
     people = {record.recruiter_id.lower(): record for record in records}
     standing = {s.prolific_id.lower(): s for s in _weakest_first(shown, records) if s.prolific_id}
     sessions = {digest(submission.id) for submission in shown}
@@ -161,11 +168,11 @@ def reconcile(
         named = Counter(p.listing for i, p in reversed(people.items()) if i in standing)
         listing = next((name for name, _ in named.most_common() if name), "")
 
-    table, in_a_copy = settings.recruitment.prolific, may_lack_answers(db)
-    codes = {code.lower(): o for o in reversed(Outcome) if table and (code := table.code(o))}
+    codes, in_a_copy = _outcomes_by_code(settings, session), may_lack_answers(db)
 
     def case(submission: Submission, record: Person | None, elsewhere: bool = False) -> Case:
-        return Case(submission, record, elsewhere, codes.get(submission.code.lower()), in_a_copy)
+        claimed = codes.get(submission.code.lower())
+        return Case(submission, record, elsewhere, claimed, in_a_copy, session)
 
     cases = []
     for prolific_id in sorted(standing.keys() | people.keys()):
@@ -204,20 +211,22 @@ def remember(db: Connection, cases: Sequence[Case], as_of: float) -> None:
         if record.submission_status in PAID_STATUSES or (is_absent and too_soon):
             continue
         own_id = submission.id and digest(submission.id)
-        changed.append(
-            {"participant": record.participant, "id": own_id, "status": submission.status}
-        )
+        key = {"participant": record.participant, "session": record.session}
+        changed.append(key | {"id": own_id, "status": submission.status})
     if changed:
-        each = submissions.c.participant == bindparam("participant")
-        db.execute(delete(submissions).where(each), changed)
+        own = delete(submissions).filter_by(participant=bindparam("participant"))
+        db.execute(own.filter_by(session=bindparam("session")), changed)
         db.execute(insert(submissions), changed)
 
 
-def reconcile_export(study: Study, path: Path, *, dry_run: bool = False) -> list[Case]:
+def reconcile_export(
+    study: Study, path: Path, session: int = 1, *, dry_run: bool = False
+) -> list[Case]:
     """Remember what an export shows, unless it is another study's."""
     shown = read_export(path)
+    _require_of_session(study.settings, shown, session, path)
     with transaction(study.engine, exclusive=True) as db:
-        cases = reconcile(db, study.settings, shown)
+        cases = reconcile(db, study.settings, shown, session=session)
         if anybody_matches(cases) and not dry_run:
             remember(db, cases, as_of=path.stat().st_mtime)
     return cases
@@ -246,6 +255,30 @@ def read_export(path: Path) -> list[Submission]:
         status, code = read_status(row.text("Status")), row.text("Completion code")
         found.append(Submission(person, status, own_id, code))
     return found
+
+
+def _outcomes_by_code(settings: Settings, session: int) -> dict[str, Outcome]:
+    if (prolific := settings.recruitment.prolific) is None:
+        return {}
+    table = prolific.of_session(session)
+    return {code.lower(): o for o in reversed(Outcome) if (code := table.code(o))}
+
+
+def _require_of_session(
+    settings: Settings, shown: Sequence[Submission], session: int, path: Path
+) -> None:
+    """The same people are in each session's export, so their ids cannot tell the files apart."""
+    given = Counter(submission.code.lower() for submission in shown)
+    counts = {
+        each: sum(given[code] for code in _outcomes_by_code(settings, each))
+        for each in settings.design.sessions
+    }
+    likeliest = max(counts, key=counts.__getitem__)
+    if counts[likeliest] > counts[session]:
+        raise UserError(
+            f"{path} holds the completion codes of session {likeliest}. Run this again with"
+            f" `--session {likeliest}`. Nothing was recorded."
+        )
 
 
 def _weakest_first(shown: Sequence[Submission], records: Sequence[Person]) -> Iterator[Submission]:

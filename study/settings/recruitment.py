@@ -151,8 +151,8 @@ class Prolific(FirstCodes):
     project's address. Without it, Prolific takes your first project, which may have no funds."""
 
     budget: float | None = Field(default=None, gt=0, le=10_000_000)
-    """The most that this Prolific study may cost, with bonuses, fees and tax. No command spends
-    more, and `top-up` needs it."""
+    """The most that this Prolific study and any later sessions may cost, with bonuses, fees and
+    tax. No command spends more, and `top-up` needs it."""
 
     signed_links: bool = False
     """Let in only links that Prolific has signed. Only some workspaces can sign them."""
@@ -279,7 +279,7 @@ class Payment(Section):
 
     return_rate: float = Field(default=0.8, gt=0, le=1)
     """The share of a session's finishers whom you expect at the next. It is only for estimates of
-    cost: a budget must allow for everybody to return."""
+    cost and power: a budget must allow for everybody to return."""
 
     sessions: dict[LaterNumber, LaterPayment] = Field(default={})
     """base, max_bonus and minutes above are the first session's. Give each later session its own,

@@ -185,6 +185,15 @@ def test_the_cost_is_the_study_files_pay_or_else_the_minimum():
     assert "Set payment.base" in SampleCost(Settings(), 0).summary()
 
 
+def test_the_cost_covers_every_session_at_the_stated_rate_of_return():
+    payment = {"base": 4, "return_rate": 0.7, "sessions": {2: {"base": 2, "max_bonus": 1}}}
+    settings = Settings.model_validate(
+        {"design": preset_settings("retention").design, "payment": payment}
+    )
+    said = SampleCost(settings, 600).summary()
+    assert "1,080 to 1,220 GBP if 70% return" in said and "1,200 to 1,400 GBP if all do" in said
+
+
 def test_a_report_is_not_overwritten_and_one_curriculum_predicts_nothing(tmp_path):
     (tmp_path / "effects.csv").touch()
     with pytest.raises(UserError, match="which `predict` did not write"):

@@ -31,6 +31,7 @@ OPTIONAL = {"internal_name", "completion_codes", "device_compatibility"}
 OPTIONAL |= {"is_external_study_url_secure", "project", "filters"}
 CODE_TYPES = {"COMPLETED", "FAILED_ATTENTION_CHECK", "INCOMPATIBLE_DEVICE", "NO_CONSENT", "OTHER"}
 HOLD_A_PLACE = {"ACTIVE", "RESERVED", "AWAITING REVIEW", "PROCESSING", "APPROVED"}
+GROUP_FILTER = "participant_group_allowlist"
 STOPPED = {"AWAITING REVIEW", "COMPLETED"}
 
 ROUTES = {
@@ -45,6 +46,11 @@ ROUTES = {
     ("POST", r"/api/v1/submissions/bulk-approve/"): "approve",
     ("POST", r"/api/v1/submissions/bonus-payments/"): "set_up",
     ("POST", r"/api/v1/bulk-bonus-payments/(\w+)/pay/"): "pay",
+    ("GET", r"/api/v1/projects/(\w+)/"): "project",
+    ("POST", r"/api/v1/participant-groups/"): "create_group",
+    ("GET", r"/api/v1/participant-groups/(\w+)/participants/"): "members",
+    ("POST", r"/api/v1/participant-groups/(\w+)/participants/"): "add_members",
+    ("DELETE", r"/api/v1/participant-groups/(\w+)/participants/"): "remove_members",
     ("GET", r"/\.well-known/study/jwks\.json"): "keys",
 }
 
@@ -75,6 +81,9 @@ class Prolific:
         self.studies, self.submissions, self.bulks = {}, {}, {}
         self.approved, self.bonuses = Counter(), defaultdict(list)
         """What each person has been paid. A bonus is here at once, and shows later."""
+        self.approvals_of, self.bonuses_of = Counter(), defaultdict(list)
+        """The same for each submission, as a person has one for each session."""
+        self.groups, self.unknown_people = {}, set()
         self.unshown, self.queued, self.clock, self.waits = Counter(), [], 0, []
         self.first_project, self.funded = "first", {"first"}
         self.calls, self.fault, self.currency = Counter(), lambda call: None, "GBP"
@@ -147,11 +156,18 @@ class Prolific:
         self.submissions[submission] = made | {"started_at": "2026-01-01T00:00:00Z"}
         return submission
 
-    def take_place(self, study_id):
-        """A new participant's id and submission, and the link that they are sent to."""
-        study, person = self.studies[study_id], secrets.token_hex(12)
-        assert study["status"] == "ACTIVE"
-        assert len(self._holders(study)) < study["total_available_places"]
+    def is_offered(self, study_id, person):
+        """Whether somebody can take a place just now."""
+        study = self.studies[study_id]
+        holders = [submission["participant_id"] for submission in self._holders(study)]
+        is_open = study["status"] == "ACTIVE" and len(holders) < study["total_available_places"]
+        is_eligible = all(person in self.groups[group] for group in self._groups_of(study))
+        return is_open and is_eligible and person not in holders
+
+    def take_place(self, study_id, person=None):
+        """A participant's id and submission, and the link that they are sent to."""
+        study, person = self.studies[study_id], person or secrets.token_hex(12)
+        assert self.is_offered(study_id, person)
         submission = self.add_submission(study_id, person, "ACTIVE")
         ids = {"PROLIFIC_PID": person, "STUDY_ID": study_id, "SESSION_ID": submission}
         link = re.sub(r"{{%(\w+)%}}", lambda match: ids[match[1]], study["external_study_url"])
@@ -178,6 +194,7 @@ class Prolific:
     def approve_on_the_site(self, submission_id):
         submission = self.submissions[submission_id]
         self.approved[submission["participant_id"]] += 1
+        self.approvals_of[submission_id] += 1
         self._change(submission, "APPROVED")
 
     def paste(self, study_id, lines):
@@ -262,8 +279,8 @@ class Prolific:
 
     def detail(self, query, body, submission_id):
         submission = self.submissions[submission_id]
-        paid = self.bonuses.get(person := submission["participant_id"], [])
-        paid = paid[: len(paid) - self.unshown[person]]
+        paid = self.bonuses_of.get(submission_id, [])
+        paid = paid[: len(paid) - self.unshown[submission_id]]
         return 200, submission | {"bonus_payments": [float(cents) for cents in paid]}
 
     def approve(self, query, body):
@@ -276,22 +293,48 @@ class Prolific:
 
     def set_up(self, query, body):
         in_study = [s for s in self.submissions.values() if s["study_id"] == body["study_id"]]
-        person = {s[key]: s["participant_id"] for s in in_study for key in ("id", "participant_id")}
+        named = {s[key]: s["id"] for s in in_study for key in ("id", "participant_id")}
         lines = [line.split(",") for line in body["csv_bonuses"].split("\n")]
         demand(len(lines) <= 200, "At most 200 at once.")
-        demand(all(name in person for name, _ in lines), "An id is not in the study.")
-        bulk = [(person[name], int(100 * Decimal(amount))) for name, amount in lines]
+        demand(all(name in named for name, _ in lines), "An id is not in the study.")
+        bulk = [(named[name], int(100 * Decimal(amount))) for name, amount in lines]
         self.bulks[bulk_id := secrets.token_hex(12)] = bulk
         cents = sum(amount for _, amount in bulk)
         return 201, {"id": bulk_id, "amount": cents, "total_amount": cents * (1 + FEES + TAX)}
 
     def pay(self, query, body, bulk_id):
-        people = [person for person, _ in self.bulks[bulk_id]]
-        for person, cents in self.bulks[bulk_id]:
-            self.bonuses[person].append(cents)
-        self.unshown.update(people)
-        self._after(self.minutes, lambda: self.unshown.subtract(people))
+        paid = [submission for submission, _ in self.bulks[bulk_id]]
+        for submission, cents in self.bulks[bulk_id]:
+            self.bonuses[self.submissions[submission]["participant_id"]].append(cents)
+            self.bonuses_of[submission].append(cents)
+        self.unshown.update(paid)
+        self._after(self.minutes, lambda: self.unshown.subtract(paid))
         return 202, "The bonuses will be paid."
+
+    def project(self, query, body, project_id):
+        return 200, {"id": project_id, "title": "A project", "workspace": "lab"}
+
+    def create_group(self, query, body):
+        demand(body.get("name") and body.get("workspace_id") == "lab", "No such workspace.")
+        self.groups[group := secrets.token_hex(12)] = set()
+        return 201, {"id": group, "name": body["name"]}
+
+    def members(self, query, body, group):
+        demand(group in self.groups, "Not found.", 404)
+        return 200, {"results": [{"participant_id": person} for person in self.groups[group]]}
+
+    def add_members(self, query, body, group):
+        demand(self.unknown_people.isdisjoint(body["participant_ids"]), "No such participant.")
+        self.groups[group].update(body["participant_ids"])
+        return self.members(query, body, group)
+
+    def remove_members(self, query, body, group):
+        self.groups[group].difference_update(body["participant_ids"])
+        return self.members(query, body, group)
+
+    def _groups_of(self, study):
+        limits = [f for f in study.get("filters", []) if f["filter_id"] == GROUP_FILTER]
+        return [group for limit in limits for group in limit["selected_values"]]
 
     def _after(self, seconds, work):
         self.queued.append((self.clock + seconds, work)) if seconds else work()
@@ -306,6 +349,8 @@ class Prolific:
 
     def _validate(self, study):
         demand(not study.keys() - REQUIRED - OPTIONAL - {"id", "status"}, "No such field.")
+        demand(self.groups.keys() >= set(self._groups_of(study)), "No such group.")
+        demand(study["total_available_places"] >= 1, "At least one place.")
         hourly = 60 * study["reward"] / study["estimated_completion_time"]
         demand(hourly >= 600, {"reward": ["The reward is below the minimum."]})
         codes = study["completion_codes"]
@@ -337,7 +382,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_GET = do_POST = do_PATCH = answer
+    do_GET = do_POST = do_PATCH = do_DELETE = answer
 
     def log_message(self, *_):
         pass

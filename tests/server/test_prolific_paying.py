@@ -254,7 +254,8 @@ def test_somebody_who_returns_the_study_meanwhile_holds_nobody_up(tmp_path, prol
 
 def test_a_bonus_that_was_paid_on_the_site_is_not_paid_again(tmp_path, prolific):
     study, _ = paying_study(tmp_path, prolific, 3)
-    prolific.bonuses |= {"id1": [4], "id2": [50]}
+    prolific.paste("main", "id1,0.04\nid2,0.50")
+    prolific.settle()
     assert "id2  already has another bonus on Prolific: £0.50" in pay(study)
     assert prolific.bonuses == {"id0": [2], "id1": [4], "id2": [50]}
     assert "0.06 GBP to 1 person" in command(study, "payments")

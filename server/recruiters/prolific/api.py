@@ -65,6 +65,7 @@ class Listing(BaseModel):
     external_study_url: str | None = None
     completion_codes: list[CompletionCode] = []
     is_external_study_url_secure: bool | None = None
+    filters: list[dict[str, Any]] | None = None
 
     @property
     def is_draft(self) -> bool:
@@ -129,6 +130,26 @@ class _Detail(BaseModel):
     bonus_payments: list[float] | None = None
 
 
+class _InProject(BaseModel):
+    project: str | None = None
+
+
+class _Project(BaseModel):
+    workspace: str
+
+
+class _Group(BaseModel):
+    id: str
+
+
+class _Member(BaseModel):
+    participant_id: str
+
+
+class _Members(BaseModel):
+    results: list[_Member]
+
+
 class ProlificApi:
     def __init__(self) -> None:
         self._token, address = os.environ.get("PROLIFIC_TOKEN", "").strip(), urlsplit(api_url())
@@ -174,6 +195,27 @@ class ProlificApi:
 
     def transition(self, study_id: str, action: Literal["PUBLISH", "START"]) -> None:
         self._request("POST", f"studies/{study_id}/transition/", json={"action": action})
+
+    def project_of(self, study_id: str) -> str | None:
+        return self._read(_InProject, "GET", f"studies/{study_id}/").project
+
+    def create_group(self, project: str, name: str) -> str:
+        """The id of a new, empty participant group in that project's workspace."""
+        workspace = self._read(_Project, "GET", f"projects/{project}/").workspace
+        body = {"workspace_id": workspace, "name": name}
+        return self._read(_Group, "POST", "participant-groups/", json=body, once=True).id
+
+    def members(self, group: str) -> list[str]:
+        found = self._read(_Members, "GET", f"participant-groups/{group}/participants/")
+        return [member.participant_id.lower() for member in found.results]
+
+    def add_members(self, group: str, prolific_ids: Sequence[str]) -> None:
+        body = {"participant_ids": list(prolific_ids)}
+        self._request("POST", f"participant-groups/{group}/participants/", json=body)
+
+    def remove_members(self, group: str, prolific_ids: Sequence[str]) -> None:
+        body = {"participant_ids": list(prolific_ids)}
+        self._request("DELETE", f"participant-groups/{group}/participants/", json=body)
 
     def submissions(self, study_id: str) -> list[Submission]:
         """This waits about a minute for those whose status is changing when it first looks."""

@@ -49,6 +49,7 @@ class SubmissionStatus(StrEnum):
 
 
 PAID_STATUSES = (SubmissionStatus.APPROVED, SubmissionStatus.PARTIALLY_APPROVED)
+NOT_OWED = (SubmissionStatus.REJECTED, SubmissionStatus.ABSENT)
 
 
 class PayKind(StrEnum):
