@@ -30,8 +30,9 @@ def is_staged(trials: pd.DataFrame) -> bool:
 
 def cue_kinds(trials: pd.DataFrame) -> pd.Series:
     """Whether each trial's cue is a novel, study or extra one."""
-    codes = sum(code * trials["group"].isin(kind.groups) for code, kind in enumerate(Cues))
-    return pd.Series(pd.Categorical.from_codes(np.asarray(codes), pd.Index(CUES)), trials.index)
+    rows, groups = pd.factorize(trials["group"], use_na_sentinel=False)
+    codes = np.asarray(sum(code * groups.isin(kind.groups) for code, kind in enumerate(Cues)))
+    return pd.Series(pd.Categorical.from_codes(codes[rows], pd.Index(CUES)), trials.index)
 
 
 def measured(trials: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
@@ -78,6 +79,7 @@ def accuracy_by_measure(
     The parts are each stage, for cues that more than one stage asks, and any that are `wanted`.
     Somebody has a row only if they did every session that its part of the `design` reaches into.
     """
+    trials = trials.filter([*WHO, "phase", "group", "correct", "round", "stage", "session"])
     tables = [accuracy_with_groups(trials).assign(stage="", rounds="")]
     if is_staged(trials):
         in_order = trials.groupby("stage")["round"].min().sort_values().index

@@ -1,7 +1,8 @@
 """Curriculum effects: in each learner, across rotations, and against the participants' own.
 
 Each function takes a trial table, and the study's settings for its contrasts, hypotheses and
-smallest effect. Without settings it takes the usual contrasts, and no hypotheses.
+smallest effect. Without settings it takes the usual contrasts, and no hypotheses. A caller that
+already has `participant_accuracy` of the same trials and settings saves time by passing it too.
 """
 
 import math
@@ -40,32 +41,41 @@ def participant_accuracy(trials: pd.DataFrame, settings: Settings | None = None)
     return accuracy_by_measure(trials, hypothesised_measures(settings), stages)
 
 
-def effects(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
+def effects(
+    trials: pd.DataFrame, settings: Settings | None = None, accuracies: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """Each contrast for each learner, rotation and measure: the rows of `effects.csv`.
 
     The estimate is the difference between two groups' means of each participant's accuracy. A
     contrast with an empty group has no row.
     """
-    rows = tested_rows(trials, settings, lambda comparison: not comparison.is_interaction)
+    rows = tested_rows(
+        trials, settings, lambda comparison: not comparison.is_interaction, accuracies
+    )
     return pd.DataFrame([row for row in rows if math.isfinite(row["estimate"])], columns=COLUMNS)
 
 
-def interactions(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
+def interactions(
+    trials: pd.DataFrame, settings: Settings | None = None, accuracies: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """Curriculum × rotation: each effect in one rotation, minus the same effect in another."""
-    rows = tested_rows(trials, settings, lambda comparison: comparison.is_interaction)
+    rows = tested_rows(trials, settings, lambda comparison: comparison.is_interaction, accuracies)
     table = pd.DataFrame([row for row in rows if math.isfinite(row["estimate"])], columns=COLUMNS)
     return table.drop(columns=_GROUPS)
 
 
 def tested_rows(
-    trials: pd.DataFrame, settings: Settings | None, wanted: Callable[[Comparison], bool]
+    trials: pd.DataFrame,
+    settings: Settings | None,
+    wanted: Callable[[Comparison], bool],
+    accuracies: pd.DataFrame | None = None,
 ) -> list[TableRow]:
     """A row for each learner and wanted comparison, even if one of its groups is empty.
 
     A hypothesis is corrected with the other hypotheses alone. Any other row is corrected with all
     of its kind, so it is the same whatever the hypotheses are.
     """
-    table = participant_accuracy(trials, settings)
+    table = participant_accuracy(trials, settings) if accuracies is None else accuracies
     planned, guess = hypothesised(settings), chance(trials)
     chosen = [c for c in _comparisons(table, settings) if wanted(c) or c in planned]
     rows = []
@@ -77,14 +87,17 @@ def tested_rows(
     return rows
 
 
-def differences(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
+def differences(
+    trials: pd.DataFrame, settings: Settings | None = None, accuracies: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """The participants' effect minus each model's, among the participants that it was yoked to.
 
     The contrast is taken of each participant's accuracy minus their own model's, so whatever made
     a schedule hard for both cancels out. An interaction has a row only if it is a hypothesis.
     Where a model is a population, its networks count as a sample of all that could be trained.
     """
-    table, planned, guess = _paired(trials, settings), hypothesised(settings), chance(trials)
+    table = _paired(trials, settings, accuracies)
+    planned, guess = hypothesised(settings), chance(trials)
     chosen = [c for c in _comparisons(table, settings) if not c.is_interaction or c in planned]
     rows: list[TableRow] = []
     for who, groups_of in _learners(table):
@@ -99,13 +112,15 @@ def differences(trials: pd.DataFrame, settings: Settings | None = None) -> pd.Da
     return pd.DataFrame(rows, columns=[*_KEYS, *_TEST, *sides, *_LAST, *_PAIR, *_PART])
 
 
-def levels(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFrame:
+def levels(
+    trials: pd.DataFrame, settings: Settings | None = None, accuracies: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """Each participant's accuracy minus their model's, averaged over a rotation's curricula.
 
     A model can have the participants' effects and still be far more or less accurate than they.
     """
-    rows, guess = [], chance(trials)
-    for (learner, source), table in _paired(trials, settings).groupby(["learner", "source"]):
+    rows, guess, paired = [], chance(trials), _paired(trials, settings, accuracies)
+    for (learner, source), table in paired.groupby(["learner", "source"]):
         own = [
             {"learner": learner, "source": source}
             | dict(zip(["rotation", *MEASURE], key, strict=True))
@@ -125,9 +140,11 @@ def levels(trials: pd.DataFrame, settings: Settings | None = None) -> pd.DataFra
     return pd.DataFrame(rows, columns=columns)
 
 
-def _paired(trials: pd.DataFrame, settings: Settings | None) -> pd.DataFrame:
+def _paired(
+    trials: pd.DataFrame, settings: Settings | None, accuracies: pd.DataFrame | None
+) -> pd.DataFrame:
     """The models' accuracies, each with its participant's as `own`, and `gap` between the two."""
-    table = participant_accuracy(trials, settings)
+    table = participant_accuracy(trials, settings) if accuracies is None else accuracies
     own = table.loc[is_own(table), ["participant", *MEASURE, "accuracy"]]
     paired = table[~is_own(table)].merge(own.rename(columns={"accuracy": "own"}))
     if NETWORK in trials:

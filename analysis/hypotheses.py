@@ -16,14 +16,16 @@ from study.task.measures import Measure
 from study.task.schedule import Condition
 
 
-def hypotheses(trials: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+def hypotheses(
+    trials: pd.DataFrame, settings: Settings, accuracies: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """A row for each learner and each hypothesis that the design can test.
 
     `hypothesis` is its number in the study file. After `expect` and `conclusion` come the columns
     of `effects`. A hypothesis with an empty group is undecided, and has no estimate.
     """
     planned = hypothesised(settings)
-    tested = tested_rows(trials, settings, lambda comparison: comparison in planned)
+    tested = tested_rows(trials, settings, lambda comparison: comparison in planned, accuracies)
     rows = [
         row
         | {"hypothesis": settings.analysis.hypotheses.index(each) + 1, "expect": each.expect}

@@ -170,8 +170,7 @@ def read_trials(
     parts = defaultdict(list)
     for start in range(0, len(people), _BATCH):
         batch = people.iloc[start : start + _BATCH]
-        own = _participants_answers(db, batch)
-        parts[-1].append(compact(own))
+        parts[-1].append(own := compact(_participants_answers(db, batch)))
         for run, learner in models.items():
             if len(answers := _models_answers(db, run, own)):
                 parts[run].append(compact(answers.assign(learner=learner)))
@@ -198,7 +197,7 @@ def _with_kept_columns(db: Connection, trials: pd.DataFrame) -> pd.DataFrame:
 
 def read_frame(db: Connection, query: Query) -> pd.DataFrame:
     result = db.execute(query)
-    return pd.DataFrame.from_records(list(map(tuple, result)), columns=list(result.keys()))
+    return pd.DataFrame.from_records(list(map(tuple, result.all())), columns=list(result.keys()))
 
 
 def _types(people: pd.DataFrame, models: list[str]) -> dict[str, Any]:
@@ -246,17 +245,18 @@ def _participants_answers(db: Connection, people: pd.DataFrame) -> pd.DataFrame:
 def _models_answers(db: Connection, run: int, own: pd.DataFrame) -> pd.DataFrame:
     """A run's answers, beside the trials in `own` that they were given to."""
     answer = tables.model_answers.c
-    given = ("response_x", "response_y", "correct")
-    wanted = answer["participant", "trial", "probabilities", *given]
+    wanted = answer["participant", "trial", "probabilities", "response_x", "response_y", "correct"]
     ids = own["participant"].unique().tolist()
     query = select(*wanted, answer.text.label("reply")).where(
         answer.run == run, answer.participant.in_(ids)
     )
     if (answers := read_frame(db, query)).empty:
         return answers
-    asked = own.assign(click=nearest_location(own)).drop(columns=[*given, *_PEOPLE_ONLY])
-    rows = asked.merge(answers, on=["participant", "trial"])
-    rows[NETWORK] = rows["participant"].map(_networks(db, run, ids))
+    answers[NETWORK] = answers["participant"].map(_networks(db, run, ids))
+    keys = own.dtypes[["participant", "trial"]].to_dict()
+    replaced = [*answers.columns.difference(list(keys)), *_PEOPLE_ONLY, *PROBABILITY_COLUMNS]
+    asked = own.assign(click=nearest_location(own)).drop(columns=replaced, errors="ignore")
+    rows = asked.merge(answers.astype(keys), on=list(keys))
 
     known = rows["probabilities"].notna().to_numpy()
     p = np.full((len(rows), len(CELLS)), np.nan)

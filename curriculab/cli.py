@@ -40,7 +40,7 @@ for module in demo, prepare, words, plan, collect, prolific, manage, payments, m
 
 
 def main() -> None:
-    gc.set_threshold(10_000)  # at the default, collecting takes a quarter of the time to start
+    gc.set_threshold(50_000)  # at the default, collecting takes a quarter of the time to start
     keep_current_folder_off_the_path()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -31,7 +31,7 @@ from study.storage.tables import (
     yokings,
 )
 from study.task.folds import fold
-from study.task.grid import Rotation, is_correct
+from study.task.grid import Cell, Rotation, is_correct
 from study.task.likelihood import nearest_location
 from study.task.schedule import Trial
 
@@ -247,20 +247,23 @@ def is_stored(engine: Engine, run: Run, script: Script, yoking: Yoking) -> bool:
     )
 
 
-def scored(answer: Answer, trial: Trial, rotation: Rotation, hit_radius: float) -> dict[str, Any]:
+def scored(answer: Answer, cell: Cell, rotation: Rotation, hit_radius: float) -> dict[str, Any]:
     point = rotation.point(answer.numbers) if answer.numbers else None
     x, y = point or (None, None)
-    correct = is_correct(point, rotation.location(trial.cell), hit_radius)
-    return {"trial": trial.trial, "response_x": x, "response_y": y, "correct": correct}
+    correct = is_correct(point, rotation.location(cell), hit_radius)
+    return {"response_x": x, "response_y": y, "correct": correct}
 
 
 def rows(db: Connection, script: Script, yoking: Yoking) -> list[dict[str, Any]]:
-    schedule = load_schedule(db, script.key)
+    person = db.execute(select(participants).filter_by(id=script.key)).one()
+    rotation, hit_radius = Rotation(person.rotation), person.hit_radius
+    query = select(*trials.c["trial", "cell_x", "cell_y"]).filter_by(participant=script.key)
+    asked = db.execute(query.order_by(trials.c.trial)).all()[: len(script.steps)]
     return [
-        scored(answer, trial, schedule.rotation, schedule.hit_radius)
-        | {"text": answer.text}
+        scored(answer, Cell(x, y), rotation, hit_radius)
+        | {"trial": trial, "text": answer.text}
         | {"probabilities": np.array(answer.probabilities or (), "<f4").tobytes() or None}
-        for trial, answer in zip(schedule.trials[: len(script.steps)], yoking.answers, strict=True)
+        for (trial, x, y), answer in zip(asked, yoking.answers, strict=True)
     ]
 
 

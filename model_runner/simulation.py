@@ -155,7 +155,7 @@ def _trial_table(
     asked, rows = trial_rows(schedule, rotation, design.stimuli), []
     for trial, row, answer in zip(schedule, asked, answers, strict=True):
         chances = answer.probabilities
-        row |= scored(answer, trial, rotation, design.hit_radius)
+        row |= scored(answer, trial.cell, rotation, design.hit_radius)
         row["p_target"] = chances[CELLS.index(trial.cell)] if chances else math.nan
         row["p_invalid"] = max(0, 1 - sum(chances)) if chances else math.nan
         rows.append(constant | row)

@@ -230,8 +230,8 @@ def _hits(
     return np.array(
         [
             [
-                scored(*pair, rotation, radius)["correct"]
-                for pair in zip(own, p.schedule, strict=True)
+                scored(answer, trial.cell, rotation, radius)["correct"]
+                for answer, trial in zip(own, p.schedule, strict=True)
             ]
             for own, p in zip(answers, people, strict=True)
         ],

@@ -12,10 +12,10 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     """UTF-8, with every digit of every number, and no text that a spreadsheet would run."""
     cells = {
         str(name): table[name].astype("category").map(csv_cell, na_action="ignore")
-        for name in table.select_dtypes(["bool", "boolean"])
+        for name in table.select_dtypes(["bool", "boolean", "str"])
     } | {
         str(name): table[name].map(csv_cell, na_action="ignore")
-        for name in table.select_dtypes(["category", "str", "object"])
+        for name in table.select_dtypes(["category", "object"])
     }
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         table.assign(**cells).to_csv(UnixRows(file), index=False, lineterminator="\r\n")

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from analysis.accuracy import is_own
 from analysis.figures.panels import accuracy_axis, grid, present
 from analysis.figures.style import FAINT, for_print
+from analysis.geometry import Floats
 from analysis.page import cues_label, listed
 
 
@@ -39,7 +40,8 @@ def _by_round(table: pd.DataFrame, cues: str, colours: Mapping[str, str], chance
         for (kind, rotation, curriculum), _ in panels
     ]
     columns = 3 if table["curriculum"].nunique() % 3 == 0 else 4
-    starts = table.groupby("stage" if "stage" in table else "source")["round"].min().sort_values()
+    stage = "stage" if "stage" in table else "source"
+    starts = table.groupby(stage)["round"].min().sort_values()
     stages = listed([f"“{name}”" for name in starts.index])
     below = "Round" if len(starts) == 1 else f"Round, in stages {stages}"
     figure, axes = grid(
@@ -47,12 +49,14 @@ def _by_round(table: pd.DataFrame, cues: str, colours: Mapping[str, str], chance
     )
     first, last = table["round"].min(), table["round"].max()
     ticks = MaxNLocator(7, integer=True, min_n_ticks=1).tick_values(first, last)
-    models_only = not is_own(table).any()
+    banded = set(table["learner"][is_own(table)]) or set(learners)
     for ax, (_, rows) in zip(axes, panels, strict=True):
+        values = rows[["round", "accuracy", "ci_low", "ci_high"]].to_numpy(dtype=float)
+        lines = rows.groupby(["learner", stage]).indices
         for learner, colour in learners.items():
-            own = rows[rows["learner"] == learner]
-            for _, stage in own.groupby("stage") if "stage" in own else [("", own)]:
-                _curve(ax, stage, colour, banded=models_only or bool(is_own(own).any()))
+            for name in sorted(starts.index):
+                if (learner, name) in lines:
+                    _curve(ax, values[lines[learner, name]], colour, banded=learner in banded)
         for start in starts[starts > first]:
             ax.axvline(start - 0.5, color=FAINT, linewidth=0.8, zorder=0)
         accuracy_axis(ax, chance, label)
@@ -61,11 +65,11 @@ def _by_round(table: pd.DataFrame, cues: str, colours: Mapping[str, str], chance
     return figure
 
 
-def _curve(ax: Axes, rows: pd.DataFrame, colour: str, *, banded: bool) -> None:
-    x, low, high = rows["round"], rows["ci_low"], rows["ci_high"]
+def _curve(ax: Axes, rows: Floats, colour: str, *, banded: bool) -> None:
+    x, accuracy, low, high = rows.T
     if banded and len(rows) == 1:
         ax.vlines(x, low, high, color=colour, alpha=0.2, linewidth=6)
     elif banded:
         ax.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
     size = 2.6 if banded or len(rows) < 4 else 0
-    ax.plot(x, rows["accuracy"], "o-", color=colour, markersize=size, mew=0, linewidth=1.1)
+    ax.plot(x, accuracy, "o-", color=colour, markersize=size, mew=0, linewidth=1.1)

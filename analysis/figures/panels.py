@@ -70,6 +70,9 @@ def grid(
         ax = figure.add_axes(box)
         ax.set_title(title, y=1, pad=4)
         ax.tick_params(labelsize=SMALL_TYPE, length=2, pad=2, labelleft=across == 0)
+        ax.xaxis.set_label_coords(0.5, 0)  # it is empty, so no tick need be measured to place it
+        if across:
+            ax.yaxis.set_label_coords(0, 0.5)
         axes.append(ax)
     if legend:
         keys = [Line2D([], [], color=colour, linewidth=2.5) for colour in legend.values()]

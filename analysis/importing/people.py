@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from time import time
 from typing import Any
 
@@ -15,20 +16,46 @@ from study.settings.design import Design
 from study.sheets import Sheet
 from study.storage.records import later_session_rows, mapping_columns, trial_rows
 from study.storage.tables import ParticipantRecord, Status
-from study.task.grid import is_correct
-from study.task.schedule import Trial
+from study.task.grid import Stimuli, is_correct
+from study.task.schedule import Group, Trial
 
 
 @dataclass(frozen=True)
 class ImportedParticipant:
-    """One participant in a file. `entries`, `trials` and `responses` run in step."""
+    """One participant in a file. `entries`, `groups`, `trials` and `responses` run in step.
+
+    The last two are made only when they are stored, as checking a file does not need them.
+    """
 
     file_id: str
     entries: list[Entry]
     person: ParticipantRecord
-    trials: list[dict[str, Any]]
-    responses: list[dict[str, Any]]
+    facts: Facts
+    stimuli: Stimuli
+    groups: list[Group]
     later_sessions: list[dict[str, Any]]
+
+    @cached_property
+    def trials(self) -> list[dict[str, Any]]:
+        trials = [
+            Trial(
+                *(e.trial, e.round, e.phase, group, self.stimuli.cue(e.colour, e.animal), e.cell),
+                *(e.stage, e.session, e.pause_s),
+            )
+            for e, group in zip(self.entries, self.groups, strict=True)
+        ]
+        return trial_rows(trials, self.facts.rotation, self.stimuli)
+
+    @cached_property
+    def responses(self) -> list[dict[str, Any]]:
+        location, radius = self.facts.rotation.location, self.facts.hit_radius
+        now = self.person.enrolled_at
+        return [
+            dict(zip(("response_x", "response_y"), e.response or (None, None), strict=True))
+            | {"correct": is_correct(e.response, location(e.cell), radius)}
+            | {"trial": e.trial, "rt_ms": e.rt_ms, "interrupted": e.interrupted, "saved_at": now}
+            for e in self.entries
+        ]
 
 
 def read_people(rows: SortedRows, design: Design) -> Iterator[ImportedParticipant]:
@@ -68,20 +95,7 @@ def _person(
     stimuli, mapping = find_mapping(sheet, entries, facts.rotation, design.stimuli)
     curriculum = design.definitions[facts.curriculum]
     groups = find_groups(sheet, entries, curriculum, stimuli, facts.rotation, finished=did_all)
-    trials = [
-        Trial(
-            *(e.trial, e.round, e.phase, group, stimuli.cue(e.colour, e.animal), e.cell),
-            *(e.stage, e.session, e.pause_s),
-        )
-        for e, group in zip(entries, groups, strict=True)
-    ]
     now = time()
-    responses = [
-        dict(zip(("response_x", "response_y"), e.response or (None, None), strict=True))
-        | {"correct": is_correct(e.response, facts.rotation.location(e.cell), facts.hit_radius)}
-        | {"trial": e.trial, "rt_ms": e.rt_ms, "interrupted": e.interrupted, "saved_at": now}
-        for e in entries
-    ]
     person = ParticipantRecord(
         id="",
         source=facts.source.value,
@@ -99,7 +113,7 @@ def _person(
         excluded_elsewhere=facts.excluded,
         **mapping_columns(mapping),
     )
-    later = later_session_rows(trials)
+    later = later_session_rows(entries)
     for row in later:
         own, before = sessions[row["session"]], sessions[row["session"] - 1]
         if own.finished and not before.finished:
@@ -107,5 +121,4 @@ def _person(
             begins = next(entry for entry in entries if entry.session == row["session"])
             raise sheet.problem(begins.row, "session", complaint)
         row.update(finished_at=now if own.finished else None, excluded_elsewhere=own.excluded)
-    asked = trial_rows(trials, facts.rotation, stimuli)
-    return ImportedParticipant(who, entries, person, asked, responses, later)
+    return ImportedParticipant(who, entries, person, facts, stimuli, groups, later)

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from analysis.importing.kept import KeptCell, read_kept
 from analysis.importing.units import Units
@@ -33,6 +33,8 @@ SNAP = 0.05
 
 RENAME = ". If this column means something else, rename it"
 OTHER_REASON = "in the imported file"
+Text = TypeVar("Text", bound=str)
+_PHASES, _GROUPS = tuple(Phase), tuple(Group)
 _SOURCES = (Source.HUMAN, Source.SIMULATED)
 YES_NO = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0"), False
@@ -113,8 +115,8 @@ def read_entry(row: Row, facts: Facts, units: Units, keep: Sequence[str]) -> Ent
         row.number,
         _count(row, "trial"),
         _count(row, "round"),
-        Phase(_choice(row, "phase", list(Phase))),
-        Group(_choice(row, "group", list(Group))) if grouped else None,
+        _choice(row, "phase", _PHASES),
+        _choice(row, "group", _GROUPS) if grouped else None,
         _name(row, "colour", 60).lower(),
         _name(row, "animal", 60).lower(),
         _cell(row, facts.rotation),
@@ -129,7 +131,7 @@ def read_entry(row: Row, facts: Facts, units: Units, keep: Sequence[str]) -> Ent
     )
 
 
-def _choice(row: Row, column: str, options: Collection[str]) -> str:
+def _choice(row: Row, column: str, options: Collection[Text]) -> Text:
     text = row.text(column).lower()
     for option in options:
         if option.lower() == text:

@@ -21,8 +21,11 @@ from analysis.importing.units import Units
 from study.progress import Progress
 from study.settings.design import Design
 from study.sheets import Row, Sheet
+from study.task.grid import CELLS, Point
+from study.task.schedule import Group, Phase
 
 MAX_PARTICIPANTS = 100_000
+_PHASES, _GROUPS = {str(each): each for each in Phase}, {str(each): each for each in Group}
 
 
 @dataclass
@@ -42,7 +45,7 @@ class SortedRows:
 
     def entries(self, who: str) -> list[Entry]:
         query = "SELECT entry FROM entries WHERE first_row = ? ORDER BY trial"
-        return [pickle.loads(e) for (e,) in self.scratch.execute(query, [self.first_rows[who]])]
+        return [_unpacked(e) for (e,) in self.scratch.execute(query, [self.first_rows[who]])]
 
     def add_facts(self, row: Row, who: str, stated: Facts) -> None:
         first = self.first_rows.setdefault(who, row.number)
@@ -59,7 +62,7 @@ class SortedRows:
 
     def add_entry(self, row: Row, who: str, entry: Entry) -> None:
         try:
-            values = self.first_rows[who], entry.trial, pickle.dumps(entry)
+            values = self.first_rows[who], entry.trial, _packed(entry)
             self.scratch.execute("INSERT INTO entries VALUES (?, ?, ?)", values)
         except sqlite3.IntegrityError:
             earlier = next(e.row for e in self.entries(who) if e.trial == entry.trial)
@@ -70,6 +73,19 @@ class SortedRows:
             ) from None
         self.lengths[who, entry.session] += 1
         self.textual.update(name for name, c in entry.kept.items() if c.text and c.number is None)
+
+
+def _packed(entry: Entry) -> bytes:
+    """In built-in types, which pickle handles several times faster than classes."""
+    row, trial, round_, phase, group, colour, animal, cell, response, *rest = entry
+    place = str(phase), group and str(group), colour, animal, CELLS.index(cell)
+    return pickle.dumps((row, trial, round_, *place, response and tuple(response), *rest))
+
+
+def _unpacked(packed: bytes) -> Entry:
+    row, trial, round_, phase, group, colour, animal, cell, response, *rest = pickle.loads(packed)
+    place = _PHASES[phase], _GROUPS.get(group), colour, animal, CELLS[cell]
+    return Entry._make((row, trial, round_, *place, response and Point(*response), *rest))
 
 
 @contextmanager

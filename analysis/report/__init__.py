@@ -1,6 +1,7 @@
 """The report: one self-contained page, with its figures and tables as files beside it."""
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from time import time
@@ -9,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.accuracy import CUES, is_own, rows_of
+from analysis.contrasts import TableRow
 from analysis.figures.curves import learning_curves, retention
 from analysis.figures.dots import accuracy_dots, parameter_dots
 from analysis.figures.effects import effects_side_by_side
@@ -59,7 +61,7 @@ def write_report(
         "report/report.html",
         progress,
         results=results,
-        tables={name: table.to_dict("records") for name, table in results.tables.items()},
+        tables=_Rows(results.tables),
         screen=screen,
         comparison_words=comparison_words,
         cautions=cautions(results),
@@ -76,6 +78,16 @@ def write_report(
     )
     write_paper_tables(results, screen, out / "paper")
     return written
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Each table as a list of rows, once a template asks for it. None asks for the longest."""
+
+    _tables: dict[str, pd.DataFrame]
+
+    def __getitem__(self, name: str) -> list[TableRow]:
+        return self._tables[name].to_dict("records")
 
 
 def _draw(

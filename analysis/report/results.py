@@ -48,8 +48,8 @@ STATISTICS: dict[str, Callable[..., pd.DataFrame]] = {
     "interactions": interactions,
     "differences": differences,
     "levels": levels,
-    "participant_accuracy": participant_accuracy,
-    "accuracy": lambda trials, settings: condition_means(participant_accuracy(trials, settings)),
+    "participant_accuracy": lambda trials, accuracies: accuracies,
+    "accuracy": lambda trials, accuracies: condition_means(accuracies),
     "learning": learning_curve,
     "retention": lambda trials: learning_curve(trials, ["group"]),
     "error_consistency": error_consistency,
@@ -60,8 +60,8 @@ STATISTICS: dict[str, Callable[..., pd.DataFrame]] = {
 }
 """Each is called on the trial table, saved as NAME.csv, and given to the page as `tables.NAME`.
 
-One that has a parameter named `settings` also gets the study's settings, and one that has `fitted`
-gets the names of the fitted learners.
+One that has a parameter named `settings` also gets the study's settings. Likewise `fitted` is the
+names of the fitted learners, and `accuracies` is the table of `participant_accuracy`.
 """
 
 
@@ -202,7 +202,8 @@ def compute(
         trials = trials[~trials["learner"].isin(provenance.left_out)].reset_index(drop=True)
         trials["learner"] = trials["learner"].cat.remove_unused_categories()
     fitted = [run.learner for run in provenance.runs if run.fitted]
-    offered, tables = {"settings": study.settings, "fitted": fitted}, {}
+    accuracies = participant_accuracy(trials, study.settings)
+    offered, tables = {"settings": study.settings, "fitted": fitted, "accuracies": accuracies}, {}
     for name, statistic in STATISTICS.items():
         wanted = offered.keys() & signature(statistic).parameters
         tables[name] = statistic(trials, **{key: offered[key] for key in wanted})

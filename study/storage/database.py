@@ -36,13 +36,12 @@ def connect(address: str | URL) -> Engine:
     # Parameters are hidden because a logged error could otherwise hold a recruiter's id.
     if url.get_backend_name() in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
-        newest = max(script.stem for script in Path(_scripts(), "versions").glob("[!_]*.py"))
         return create_engine(
             url,
             hide_parameters=True,
             pool_pre_ping=True,
             pool_size=8,
-            connect_args={"application_name": f"curriculab {newest}"},
+            connect_args={"application_name": f"curriculab {_script_names()[-1]}"},
         )
     if url.get_backend_name() != "sqlite":
         raise UserError("DATABASE_URL should look like postgresql://USER:PASSWORD@HOST/NAME.")
@@ -77,11 +76,11 @@ def snapshot(engine: Engine) -> Iterator[Connection]:
 
 def migrate(engine: Engine, revision: str = "head") -> None:
     """Create the tables, or bring them up to date, in one transaction."""
-    from alembic import command
-    from alembic.config import Config
-
     if not pending_migrations(engine):
         return
+    from alembic import command  # late, so that opening a study is quick
+    from alembic.config import Config
+
     _wait_until_unused(engine)
     engine = connect(engine.url)
     if engine.name == "sqlite":
@@ -144,13 +143,16 @@ def _revision(engine: Engine) -> str | None:
 
 
 def pending_migrations(engine: Engine) -> list[str]:
-    from alembic.script import ScriptDirectory
-
     where, current = engine.url.render_as_string(), _revision(engine)
-    history = [None, *reversed([r.revision for r in ScriptDirectory(_scripts()).walk_revisions()])]
+    history = [None, *(name.partition("_")[0] for name in _script_names())]
     if current not in history:
         raise UserError(f"{where} was written by a newer curriculab. Upgrade to open it.")
     return [str(revision) for revision in history[history.index(current) + 1 :]]
+
+
+def _script_names() -> list[str]:
+    """The migrations in order. Each name begins with its revision, as in 0002_mappings."""
+    return sorted(script.stem for script in Path(_scripts(), "versions").glob("[!_]*.py"))
 
 
 def _scripts() -> str:

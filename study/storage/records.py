@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, select
 
@@ -64,7 +64,16 @@ def trial_rows(
     return rows
 
 
-def later_session_rows(trials: Sequence[Trial]) -> list[dict[str, Any]]:
+class NumberedTrial(Protocol):
+    """A `Trial`, or a row of a file that is being imported."""
+
+    @property
+    def trial(self) -> int: ...
+    @property
+    def session(self) -> int: ...
+
+
+def later_session_rows(trials: Sequence[NumberedTrial]) -> list[dict[str, Any]]:
     """The rows of `later_sessions` to store with a schedule. Most schedules have none."""
     sessions = {number: list(own) for number, own in groupby(trials, lambda trial: trial.session)}
     return [
@@ -86,22 +95,14 @@ def load_schedule(db: Connection, participant: str, sessions: int | None = None)
     person = db.execute(select(people).where(people.c.id == participant)).one()
     rotation = Rotation(person.rotation)
     stimuli = Stimuli(tuple(person.colours), tuple(person.animals))
-    rows = db.execute(
-        select(trials).where(trials.c.participant == participant).order_by(trials.c.trial)
-    ).all()
+    place = trials.c["trial", "round", "phase", "group", "colour", "animal", "cell_x", "cell_y"]
+    query = select(*place, *trials.c["stage", "session", "pause_s"]).order_by(trials.c.trial)
+    if sessions is not None:
+        query = query.where(trials.c.session <= sessions)
     schedule = tuple(
-        Trial(
-            row.trial,
-            row.round,
-            Phase(row.phase),
-            Group(row.group),
-            stimuli.cue(row.colour, row.animal),
-            Cell(row.cell_x, row.cell_y),
-            row.stage,
-            row.session,
-            row.pause_s,
-        )
-        for row in rows
-        if sessions is None or row.session <= sessions
+        Trial(n, round_, Phase(phase), Group(group), stimuli.cue(colour, animal), Cell(x, y), *when)
+        for n, round_, phase, group, colour, animal, x, y, *when in db.execute(
+            query.filter_by(participant=participant)
+        ).all()
     )
     return StoredSchedule(participant, rotation, stimuli, person.hit_radius, schedule)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -72,6 +73,7 @@ class Rotation(StrEnum):
             return Point(float(a - SIZE // 2), float(b - SIZE // 2))
         return Point((a - SIZE + 1) / math.sqrt(2), (b - SIZE + 1) / math.sqrt(2))
 
+    @cache
     def location(self, cell: Cell) -> Point:
         return self.point(self.numbers(cell))
 

@@ -7,6 +7,7 @@ import httpx
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import MetaData, inspect, select, text
 
 from server.app import create_app
@@ -88,6 +89,12 @@ def contents(engine):
 def test_the_migrations_build_what_the_models_describe(filled):
     with filled.engine.connect() as db:
         assert compare_metadata(MigrationContext.configure(db), tables.Record.metadata) == []
+
+
+def test_the_scripts_names_give_the_order_that_alembic_follows(tmp_path):
+    history = [script.revision for script in ScriptDirectory(database._scripts()).walk_revisions()]
+    empty = database.connect(f"sqlite:///{tmp_path / 'empty.db'}")
+    assert database.pending_migrations(empty) == history[::-1]
 
 
 def test_a_filled_database_is_upgraded_whole_when_it_is_opened(filled, next_release):
