@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from time import time
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, func, insert, select
+from sqlalchemy import JSON, URL, Connection, Table, func, insert, select
 from sqlalchemy.exc import DatabaseError
 
 from server.admin.copies import erase_in_backup
@@ -107,9 +107,7 @@ def _copy_database(study: Study, path: Path, progress: Progress) -> int:
         migrate(copy)
         with snapshot(study.engine) as source, transaction(copy) as target:
             for done, table in enumerate(tables, 1):
-                rows = source.execute(select(table).execution_options(yield_per=5000))
-                for batch in rows.mappings().partitions():
-                    target.execute(insert(table), [dict(row) for row in batch])
+                _copy_table(table, source, target)
                 progress("Copying tables", done, len(tables))
             earlier = get_state(target, BACKED_UP_AT)  # a copy of a backup is no newer than it
             set_state(target, BACKED_UP_AT, earlier or f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC")
@@ -117,3 +115,13 @@ def _copy_database(study: Study, path: Path, progress: Progress) -> int:
             return target.scalars(real).one()
     finally:
         copy.dispose()
+
+
+def _copy_table(table: Table, source: Connection, target: Connection) -> None:
+    """Only JSON needs converting. Other rows go straight to SQLite, which is far quicker."""
+    has_json = any(isinstance(column.type, JSON) for column in table.c)
+    for batch in source.execute(select(table).execution_options(yield_per=5000)).partitions():
+        if has_json:
+            target.execute(insert(table), [row._asdict() for row in batch])
+        else:
+            target.exec_driver_sql(str(insert(table).compile(target)), list(map(tuple, batch)))
