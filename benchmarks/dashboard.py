@@ -6,14 +6,16 @@ Set DATABASE_URL to an empty database to use PostgreSQL.
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from sqlalchemy import insert, literal, select
+from sqlalchemy import Table, insert, literal, select
 
 from server.api.messages import MAX_BATCH
+from study.folder import Study
 from study.storage import tables
 from study.storage.database import transaction
 from tests.server.actors import Lab, prolific_link
@@ -40,10 +42,12 @@ def enrol_originals(lab: Lab) -> list[str]:
     return [person.id for person in people]
 
 
-def copy_people(lab: Lab, originals: list[str], copy: int) -> None:
+def copy_people(
+    study: Study, originals: list[str], copy: int, copied: Sequence[Table] = COPIED
+) -> None:
     """Store their rows again under new ids, which is far quicker than playing again."""
-    with transaction(lab.study.engine) as db:
-        for table in COPIED:
+    with transaction(study.engine) as db:
+        for table in copied:
             owner = table.c.id if table is tables.participants else table.c.participant
             renamed = {owner.name, "recruiter_id", "browser_hash"}
             columns = [column for column in table.c if column is not tables.events.c.id]
@@ -72,7 +76,7 @@ def main(preset: str = "standard") -> None:
         costs, stored = [], 1
         for size in SIZES:
             for copy in range(stored, size // ORIGINALS):
-                copy_people(lab, originals, copy)
+                copy_people(lab.study, originals, copy)
             stored = size // ORIGINALS
             if url:
                 with transaction(lab.study.engine) as db:
