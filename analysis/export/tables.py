@@ -15,7 +15,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         for name in table.select_dtypes(["bool", "boolean", "str"])
     } | {
         str(name): table[name].map(csv_cell, na_action="ignore")
-        for name in table.select_dtypes(["category", "object"])
+        for name in table.select_dtypes(["category", "object"], exclude="str")
     }
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         table.assign(**cells).to_csv(UnixRows(file), index=False, lineterminator="\r\n")
