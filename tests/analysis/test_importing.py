@@ -25,6 +25,7 @@ from study.task.curricula import CURRICULA, Curriculum, Layout
 from study.task.grid import Rotation, Stimuli
 from study.task.mappings import Split, orders
 from study.task.schedule import make_schedule
+from study.task.stages import Cues, Stage
 from tests.analysis.filling import fill
 from tests.analysis.yoking import add_model
 from tests.studies import add_participant, curriculab, new_study
@@ -103,7 +104,7 @@ def test_groups_are_derived_and_the_mapping_is_held_out(
     tmp_path_factory, curriculum, rotation, stimuli, split, seed
 ):
     study = new_study(tmp_path_factory.mktemp("study"), design={"rounds": 1})
-    options = {"split": split, "probe_study_cues": True}
+    options = {"split": split, "stages": [Stage(test=(Cues.STUDY, Cues.NOVEL))]}
     bring(study, rows_of("a", curriculum, rotation.value, stimuli, seed, **options)[::-1])
     with study.engine.connect() as db:
         stored = load_schedule(db, db.scalar(select(tables.participants.c.id)))
@@ -153,7 +154,7 @@ def test_a_conflicting_import_changes_nothing(study):
     with pytest.raises(UserError, match=r"row 32, column response_x: '0\.123' differs"):
         bring(study, changed)
     with pytest.raises(UserError, match="with 25 trials to the file's 50"):
-        bring(study, rows_of("a", rounds=2))
+        bring(study, rows_of("a", stages=[Stage(rounds=2)]))
     with pytest.raises(UserError, match="column excluded: 'asleep' differs"):
         bring(study, [row | {"excluded": "asleep"} for row in rows_of("a")])
     assert len(load_participants(study)) == 1
@@ -182,8 +183,10 @@ def test_missed_responses_are_wrong_and_drop_outs_are_not_analysed(study):
 def test_a_lone_short_participant_is_not_taken_for_a_finisher(tmp_path):
     study = new_study(tmp_path / "long", "standard")
     with pytest.raises(UserError, match="does not show who finished"):
-        bring(study, rows_of(rounds=4))
-    assert "Unfinished" in bring(study, [row | {"finished": "no"} for row in rows_of(rounds=4)])
+        bring(study, rows_of(stages=[Stage(rounds=4)]))
+    assert "Unfinished" in bring(
+        study, [row | {"finished": "no"} for row in rows_of(stages=[Stage(rounds=4)])]
+    )
 
 
 def test_another_labs_reason_for_exclusion_is_not_kept(study):
@@ -333,7 +336,9 @@ def test_a_workbook_or_parquet_file_is_called_by_its_name(untouched, tmp_path):
 def test_memory_does_not_grow_with_the_file(study):
     def peak(people):
         path = study.folder / "many.csv"
-        path.write_text(as_csv([row for who in people for row in rows_of(who, rounds=2)]))
+        path.write_text(
+            as_csv([row for who in people for row in rows_of(who, stages=[Stage(rounds=2)])])
+        )
         tracemalloc.start()
         import_trials(study, path)
         most = tracemalloc.get_traced_memory()[1]
