@@ -105,7 +105,7 @@ class Recent(Guesser):
         self.seen.insert(0, (cue, location))
 
 
-def test_a_sweep_reaches_the_page_the_plan_and_the_report(tmp_path):
+def test_a_sweep_reaches_the_page_the_plan_and_the_report(tmp_path, monkeypatch):
     design = {"curricula": ["blocked", "interleaved"], "rotations": ["unrotated"]}
     about = {"contrast": "blocked-interleaved", "rotation": "unrotated", "expect": "positive"}
     study = new_study(
@@ -139,5 +139,9 @@ def test_a_sweep_reaches_the_page_the_plan_and_the_report(tmp_path):
     reach = study.tables()["model_reach"].set_index(["learner", "cues"])["outside"]
     assert reach["Recent", "novel"]
     assert not reach["Recent", "study"]
+    monkeypatch.setattr("analysis.report._draw", lambda *_: {})
+    study.archive(tmp_path / "archive")
+    archived = pd.read_csv(tmp_path / "archive/report/tables/model_reach.csv")
+    assert list(archived["outside"]) == list(reach)
     fill(opened, 1, ["blocked"], ["unrotated"])  # imported, so with trials that nobody swept
     assert study.tables()["model_reach"].empty

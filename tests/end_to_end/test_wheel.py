@@ -1,5 +1,6 @@
 """The package as a stranger gets it: built from the sdist, and installed away from the checkout."""
 
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -20,9 +21,9 @@ from tests.studies import Server
 ROOT = Path(__file__).parents[2]
 
 
-def run(*command, cwd):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def run(*command, cwd, env=None, status=0):
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
     return done.stdout
 
 
@@ -66,7 +67,9 @@ def python(wheel, tmp_path, monkeypatch):
     return python
 
 
-def test_the_installed_wheel_runs_a_users_own_model_and_serves(python, tmp_path, monkeypatch):
+def test_the_installed_wheel_runs_a_users_own_model_serves_and_reproduces(
+    python, tmp_path, monkeypatch
+):
     run("curriculab", "init", "hunt", "--preset", "short", cwd=tmp_path)
     study = open_study(tmp_path / "hunt")
     run("curriculab", "rehearse", "--participants", "2", cwd=study.folder)
@@ -76,6 +79,21 @@ def test_the_installed_wheel_runs_a_users_own_model_and_serves(python, tmp_path,
     with Server(study) as server:
         for address in "", "js/app.js", "dashboard/login":
             assert httpx.get(server.url + address).raise_for_status().text
+
+    run("curriculab", "archive", "--out", "../archive", cwd=study.folder)
+    shutil.rmtree(study.folder)
+    (home := tmp_path / "reader").mkdir()
+    empty = {"PATH": str(python.parent), "HOME": str(home)}
+    reproduce = partial(run, "curriculab", "reproduce", "../archive", cwd=home, env=empty)
+    said = reproduce("--models", "--yes")
+    assert f"All {len(list(tmp_path.glob('archive/report/**/*.csv')))} tables match" in said
+    assert "mine matches for 2" in said and "mine-fitted matches for 2" in said
+
+    table = pd.read_csv(path := tmp_path / "archive/report/tables/held_out.csv", dtype=str)
+    table.loc[1, "gain"] = str(float(table.gain[1]) + 0.001)
+    table.to_csv(path, index=False)
+    [difference] = [line for line in reproduce(status=1).splitlines() if "differs" in line]
+    assert difference.startswith("report/tables/held_out.csv differs: row 3, column gain")
 
 
 SMALL_DEMO = """
@@ -101,7 +119,7 @@ def test_the_installed_wheel_runs_the_demo_offline_and_trains_nothing(
 
     trials = pd.read_csv(tmp_path / "tour/trials.csv", usecols=["learner", "participant"])
     learners = trials.groupby("learner").participant.nunique().to_dict()
-    assert learners == {"simulated": 8, "network": 8, "rule-fitted": 8}
+    assert learners == {"simulated": 8, "network": 8, "decay": 8, "rule-fitted": 8}
     effects = pd.read_csv(tmp_path / "tour/report/effects.csv")
     blocks = effects.query("rotation == 'unrotated' and cues == 'novel'").set_index("learner")
     assert blocks.estimate["network"] > 0

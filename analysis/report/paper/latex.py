@@ -54,7 +54,7 @@ def latex(table: PaperTable) -> str:
     if height <= _LONGEST_FLOAT:
         lines = [
             r"% Needs \usepackage{array,booktabs}.",
-            *(r"\begin{table}[htbp]", r"\centering", caption, size),
+            *(r"\begin{table}[htbp]", r"\centering", caption, rf"\smallskip{size}"),
             *(rf"\begin{{tabular}}{{@{{}}{layout}@{{}}}}", *head, *body, r"\bottomrule"),
             *(r"\end{tabular}", rf"\par\smallskip\raggedright {note}", r"\end{table}"),
         ]

@@ -10,15 +10,19 @@ from analysis.contrasts import TableRow
 from analysis.page import ABSENT, learner_label, number, p_value, percent, points
 from analysis.ranking import REFERENCES
 from analysis.report.first_screen import ContrastLine, FirstScreen
-from analysis.report.phrases import comparison_words, hypothesis_sentence
+from analysis.report.phrases import comparison_words
 from analysis.report.results import StudyResults
-from analysis.verdicts import CLEAR, UNJUDGED, Verdict
+from analysis.verdicts import CLEAR, LIMITS, UNJUDGED, Verdict
 from study.storage.tables import Source
 
 _SIGNS = {
-    "bound": ("†", "Nobody differed from their group, so the interval is a bound."),
-    "unseen": ("‡", "A group is bunched near 0 or 100%, so the interval is widened."),
+    "bound": (
+        "†",
+        "Nobody differed from their group, so the interval and the test rest on a bound.",
+    ),
+    "unseen": ("‡", "A group is bunched near 0 or 100%, so its standard error is widened."),
 }
+_GAPS: dict[str, str] = {**dict.fromkeys(CLEAR, "differs"), Verdict.EQUIVALENT: "matches"}
 _IN_POINTS = "Differences in accuracy are in percentage points, with uncorrected 95% intervals."
 
 
@@ -58,12 +62,12 @@ def _hypotheses(results: StudyResults, screen: FirstScreen) -> PaperTable:
     own = [line.rows.get(results.source) for line in lines]
     rows = {
         line.hypothesis: [
-            _marked(hypothesis_sentence(line.comparison, each.expect), line.unplanned),
+            _marked(f"{line.claim} ({comparison_words(line.comparison)}).", line.unplanned),
             *_estimate(row),
             f"{line.n:,}",
             _concluded(line.status, line.remark),
         ]
-        for line, row, each in zip(lines, own, results.settings.hypotheses, strict=False)
+        for line, row in zip(lines, own, strict=True)
     } | {
         line.hypothesis: [
             _marked(f"{line.claim} ({line.subject}).", line.unplanned),
@@ -78,7 +82,6 @@ def _hypotheses(results: StudyResults, screen: FirstScreen) -> PaperTable:
         screen.parameter_lines
     )
     note += [
-        "Each is the first curriculum of the contrast minus the second.",
         "Tests of a difference are Welch's, with Holm's correction across the hypotheses"
         + (" of each kind." if lines and screen.parameter_lines else "."),
     ]
@@ -87,7 +90,7 @@ def _hypotheses(results: StudyResults, screen: FirstScreen) -> PaperTable:
         _caption("The hypotheses and their tests", results),
         columns | {"Conclusion": Cell.TEXT},
         [[f"H{key}", *rows[key]] for key in sorted(rows, key=lambda key: key or 0)],
-        " ".join(note + _legend(own)),
+        " ".join(note + _legend(own) + results.settings.untestable),
     )
 
 
@@ -121,13 +124,11 @@ def _models(results: StudyResults, screen: FirstScreen) -> PaperTable:
         names = [name for name in (results.source.value, *results.models) if name in line.rows]
         for name in names:
             shown.append(row := line.rows[name])
-            gap = {**dict.fromkeys(CLEAR, "differs"), Verdict.EQUIVALENT: "matches"}
-            versus = next((word for key, word in gap.items() if key == line.gap(name)), "undecided")
             rows.append(
                 [
                     _named(line) if name == names[0] else "",
                     *(learner_label(name), *_estimate(row), f"{row['n']:,}"),
-                    "" if name == results.source else versus,
+                    "" if name == results.source else _GAPS.get(line.gap(name), "undecided"),
                 ]
             )
     smallest = f"{100 * results.settings.analysis.smallest_effect:g}"
@@ -220,8 +221,10 @@ def _is_judged(row: TableRow) -> bool:
 
 def _estimate(row: TableRow | None) -> list[str]:
     """As on the page, a row that cannot be judged has no interval and no test."""
-    if row is None or not _is_judged(row):
-        return [points(row["estimate"], "+") if row else ABSENT, ABSENT]
+    if row is None:
+        return [ABSENT, ABSENT]
+    if not _is_judged(row):
+        return [points(row["estimate"], "+"), "at " * (row["verdict"] in LIMITS) + row["verdict"]]
     sign = _SIGNS.get(row["method"], ("",))[0]
     interval = f"[{points(row['ci_low'])}, {points(row['ci_high'])}]{sign}"
     return [points(row["estimate"], "+"), interval]
