@@ -24,7 +24,8 @@ def ideal_near_clicks(own: pd.DataFrame) -> pd.DataFrame:
     """
     rows_given = own.index
     own = own[own["rotation"].isin(ROTATIONS_WITH_A_RULE)]
-    own = own.assign(target=target_index(own), click=nearest_location(own)).sort_values("trial")
+    own = own.assign(target=target_index(own), click=nearest_location(own))
+    own = own.sort_values("trial", kind="stable")
     colour, animal, phase, target, click = (
         own[column].to_numpy() for column in ("colour", "animal", "phase", "target", "click")
     )

@@ -30,7 +30,7 @@ def held_out(trials: pd.DataFrame, fitted: Collection[str] = ()) -> pd.DataFrame
     A learner has a row only for a participant whose every click it gave a probability.
     """
     keys = ["learner", "source", "participant", "trial", "round"]
-    own = trials[is_own(trials)].sort_values("trial", ignore_index=True)
+    own = trials[is_own(trials)].sort_values("trial", kind="stable", ignore_index=True)
     ideal = ideal_near_clicks(own)
     own = own.assign(click=nearest_location(own)).query("click >= 0")
     before = own.groupby(["participant", "colour", "animal"])["click"].shift()

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from sqlalchemy import select
 
 from model_runner import fitting, runs, yoking
 from model_runner.engine import Jobs, Runner
+from model_runner.identity import versions
 from model_runner.jobs import Local
 from model_runner.learner import Learner, Options
 from model_runner.registry import load_learner
@@ -27,26 +28,37 @@ from study.task.likelihood import Array
 TOLERANCE = 1e-3
 """How far a probability may move, and a fitted value as a share of itself."""
 
+NEURAL_SHARE = 0.1
+"""The share of a network's or language model's answers that may move further. Learning amplifies
+a processor's rounding, and a near tie can then fall the other way."""
+
 
 @dataclass
 class Rerun:
-    compared: int = 0
-    """Participants."""
-    different: int = 0
+    allowed_share: float
+    participants: int = 0
+    answers: int = 0
+    moved: int = 0
+    """Answers whose choice, probabilities or fitted values are beyond the tolerance."""
     first: str = ""
-    """Where the first difference lies."""
-    largest_gap: float = 0
-    """Between any two probabilities."""
+    """Where the first of those lies."""
+    other_software: Sequence[str] = ()
+    """What it was first run with, where that is not the version in use, such as "torch 2.9"."""
+
+    @property
+    def matches(self) -> bool:
+        return self.moved <= self.allowed_share * self.answers
 
 
 def rerun(study: Study, run: Any, progress: Progress, compare_choices: bool = True) -> Rerun:
     """`run` is a row of `runs`. Nothing is stored."""
-    learner, found = _learner(study, run), Rerun()
+    learner = _learner(study, run)
+    found = Rerun(NEURAL_SHARE if learner.section else 0)
     with snapshot(study.engine) as db:
-        query = select(yokings.c.participant, yokings.c.parameters).filter_by(run=run.id)
-        fits = {
-            row.participant: row.parameters for row in db.execute(query.order_by("participant"))
-        }
+        yoked = db.execute(select(yokings).filter_by(run=run.id).order_by("participant")).all()
+    fits = {row.participant: row.parameters for row in yoked}
+    then = {pair for row in yoked for pair in row.versions.items()} - versions().items()
+    found.other_software = sorted(f"{name} {number}" for name, number in then)
 
     def compare(person: runs.Participant, now: runs.Yoking) -> None:
         who = person.script.key
@@ -55,18 +67,13 @@ def rerun(study: Study, run: Any, progress: Progress, compare_choices: bool = Tr
             before, after = db.execute(stored).mappings().all(), runs.rows(db, person.script, now)
         if run.fitted and len(before) < len(after):  # it was fitted before a later session
             return
-        places = [_moved_value(fits[who] or {}, now.parameters or {})]
+        moved_value = _moved_value(fits[who] or {}, now.parameters or {})
+        found.participants += 1
+        found.answers += len(before)
         for old, new in zip(before, after, strict=False):
-            gap = float(np.abs(_probabilities(old) - _probabilities(new)).max())
-            found.largest_gap = max(found.largest_gap, gap)
-            if gap > TOLERANCE:
-                places.append(f"a probability on trial {old['trial']}, by {gap:.2g}")
-            elif compare_choices and not _same_choice(old, new):
-                places.append(f"the answer to trial {old['trial']}")
-        found.compared += 1
-        if place := next(filter(None, places), None):
-            found.different += 1
-            found.first = found.first or f"participant {who!r}, in {place}"
+            if place := moved_value or _moved_answer(old, new, compare_choices):
+                found.moved += 1
+                found.first = found.first or f"for participant {who!r}, {place}"
 
     if run.fitted:
         work, jobs = fitting.fit_each, Jobs(fitting.default_pool([learner]), progress)
@@ -113,6 +120,13 @@ def _with_keys(values: dict[str, Any], flat: Mapping[str, Any]) -> dict[str, Any
     return values
 
 
+def _moved_answer(old: Mapping[Any, Any], new: Mapping[Any, Any], compare_choices: bool) -> str:
+    if (gap := np.abs(_probabilities(old) - _probabilities(new)).max()) > TOLERANCE:
+        return f"a probability on trial {old['trial']} moved by {gap:.2g}"
+    is_other = compare_choices and not _same_choice(old, new)
+    return f"the answer to trial {old['trial']} is another" if is_other else ""
+
+
 def _probabilities(row: Mapping[Any, Any]) -> Array:
     return np.frombuffer(row["probabilities"] or bytes(4), "<f4")
 
@@ -123,8 +137,10 @@ def _same_choice(old: Mapping[Any, Any], new: Mapping[Any, Any]) -> bool:
 
 
 def _moved_value(before: Mapping[str, float], now: Mapping[str, float]) -> str:
-    for name in {**before, **now}:
-        was, value = before.get(name, math.nan), now.get(name, math.nan)
+    if before.keys() != now.keys():
+        return f"the parameters were {list(before)} and are {list(now)}"
+    for name, was in before.items():
+        value = now[name]
         if not math.isclose(was, value, rel_tol=TOLERANCE, abs_tol=1e-12):
-            return f"the parameter {name!r}, which was {was:g} and is {value:g}"
+            return f"the parameter {name!r} was {was:g} and is {value:g}"
     return ""

@@ -76,7 +76,7 @@ def compare_tables(
     archive: Path, manifest: Manifest, study: Study, progress: Progress
 ) -> tuple[int, list[str]]:
     """How many tables were made, and a sentence for each that is not as the archive has it."""
-    with _blaming(archive):
+    with blaming(archive):
         results = compute(study, manifest.source == "simulated", progress)
     made = {f"{REPORT}/{table_name(name)}.csv": table for name, table in results.tables.items()}
     said, again = [], study.folder / "table.csv"
@@ -98,7 +98,7 @@ def compare_tables(
 
 
 @contextmanager
-def _blaming(archive: Path) -> Iterator[None]:
+def blaming(archive: Path) -> Iterator[None]:
     """Files that are each in order can contradict each other in more ways than can be listed."""
     try:
         yield

@@ -80,7 +80,7 @@ def reproduce(
     The command exits with 1 if any does. Without --models, none of the archive's code is run.
     """
     from analysis.archive.loading import opened
-    from analysis.archive.reproducing import changed_files, compare_tables, read_manifest
+    from analysis.archive.reproducing import blaming, changed_files, compare_tables, read_manifest
 
     manifest = read_manifest(archive)
     if models and not yes:
@@ -95,7 +95,8 @@ def reproduce(
             else f"All {count} tables match those made again from the data."
         )
         if models:
-            findings, different = _rerun(study, record, bars)
+            with blaming(archive):
+                findings, different = _rerun(study, record, bars)
             said, differences = said + findings, differences + different
     return Reproduction(said, differences + changed)
 
@@ -130,14 +131,15 @@ def _rerun(study: "Study", record: "Record", progress: Progress) -> tuple[list[s
         except UserError as error:
             different.append(f"{name} could not be run again. {error}")
             continue
-        whom = counted(found.compared, "participant")
-        if found.different:
-            different.append(
-                f"{name} differs for {found.different} of {whom}: first {found.first}."
-            )
-        elif found.compared:
-            gap = f" No probability moved by more than {found.largest_gap:.0e}."
-            said.append(f"{name} matches for {whom}." + gap * bool(found.largest_gap))
-        else:
+        whom = counted(found.participants, "participant")
+        moved = f"{found.moved:,} of its {found.answers:,} answers"
+        if not found.participants:
             said.append(f"{name} was not compared: it covers no participant's trials in full.")
+        elif found.matches:
+            rounding = f", apart from {moved}, which is as few as rounding can move"
+            said.append(f"{name} matches for {whom}{rounding * bool(found.moved)}.")
+        else:
+            different.append(f"{name} differs in {moved}. First, {found.first}.")
+            if found.other_software:
+                different[-1] += f" It was run with other versions: {found.other_software!r:.200}."
     return said, different

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import shutil
 import time
@@ -10,6 +11,7 @@ from base64 import b64decode
 from datetime import UTC, datetime
 from io import StringIO
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, PngImagePlugin
@@ -406,6 +408,11 @@ def test_rounding_and_line_endings_pass_and_none_of_its_code_runs(archive, tmp_p
     assert not (tmp_path / "ran").exists() and dict(contents(archive)) == before
 
 
+def test_the_tables_match_without_this_processors_own_instructions(planted):
+    plainer = {"NPY_DISABLE_CPU_FEATURES": " ".join(np._core._multiarray_umath.__cpu_dispatch__)}
+    assert "tables match" in command("reproduce", planted[1], env=os.environ | plainer)
+
+
 def test_one_changed_number_is_named_wherever_it_is(archive):
     change_cell(archive, "report/effects.csv", 3, "ci_low", lambda x: float(x) + 1e-5)
     change_cell(archive, "report/tables/hypotheses.csv", 2, "p", lambda p: float(p) * 1.001)
@@ -437,7 +444,7 @@ def test_models_are_run_and_fitted_again_and_a_changed_answer_shows(archive, mon
     change_cell(archive, name, row, "p_cell_11", lambda p: abs(float(p) - 0.01), with_checksum=True)
     monkeypatch.setattr("sys.stdin", StringIO("y\n"))
     said = str(curriculab.reproduce(archive, models=True))
-    assert re.search(r"mine differs for 1 of 12 .* a probability on trial 4, by 0.01", said)
+    assert re.search(r"mine differs in 1 of its 600 .* probability on trial 4 moved by 0.01", said)
     assert "mine-fitted matches for 12 participants" in said
     assert "models-from-elsewhere/1/models.py:Lookup matches for 12 participants" in said
     assert "openai:big was not run again: it is a hosted model" in said
@@ -451,13 +458,19 @@ def test_a_run_is_repeated_with_the_settings_that_it_had(tmp_path, no_figures):
     (stored.folder / "models.py").write_text(LOOKUP)
     fill(stored, 1, **PAIR)
     study, file = curriculab.open_study(stored.folder), stored.folder / "study.toml"
-    study.run("mine", "network-frozen", seed=2, workers=1)
+    study.run("mine", "network", seed=2, workers=1)
     file.write_text(file.read_text().replace("recall = 0.25", "recall = 0.75"))
     study.run("mine")
     study.archive(tmp_path / "archive")
     found = curriculab.reproduce(tmp_path / "archive", models=True, yes=True)
     matching = re.findall(r"(\S+) matches for 2 participants", str(found))
-    assert found.matches and matching == ["mine", "network-frozen", "mine#2"]
+    assert found.matches and matching == ["mine", "network", "mine#2"]
+
+    record = tmp_path / "archive/data/record.json"
+    held = json.loads(record.read_text())
+    held["runs"][1]["settings"]["network.yoked.rate"] *= 1.5
+    record.write_text(json.dumps(held))
+    assert "network differs in" in str(curriculab.reproduce(record.parents[1], True, True))
 
 
 def cell(name, column, value):

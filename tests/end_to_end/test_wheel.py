@@ -120,6 +120,6 @@ def test_the_installed_wheel_runs_the_demo_offline_and_trains_nothing(
     trials = pd.read_csv(tmp_path / "tour/trials.csv", usecols=["learner", "participant"])
     learners = trials.groupby("learner").participant.nunique().to_dict()
     assert learners == {"simulated": 8, "network": 8, "decay": 8, "rule-fitted": 8}
-    effects = pd.read_csv(tmp_path / "tour/report/effects.csv")
-    blocks = effects.query("rotation == 'unrotated' and cues == 'novel'").set_index("learner")
+    tested = pd.read_csv(tmp_path / "tour/report/tables/hypotheses.csv")
+    blocks = tested.query("hypothesis == 1").set_index("learner")
     assert blocks.estimate["network"] > 0

@@ -22,4 +22,5 @@ def check_the_documented_example(run, folder):
     with (out / "tables" / "parameters.csv").open(encoding="utf-8") as table:
         rows = [row for row in csv.DictReader(table) if row["learner"] == "mine-fitted"]
     assert {row["parameter"] for row in rows} == {"recall", "scatter", "lapse"}
-    assert all(0 <= float(row["value"]) <= 1 for row in rows)
+    for row in rows:
+        assert row["value"] == "" if row["status"] == "flat" else 0 <= float(row["value"]) <= 1
