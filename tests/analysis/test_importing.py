@@ -337,7 +337,7 @@ def test_memory_does_not_grow_with_the_file(study):
     def peak(people):
         path = study.folder / "many.csv"
         path.write_text(
-            as_csv([row for who in people for row in rows_of(who, stages=[Stage(rounds=2)])])
+            as_csv([row for who in people for row in rows_of(who, stages=[Stage(rounds=6)])])
         )
         tracemalloc.start()
         import_trials(study, path)
@@ -345,8 +345,8 @@ def test_memory_does_not_grow_with_the_file(study):
         tracemalloc.stop()
         return most
 
-    peak([0])  # fills the caches
-    assert peak(range(100, 140)) < 2 * peak(range(200, 204))
+    peak(range(20))  # fills the caches, and Python's own stores of spare objects
+    assert peak(range(100, 120)) < 2 * peak(range(200, 202))
 
 
 def test_a_studys_own_curriculum_is_imported_with_its_groups(tmp_path):
