@@ -99,7 +99,7 @@ JOBS = [
     Job("init", ("new",)),
     Job("schedule", options={"curriculum": "threes"}),
     Job("words"),
-    Job("choose", ("exemplar", "rule"), sized_by=("vary", pauses(2), pauses(20))),
+    Job("choose", ("additive", "decay"), sized_by=("vary", pauses(1), pauses(10))),
     Job("predict", ("rule",), sized_by=("schedules", 10, 100)),
     Job("recover", ("additive", "rule"), sized_by=("participants", 4, 40)),
     Job("power"),
