@@ -10,13 +10,12 @@ from study.sheets import UnixRows, csv_cell
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """UTF-8, with every digit of every number, and no text that a spreadsheet would run."""
-    cells = {
-        str(name): table[name].astype("category").map(csv_cell, na_action="ignore")
-        for name in table.select_dtypes(["bool", "boolean", "str"])
-    } | {
-        str(name): table[name].map(csv_cell, na_action="ignore")
-        for name in table.select_dtypes(["category", "object"], exclude="str")
-    }
+    not_numbers = table.select_dtypes(["bool", "boolean", "category", "str", "object"])
+    cells = {}
+    for name, column in not_numbers.items():
+        # A category is converted only once. Objects stay as they are, since some are lists.
+        distinct = column if column.dtype == object else column.astype("category")
+        cells[str(name)] = distinct.map(csv_cell, na_action="ignore")
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         table.assign(**cells).to_csv(UnixRows(file), index=False, lineterminator="\r\n")
 
