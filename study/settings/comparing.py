@@ -22,11 +22,17 @@ def _pairs(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _pairs(f"{key}.{name}", item)
-    elif isinstance(value, list) and all(isinstance(item, dict) for item in value):
+    elif _is_list_of_tables(key, value):
         for number, item in enumerate(value, 1):
             yield from _pairs(f"{key}[{number}]", item)
     else:
         yield key, value
+
+
+def _is_list_of_tables(key: str, value: Any) -> bool:
+    """An empty list counts as one, and so leaves no key. A stage's empty `test` must leave one."""
+    is_test = key.endswith("].test")
+    return isinstance(value, list) and not is_test and all(isinstance(v, dict) for v in value)
 
 
 def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[Change]:

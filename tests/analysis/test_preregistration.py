@@ -114,6 +114,14 @@ def test_an_edit_to_a_model_is_a_departure_and_outdates_its_predictions(tmp_path
     assert preregister(study).outdated == ["mine.py:Mine", "variant"]
 
 
+def test_adding_a_test_to_a_stage_that_had_none_is_a_departure(tmp_path):
+    stages = [{"name": "first", "test": []}, {"name": "second"}]
+    study = new_study(tmp_path, design={"stages": stages})
+    preregister(study)
+    tested = edited(study, design={"stages": [{"name": "first"}, stages[1]]})
+    assert status(tested)[0].departures == [("design.stages[1].test", "[]", '["novel"]')]
+
+
 def test_an_edit_to_an_installed_model_is_a_departure(tmp_path, monkeypatch):
     (package := tmp_path / "site" / "installed_lab").mkdir(parents=True)
     (package / "__init__.py").write_text("raise SystemExit('never run')")
