@@ -108,4 +108,4 @@ def _summary(out: Path, published: Published, free_text: bool) -> list[str]:
     if free_text:
         said.append("Free text can identify somebody: read it before you publish it.")
     own = listed(["consent text", "debrief", *["model files"] * bool(published.model_files)])
-    return [*said, f"Names in your own {own} are not found for you: read materials/ first."]
+    return [*said, f"Read materials/ before you publish: any names in your {own} are still there."]

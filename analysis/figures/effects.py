@@ -59,7 +59,7 @@ def effects_side_by_side(
         ax.set_yticks(range(len(learners)), names, color=INK, linespacing=1)
         ax.set_xlim(low, high)
         ax.set_ylim(len(learners) - 0.4, -0.6)
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: points(x, digits=0)))
         ax.tick_params(axis="y", length=0)
         ax.spines["left"].set_visible(False)

@@ -57,6 +57,8 @@ class Forecast:
         if not self.smallest["limit"]:
             count = f"over {self.most:,}" if math.isnan(needed) else f"{needed:,.0f}"
             power += f" 80% takes {count} people a condition."
+            own = (f"{model['learner']} {percent(model['power'])}" for model in self.models)
+            power += f"\n  Power for each model's own effect: {', '.join(own)}."
         return (
             f"{self.heading}\n  Predicted, in points of {self.subtraction}: {effects}.\n  {power}"
         )

@@ -1,6 +1,6 @@
 """Predictions in the study's database, where `preregister` finds them."""
 
-import json
+import math
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -37,7 +37,7 @@ def store_predictions(
                     learner=learner,
                     settings=settings_hash(study, str(learner)),
                     description=descriptions[str(learner)],
-                    effects=json.loads(rows[_KEPT].to_json(orient="records")),
+                    effects=rows[_KEPT].replace({math.nan: None}).to_dict("records"),
                     spread=spread and spread.to_store(),
                     sweep=to_store((ranges or {}).get(str(learner), {})) or None,
                     created_at=time.time(),

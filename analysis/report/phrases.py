@@ -187,7 +187,10 @@ def probes_in(design: Design) -> dict[Cues, bool]:
 
 def analysis_sentences(settings: Settings, probes: Mapping[Cues, bool], staged: bool) -> list[str]:
     """`probes` is as from `probes_in`, and `staged` is whether the task has several stages."""
-    trials = [f"over {_measured_on(kind, probed)}" for kind, probed in probes.items()]
+    cues_in: dict[str, list[str]] = {}
+    for kind, probed in probes.items():
+        cues_in.setdefault("test" if probed or kind is Cues.NOVEL else "study", []).append(kind)
+    trials = [f"over {phase} trials for {listed(kinds)} cues" for phase, kinds in cues_in.items()]
     accuracy = f"Accuracy is taken {', and '.join(trials)}."
     groups = [
         group for kind in probes if probes[kind] and kind != Cues.NOVEL for group in kind.groups
@@ -279,14 +282,6 @@ def _stage(stage: Stage, counts: Mapping[Cues, int]) -> str:
     rounds = "1 round:" if stage.rounds == 1 else f"{stage.rounds} rounds, each of"
     ending = "" if stage.test else ", with no test"
     return f"Stage “{stage.name}”{pause} has {rounds} {' and then '.join(phases)}{ending}."
-
-
-def _measured_on(kind: Cues, probed: bool) -> str:
-    if kind is Cues.NOVEL:
-        return "all test trials for novel cues"
-    if probed:
-        return f"the probes for {kind} cues and groups {listed(kind.groups)}"
-    return f"the study trials for {kind} cues"
 
 
 def _curriculum(curriculum: Curriculum) -> str:

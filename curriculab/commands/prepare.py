@@ -21,8 +21,9 @@ def init(
 ) -> None:
     """Write a new study's folder: commented settings, consent and debrief texts, and secrets."""
     print(f"Made {folder}: {_size(new_study(folder, preset).settings.design)}")
-    print(f"Next: edit study.toml and consent.md there, then run `{suggest('serve', folder)}`.")
+    print("Next: edit study.toml and consent.md there.")
     print(f"To see what the models expect, and the sample needed: `{suggest('predict', folder)}`.")
+    print(f"To try the task yourself: `{suggest('serve', folder)}`.")
 
 
 @options_from(Study.schedule)

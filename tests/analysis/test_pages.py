@@ -307,6 +307,7 @@ def check_mark(cell, gap):
     verdict = "too few" if gap is None else gap.verdict
     assert ("differs" in cell) == (verdict in ("positive", "negative"))
     assert ("matches" in cell) == (verdict == "equivalent")
+    assert ("unclear" in cell) == (verdict == "unclear")
     return verdict
 
 
@@ -319,7 +320,7 @@ def check_ranking(results):
         first = row_of(ranking.dropna(subset="rank"), rank=1)
         for shown, row in zip(cells(table), ranking.itertuples(), strict=True):
             gain, gap = numbers(shown[1])[0], numbers(shown[2])[0]
-            beside = re.search(r"first gains (\S+)", shown[2])
+            beside = re.search(r"first model gains (\S+)", shown[2])
             assert shown[0].startswith(row.learner) and gain == pytest.approx(row.gain, abs=5.1e-4)
             assert gap == pytest.approx(
                 gain - float(beside[1] if beside else first.gain), abs=16e-4

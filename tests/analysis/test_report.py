@@ -164,9 +164,7 @@ def test_departures_are_listed_from_every_plan_that_participants_took_part_under
     register(study, 2, 0, settings(smallest_effect=0.2))
     register(study, 3, 12, study.settings)
     text = first_screen(read(study))
-    assert (
-        "Held to plan 3 ( 333333333333 ), recorded on 1 January 1970 after at least 12 real" in text
-    )
+    assert "with plan 3 ( 333333333333 ), recorded on 1 January 1970 after at least 12 real" in text
     assert "version 2 of the plan. analysis.smallest_effect was 0.2 and is 0.1" in text
     assert "was 0.3" not in text
     assert "The plan was for 50 a condition, and there are 0 to 1." in text
