@@ -1,12 +1,15 @@
 """Studies that an earlier release was still running. Their participants were played by a script.
 
 0.1.0's has one finisher with a listed bonus and a model's run. 0.2.0's has two finishers with
-listed bonuses, five runs, two fits, predictions and a plan. Each has one participant half-way.
+listed bonuses, five runs, two fits, predictions and a plan. 0.3.0's has stages and two sessions,
+three runs, a fit, predictions and a plan. Three people have finished its first session and are paid
+for it. Two of them have finished the second, and are listed. Each study has one person half-way.
 """
 
 import json
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -21,11 +24,14 @@ from study.folder import open_study
 from study.storage import database, tables
 from study.storage.plans import plan_status
 from study.storage.sample import stored_measures
+from study.storage.tables.money import ledger
 from tests.server.actors import Lab
+from tests.server.payees import command
 from tests.server.test_payments import record_batch
 
 RELEASED = Path(__file__).with_name("released")
 FIRST, SECOND = RELEASED / "0.1.0" / "under-way", RELEASED / "0.2.0-under-way"
+THIRD = RELEASED / "0.3.0"
 
 
 @pytest.fixture
@@ -56,6 +62,15 @@ def old_study(stored, tmp_path, database_url, monkeypatch):
     return open_study(folder)
 
 
+def finish_after_the_upgrade(lab, browser):
+    visitor = lab.visitor(**browser["link"])
+    visitor.client.set_cookie("curriculab_browser", browser["cookie"], path="/api")
+    visitor.run = {key: browser[key] for key in ("participant", "token")} | {"session": 1}
+    visitor.play(13, 14)  # from the page that was open during the upgrade
+    assert visitor.arrive().id == browser["participant"]
+    return visitor.play(15).finish()
+
+
 @pytest.mark.parametrize(
     ("stored", "participants", "answers"),
     [
@@ -64,22 +79,22 @@ def old_study(stored, tmp_path, database_url, monkeypatch):
     ],
     ids=["0.1.0", "0.2.0"],
 )
-def test_it_is_served_finished_paid_and_exported(old_study, stored, participants, answers):
+def test_it_is_served_finished_paid_and_exported_as_one_session(
+    old_study, stored, participants, answers
+):
     lab, browser = Lab(old_study), json.loads((stored / "browser.json").read_text())
     export_trials(old_study, old_study.folder / "now.csv")
     then, now = (pd.read_csv(old_study.folder / name) for name in ("trials.csv", "now.csv"))
     assert then.groupby("learner").size().to_dict().items() >= answers.items()
     pd.testing.assert_frame_equal(now[then.columns], then)
+    assert set(zip(now.stage, now.session, now.pause_s, strict=True)) == {("main", 1, 0)}
     assert record_batch(old_study) is None
 
-    visitor = lab.visitor(**browser["link"])
-    visitor.client.set_cookie("curriculab_browser", browser["cookie"], path="/api")
-    visitor.run = {key: browser[key] for key in ("participant", "token")}
-    visitor.play(13, 14)  # from the page that was open during the upgrade
-    assert visitor.arrive().id == browser["participant"]
-    visitor.play(15).finish()
+    visitor = finish_after_the_upgrade(lab, browser)
     assert "C1A2B3C4" in json.dumps(visitor.run)
     assert len(lab.rows(tables.participants)) == participants
+    assert not visitor.run["ending"]["next_session"]
+    assert not lab.rows(tables.later_sessions)
 
     [listed] = write_batch(old_study, record_batch(old_study)).values()
     assert [(bonus.participant, bonus.cents) for bonus in listed] == [(visitor.id, 100)]
@@ -123,3 +138,49 @@ def test_its_finishers_are_measured_again_and_no_rule_is_added_unasked(old_study
             assert stored_measures(db, person.id).items() <= person._asdict().items()
     assert len(finishers) == 2
     assert old_study.settings.exclusions.max_first_sight == 1
+
+
+@pytest.mark.parametrize("stored", [THIRD], ids=["0.3.0"])
+def test_its_sessions_go_on_and_only_what_is_new_is_listed(old_study):
+    lab, browser = Lab(old_study), json.loads((THIRD / "browser.json").read_text())
+    export_trials(old_study, old_study.folder / "now.csv")
+    then, now = (pd.read_csv(old_study.folder / name) for name in ("trials.csv", "now.csv"))
+    assert then.query("learner == 'human'").groupby("session").size().to_dict() == {1: 87, 2: 16}
+    pd.testing.assert_frame_equal(now[then.columns], then)
+
+    last_seen = max(person.last_seen_at for person in lab.rows(tables.participants))
+    lab.pass_hours((last_seen - time.time()) / 3600)  # back to when the files were written
+    half_way = finish_after_the_upgrade(lab, browser)
+    returner = lab.visitor(**browser["personal_link"]).arrive().begin().play().finish()
+    assert "C1A2B3C4" in json.dumps(half_way.run)
+    assert "D5E6F7G8" in json.dumps(returner.run)
+
+    before = set(lab.rows(ledger))
+    assert {(row.session, row.stage) for row in before} == {(1, "paid"), (2, "listed")}
+    assert "could pay people twice" in command(old_study, "payments", ok=False)  # it is a copy
+    command(old_study, "payments", "--restored", "--checked")
+    after = set(lab.rows(ledger))
+    assert before < after
+    added = {(row.participant, row.session, row.kind): row.cents for row in after - before}
+    assert added.keys() == {
+        (who, session, kind)
+        for who, session in [(half_way.id, 1), (returner.id, 2)]
+        for kind in ("base", "bonus")
+    }
+    assert (added[returner.id, 2, "base"], added[returner.id, 2, "bonus"]) == (100, 50)
+
+
+@pytest.mark.parametrize("stored", [THIRD], ids=["0.3.0"])
+def test_its_plan_holds_and_no_run_or_fit_is_done_again(old_study):
+    study, lab = Study(old_study.folder), Lab(old_study)
+    stored_answers = lab.rows(tables.model_answers)
+    assert study.run("exemplar", "mine", workers=1).labels == ["exemplar", "mine"]
+    assert study.fit("mine", workers=1).labels == ["mine-fitted"]
+    assert lab.rows(tables.model_answers) == stored_answers
+
+    with database.snapshot(old_study.engine) as db:
+        [plan] = plan_status(db, old_study)
+    assert (list(plan.hypotheses), plan.departures) == ([1, 2, 3], [])
+    said = str(study.preregister())
+    assert "Nothing has changed since version 1" in said
+    assert "predictions of: decay, mine" in said
