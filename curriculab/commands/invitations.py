@@ -76,7 +76,7 @@ def print_status(
         print("Once nobody else is to come or still taking part, stop it on Prolific's site.")
     if not (group := group_id(study, session)):
         if due := [person.recruiter_id for person in found[Attendance.DUE]]:
-            print(f"Due now, to paste into the study's allowlist: {','.join(due)}")
+            print(f"Due now, to paste into Prolific: {','.join(due)}")
         return "pay"
     plan = invitations.plan_invitations(study, session, listing, cases, api.members(group))
     if plan.to_add:
