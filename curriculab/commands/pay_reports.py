@@ -78,8 +78,11 @@ def print_held_back(study: "Study", held: "Sequence[Entry]") -> None:
         )
 
 
-def print_unconfirmed(study: "Study") -> bool:
-    """Name whoever is on an unconfirmed list or in doubt, and return whether any is in doubt."""
+def print_unconfirmed(study: "Study", session: int | None = None) -> bool:
+    """Name whoever is on an unconfirmed list or in doubt, and return whether any is in doubt.
+
+    If Prolific was asked about one `session` only, nothing is known of what it shows for others.
+    """
     from server.payments.ledger import ON_A_LIST, WITH_PROLIFIC, by_batch
     from server.payments.review import read_entries
     from server.recruiters.prolific.study_file import session_option
@@ -98,6 +101,11 @@ def print_unconfirmed(study: "Study") -> bool:
             excess = money(study, entry.excess_cents)
             print(f"  {entry.payee}  it is {excess} too much{_session(study, entry)}")
         print("  If it is on a list that you have not pasted, take that back with `--not-paid ID`.")
+    sent_in = {entry.session for entry in found if entry.stage in WITH_PROLIFIC}
+    for other in sorted(sent_in - {session}) if session else []:
+        step = suggest(f"prolific status{session_option(other)}", study.folder)
+        print(f"Session {other} has bonuses that were sent, and `{step}` confirms them.")
+    found = [entry for entry in found if session in (None, entry.session)]
     if on_the_way := sum(e.stage in WITH_PROLIFIC and not e.is_in_doubt for e in found):
         print(f"Bonuses that Prolific has taken, and has yet to show: {on_the_way}")
     doubtful = by_batch(entry for entry in found if entry.is_in_doubt)

@@ -117,7 +117,7 @@ def _say_what_is_owed(study: "Study", session: int | None) -> None:
 
     found = preview(study, session)
     _explain_omissions(study, found)
-    reports.print_unconfirmed(study)
+    reports.print_unconfirmed(study, session)
     print(f"Owed: {reports.total(study, found.due)}. Nothing was recorded.")
     for batch in unwritten_batches(study):
         print(f"Batch {batch} is owed too: it was cut short, and the next run writes it.")
@@ -131,7 +131,7 @@ def _list_what_is_due(payer: "Payer", session: int | None) -> None:
     with progress_bars() as progress:
         found = review(study, payer.api, progress=progress, session=session)
     _explain_omissions(study, found)
-    reports.print_unconfirmed(study)
+    reports.print_unconfirmed(study, session)
     new, unwritten = record_batch(payer, found), unwritten_batches(study)
     for batch in unwritten:
         late = "" if batch == new else ", which an earlier run left unfinished"

@@ -159,7 +159,7 @@ def status(session: SessionOption = 1, folder: StudyOption = Path()) -> None:
         else:
             step = invitations.print_status(study, api, session, listing, cases)
     reports.print_findings(cases)
-    reports.print_unconfirmed(study)
+    reports.print_unconfirmed(study, session)
     for problem in drafting.disagreements(study, listing, cost, session):
         print(f"PROBLEM: {problem}")
     for later in study.settings.design.sessions[session:]:
@@ -284,7 +284,7 @@ def pay(
         plan = paying.plan_payment(study, found, listing, cost)
         reports.print_held_back(study, plan.held_back)
         _print_other_debts(study, found, listing)
-        in_doubt = reports.print_unconfirmed(study)
+        in_doubt = reports.print_unconfirmed(study, session)
 
         question = f"Pay about {money(study, plan.cents)} in all, with fees and tax"
         if plan.cents:
@@ -334,7 +334,7 @@ def _carry_out(payer: "Payer", api: "ProlificApi", plan: "PayPlan") -> None:
             lambda batch, due: print(f"Prolific has taken batch {batch}: {total(study, due)}."),
         )
     except paying.BonusesInDoubt:
-        reports.print_unconfirmed(study)
+        reports.print_unconfirmed(study, plan.session)
         raise
     if plan.approvals:
         print("Prolific has taken the approvals.")

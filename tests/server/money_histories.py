@@ -268,7 +268,8 @@ class Histories:
             assert person in named, self._story(person, "less, and is not named")
             self.tally["short and named"] += 1
 
-        self.unpasted, batches = {}, sorted(set(re.findall(r"--not-paid ([\d-]+)", said[1])))
+        advice = "".join(said.values())
+        self.unpasted, batches = {}, sorted(set(re.findall(r"--not-paid ([\d-]+)", advice)))
         if batches and len(self.sessions) > 1:  # a list can hold both
             self._run(payments.payments, self.served, is_lucky=True, not_paid=batches)
             batches = []

@@ -158,6 +158,15 @@ def test_one_budget_holds_what_both_sessions_pay(launched, prolific):
     assert prolific.bonuses == {person: [100, 80]} and prolific.approved == {person: 2}
 
 
+def test_a_bonus_is_not_called_missing_by_a_command_that_did_not_look(launched, prolific):
+    launched.take_part()
+    command(launched.study, "prolific", "pay", "--yes")
+    launched.lab.pass_hours(2)
+    prolific.settle()
+    said = launched.run("pay", "--yes")
+    assert "Session 1 has bonuses that were sent" in said and "--not-paid" not in said
+
+
 def test_check_asks_for_each_sessions_own_pay_and_codes(tmp_path):
     table = {"completed": "ONE", "budget": 100}
     design, recruitment = ONE_CONDITION | TWO_SESSIONS, {"per_condition": 20, "prolific": table}
