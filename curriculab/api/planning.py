@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from analysis.output import Results
 
-USUAL_MODELS = ("network", "exemplar", "additive", "rule")
+USUAL_MODELS = ("network", "exemplar", "additive", "rule", "decay")
 USUAL_SD = 0.3
 USUAL_SCHEDULES, SWEPT_SCHEDULES = 30, 20
 
