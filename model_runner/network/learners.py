@@ -13,7 +13,7 @@ from torch import Tensor
 
 from model_runner.devices import one_thread, pick_device, stack_size, worker_count
 from model_runner.learner import Answer, Array, Case, Learner, Options, Parameter, Script, Values
-from model_runner.network.memory import History, Lesson, Memory, draw_luck
+from model_runner.network.memory import History, Lesson, Memory, draw_numbers
 from model_runner.network.model import Transformer
 from model_runner.network.online import NetworkRun, follow_frozen, follow_learning, in_groups
 from model_runner.network.population import MetalearnedPopulation, Population
@@ -131,12 +131,14 @@ class NetworkLearner(Learner):
         numbers = range(self.first_draw, self.first_draw + self.draws)
         for script, alike in groupby(cases, lambda case: case.script):
             seeds = [self.population.seed_for(script.key, draw) for draw in numbers]
-            lucks = [draw_luck(script, draw, self._generator) for draw in numbers]
+            drawn = [draw_numbers(script, draw, self._generator) for draw in numbers]
             histories: dict[Memory, list[History]] = {}
             for _, values in alike:
                 memory = Memory(values["storing"], values["lasting"], capacity, displaces)
                 if memory not in histories:
-                    histories[memory] = [memory.follow(script, luck) for luck in lucks]
+                    histories[memory] = [
+                        memory.follow(script, random_numbers) for random_numbers in drawn
+                    ]
                 for seed, history in zip(seeds, histories[memory], strict=True):
                     yield Draw(seed, values, history)
 

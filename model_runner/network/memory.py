@@ -50,7 +50,7 @@ class History(NamedTuple):
     lessons: tuple[Lesson, ...]
 
 
-class Luck(NamedTuple):
+class RandomNumbers(NamedTuple):
     """One draw's random numbers, from 0 to 1. They are the same at any parameter values."""
 
     storing: Array
@@ -59,7 +59,9 @@ class Luck(NamedTuple):
     """[pause, colour, animal]."""
 
 
-def draw_luck(script: Script, draw: int, generator: Callable[[Script, int], Generator]) -> Luck:
+def draw_numbers(
+    script: Script, draw: int, generator: Callable[[Script, int], Generator]
+) -> RandomNumbers:
     """`generator` gives a draw's source of random numbers. Draw 0 is the participant's own.
 
     Later draws come in sets whose numbers are evenly spaced, which makes their mean less noisy.
@@ -70,11 +72,11 @@ def draw_luck(script: Script, draw: int, generator: Callable[[Script, int], Gene
     own = generator(script, draw)
     lasting = own.spawn(1)[0].random((pauses, SIZE, SIZE))
     if draw == 0:
-        return Luck(own.random(lessons), lasting)
+        return RandomNumbers(own.random(lessons), lasting)
     place = (draw - 1) % SPACED_DRAWS
     shared = generator(script, draw - place).random((lessons, 1 + SPACED_DRAWS))
     start, shuffled = shared[:, 0], shared[:, 1:].argsort(axis=1)
-    return Luck((start + shuffled[:, place] / SPACED_DRAWS) % 1, lasting)
+    return RandomNumbers((start + shuffled[:, place] / SPACED_DRAWS) % 1, lasting)
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,12 @@ class Memory:
     capacity: int
     displaces: bool
 
-    def follow(self, script: Script, luck: Luck) -> History:
+    def follow(self, script: Script, random_numbers: RandomNumbers) -> History:
         held: dict[Cue, Example] = {}
         context: Context = ()
         questions: list[Question] = []
         lessons: list[Lesson] = []
-        pauses = iter(luck.lasting)
+        pauses = iter(random_numbers.lasting)
         for step in script.steps:
             if step.pause_s:
                 kept = next(pauses) < self.lasting ** (step.pause_s / 60)
@@ -101,7 +103,7 @@ class Memory:
                 continue
             example, known = (*step.cue, *step.feedback), held.pop(step.cue, None)
             has_room = self.displaces or len(held) < self.capacity
-            if known or (has_room and luck.storing[len(lessons)] < self.storing):
+            if known or (has_room and random_numbers.storing[len(lessons)] < self.storing):
                 held[step.cue] = example
             if len(held) > self.capacity:
                 del held[next(iter(held))]

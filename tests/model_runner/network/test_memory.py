@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from model_runner.learner import Script, Step
-from model_runner.network.memory import Memory, draw_luck
+from model_runner.network.memory import Memory, draw_numbers
 from study.settings.design import Design
 from study.task.grid import Cue
 
@@ -24,8 +24,10 @@ def script_of(steps, pause_s=0):
 
 
 def history(script, seed=0, draw=0, **changes):
-    luck = draw_luck(script, draw, lambda _script, number: np.random.default_rng([seed, number]))
-    return replace(PERFECT, **changes).follow(script, luck)
+    random_numbers = draw_numbers(
+        script, draw, lambda _script, number: np.random.default_rng([seed, number])
+    )
+    return replace(PERFECT, **changes).follow(script, random_numbers)
 
 
 def contexts(script, seed=0, **changes):

@@ -8,7 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from model_runner.learner import Script, Step
-from model_runner.network.memory import Luck, Memory
+from model_runner.network.memory import Memory, RandomNumbers
 from model_runner.network.metalearning import untrained
 from model_runner.network.model import losses
 from model_runner.network.online import NetworkRun, follow_frozen, follow_learning, make_inputs
@@ -29,8 +29,10 @@ def random_run(seed, trials, rate=0.01):
         feedback = None if kind < 2 else tuple(rng.integers(9, size=2).tolist())
         steps.append(Step(cue, feedback, asked=kind != 5, pause_s=60 * (rng.random() < 0.2)))
     memory = Memory(storing=0.6, lasting=0.6, capacity=3, displaces=seed % 2 == 0)
-    luck = Luck(rng.random(trials), rng.random((trials, 5, 5)))
-    questions, lessons = memory.follow(Script(tuple(steps), Design().stimuli, (), ""), luck)
+    random_numbers = RandomNumbers(rng.random(trials), rng.random((trials, 5, 5)))
+    questions, lessons = memory.follow(
+        Script(tuple(steps), Design().stimuli, (), ""), random_numbers
+    )
     return NetworkRun(untrained(SMALL, seed), rate, lessons, questions)
 
 
