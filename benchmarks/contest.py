@@ -11,6 +11,7 @@ on random locations. People on one schedule share a fit's passes, which makes th
 
 import math
 import sys
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from analysis.recovery import summaries
 from model_runner.engine import Runner
 from model_runner.fitting.recovery import LARGEST_PLANTED_LAPSE
 from model_runner.fitting.search import fit_clicks
+from model_runner.jobs import Local, cores
 from model_runner.learner import Case, Options
 from model_runner.probabilities import seeded
 from model_runner.registry import load_learner
@@ -67,32 +69,43 @@ def clicking_at_random(drawn: DrawnParticipant, count: int):
         )
 
 
+def one_schedule(models: tuple[str, ...], each: int, drawn: DrawnParticipant):
+    fitters = {name: Runner(load_learner(name, Options())) for name in models}
+    outsider = Runner(load_learner("network", Options(seed=OUTSIDER)))
+    makers = {AT_DEFAULTS: outsider} | fitters | {"network": outsider}
+    made = [one for name in makers for one in simulated(name, makers[name], drawn, each)]
+    made += clicking_at_random(drawn, each)
+    parameters, fits = [], []
+    for fitted, runner in fitters.items():
+        results = fit_clicks(runner, [person for *_, person in made])
+        for (name, n, truth, _), found in zip(made, results, strict=True):
+            row = {"participant": f"{drawn.id}-{n}", **drawn.condition._asdict()}
+            gain = found.log_likelihood / len(drawn.schedule) - math.log(GUESS)
+            scores = {"log_likelihood": found.log_likelihood, "gain": gain}
+            fits.append({"generating": name, "fitted": fitted} | row | scores)
+            parameters += [
+                {"learner": name, "parameter": key, "planted": value, **row}
+                | {"fitted": found.parameters[key], "flat": key in found.flat}
+                for key, value in truth.items()
+                if name == fitted
+            ]
+    return parameters, fits
+
+
 def contest(preset: str, schedules: int, each: int, models=MODELS, seed: int = 22):
     """Tables like `recover`'s: planted against fitted parameters, and every fit's likelihood."""
     design = PRESETS[preset]
     if preset == "standard":
         design = design.model_copy(update={"rotations": (Rotation.UNROTATED,)})
-    fitters = {name: Runner(load_learner(name, Options())) for name in models}
-    outsider = Runner(load_learner("network", Options(seed=OUTSIDER)))
-    makers = {AT_DEFAULTS: outsider} | fitters | {"network": outsider}
     parameters, fits = [], []
-    for drawn in islice(draw_participants(design, seed), schedules):
-        made = [one for name in makers for one in simulated(name, makers[name], drawn, each)]
-        made += clicking_at_random(drawn, each)
-        for fitted, runner in fitters.items():
-            results = fit_clicks(runner, [person for *_, person in made])
-            for (name, n, truth, _), found in zip(made, results, strict=True):
-                row = {"participant": f"{drawn.id}-{n}", **drawn.condition._asdict()}
-                gain = found.log_likelihood / len(drawn.schedule) - math.log(GUESS)
-                scores = {"log_likelihood": found.log_likelihood, "gain": gain}
-                fits.append({"generating": name, "fitted": fitted} | row | scores)
-                parameters += [
-                    {"learner": name, "parameter": key, "planted": value, **row}
-                    | {"fitted": found.parameters[key], "flat": key in found.flat}
-                    for key, value in truth.items()
-                    if name == fitted
-                ]
+
+    def keep(drawn: DrawnParticipant, rows: tuple[list, list]) -> None:
+        parameters.extend(rows[0])
+        fits.extend(rows[1])
         print(f"Done: {drawn.id}", file=sys.stderr, flush=True)
+
+    drawn = islice(draw_participants(design, seed), schedules)
+    Local(cores()).run(partial(one_schedule, models, each), drawn, keep)
     return pd.DataFrame(parameters), pd.DataFrame(fits)
 
 

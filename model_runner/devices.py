@@ -14,6 +14,9 @@ from study.settings.network import Architecture
 
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
+GPU_WORKERS = 4
+"""Processes that share a GPU. While one makes inputs or scores clicks, the others compute."""
+
 
 def pick_device(name: str) -> torch.device:
     """The device that `--device` names. `auto` is CUDA or MPS if present, and else the CPU."""
@@ -75,17 +78,19 @@ def _cgroup_limits() -> Iterator[int]:
 
 
 def worker_count(device: torch.device) -> int:
-    """A process for each core, as far as memory allows. One process is enough to fill a GPU."""
-    if device.type != "cpu":
-        return 1
-    return max(1, min(torch.get_num_threads(), free_memory(device) // 2**30))
+    """A process for each core, as far as memory allows, or as many as keep a GPU busy."""
+    gigabytes = free_memory(torch.device("cpu")) // 2**30
+    most = gigabytes if device.type == "cpu" else 1
+    if device.type == "cuda":  # each takes 3 GB here, and should have 4 GB of the GPU's
+        most = min(GPU_WORKERS, gigabytes // 3, free_memory(device) // (4 * 2**30))
+    return max(1, min(torch.get_num_threads(), most))
 
 
 def stack_size(device: torch.device, size: Architecture) -> int:
     """How many copies of the network to train at once: on a CPU, about what its cache holds, and
-    elsewhere, what half of the free memory does."""
+    elsewhere, what a worker's share of half the free memory does."""
     if device.type == "cpu":
         return 40
     weights = size.layers * size.width * (4 * size.width + 3 * size.feed_forward)
-    # Gradients, Adam's moments and activations take up to 15 times the weights' own 4 bytes.
-    return max(1, min(4096, free_memory(device) // 2 // (16 * 4 * weights)))
+    # Gradients, Adam's moments and activations take up to 12 times the weights' own 4 bytes.
+    return max(1, min(1024, free_memory(device) // (2 * GPU_WORKERS) // (12 * 4 * weights)))

@@ -45,7 +45,7 @@ class NetworkLearner(Learner):
         self.device, self.draws = pick_device(options.device), settings.yoked.draws
         self.stack_size = stack_size(self.device, settings.architecture)
         self.workers = worker_count(self.device)
-        self.batch_size, self.fitted_together = (16, 1) if self.device.type == "cpu" else (400, 100)
+        self.batch_size, self.fitted_together = (16, 1) if self.device.type == "cpu" else (100, 25)
         super().__init__(name, options)
 
     @abstractmethod
