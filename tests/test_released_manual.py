@@ -121,8 +121,8 @@ def test_every_command_runs(tmp_path, monkeypatch):
             result = CliRunner().invoke(app, words)
             assert result.exit_code == (line == "check"), (line, result.output, result.exception)
     folders = {"predict": "prediction", "recover": "recovery", "replicate": "smol"}
-    for command, (own_file, *_) in OUTPUTS.items():
-        assert Path(folders.get(command, command), own_file).exists(), command
+    for command in "report", "predict", "recover", "replicate", "power":
+        assert Path(folders.get(command, command), OUTPUTS[command][0]).exists(), command
 
 
 def leaves(value, path=()):

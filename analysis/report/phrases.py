@@ -228,8 +228,8 @@ def analysis_sentences(settings: Settings, probes: Mapping[Cues, bool], staged: 
 
 
 LOSS = (
-    "Whether conditions lose unequal shares of people is tested by Pearson's statistic, on shuffles"
-    " of who was lost. Each hypothesis is also given with the excluded finishers kept."
+    "Whether conditions lose unequal shares of participants is tested by Pearson's statistic, on"
+    " shuffles of who was lost. Each hypothesis is also given with the excluded finishers kept."
 )
 COMPARING_MODELS = (
     "A model is compared with the participants through each one's accuracy minus that of their own"

@@ -15,7 +15,8 @@ _ABOUT_LATER_SESSIONS = (
     "refusals.session_not_open",
     "ending.credit_by_hand",
     "prolific.advert_part",
-    "prolific.later_",
+    "prolific.later_title",
+    "prolific.later_advert",
     *(
         f"{table}.{outcome}"
         for table in ("outcomes", "prolific")

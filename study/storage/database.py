@@ -82,6 +82,7 @@ def migrate(engine: Engine, revision: str = "head") -> None:
     from alembic.config import Config
 
     _wait_until_unused(engine)
+    engine.dispose()  # its idle connection would look like another program's
     engine = connect(engine.url)
     if engine.name == "sqlite":
         # SQLite alters a table by copying and dropping it. With foreign keys on, dropping `trials`

@@ -54,7 +54,8 @@ def test_a_group_at_ceiling_varies_no_more_than_it_can():
 
 
 def test_the_family_is_the_hypotheses_or_else_follows_the_design():
-    assert [family_size(Settings(design=PRESETS[name])) for name in PRESETS] == [8, 6, 8]
+    sizes = {name: family_size(Settings(design=design)) for name, design in PRESETS.items()}
+    assert sizes == {"standard": 8, "forgetting": 6, "retention": 6, "short": 8}
     assert family_size(preset_settings("forgetting")) == 3
 
 

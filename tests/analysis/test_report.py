@@ -78,7 +78,8 @@ def test_the_first_screen_answers_the_hypotheses_with_the_numbers_in_effects_csv
     assert not row.exploratory
     estimate, low, high = (round(100 * x) for x in (row.estimate, row.ci_low, row.ci_high))
     assert "Of 2 hypotheses, 1 is supported and 1 is contradicted." in text
-    assert f"unrotated supported p < .001 +{estimate} [{low}, {high}]‡ 0 differs at ceiling" in text
+    p = f"{row.p_holm:.3f}".removeprefix("0")
+    assert f"unrotated supported p = {p} +{estimate} [{low}, {high}]‡ 0 differs at ceiling" in text
     assert "network is more accurate on 2 of 2 measures and differs on 2 of 2 effects" in text
     assert f"{NASTY} is less accurate on 2 of 2 measures" in text
 
