@@ -307,7 +307,7 @@ def check_mark(cell, gap):
     verdict = "too few" if gap is None else gap.verdict
     assert ("differs" in cell) == (verdict in ("positive", "negative"))
     assert ("matches" in cell) == (verdict == "equivalent")
-    assert ("unclear" in cell) == (verdict == "unclear")
+    assert ("may differ" in cell) == (verdict == "unclear")
     return verdict
 
 
