@@ -2,7 +2,7 @@
 
 python -m benchmarks.choosing FOLDER choose|thorough|recover|twice|sweep...
 
-The steps share FOLDER, and all but `sweep` read what `choose` left there.
+The steps share FOLDER, where `recover` and `twice` read what `choose` left there.
 """
 
 import argparse
@@ -38,12 +38,6 @@ def choose(folder: Path, out: str, *more: str) -> None:
     where = "--study", study_in(folder / "standard").folder, "--out", folder / out, *WORKERS
     print(out, cost_of("choose", *MODELS, *options, "--budget", 2500, *where, *more))
     print(pd.read_csv(folder / out / "designs.csv")[SHOWN].round(3).to_string())
-
-
-def thorough(folder: Path) -> None:
-    """It starts from the simulations that `choose` made, so its time is a lower bound."""
-    shutil.copytree(folder / "choose" / "cache", folder / "thorough" / "cache", dirs_exist_ok=True)
-    choose(folder, "thorough", "--thorough")
 
 
 def recover(folder: Path, participants: int) -> None:
@@ -86,7 +80,7 @@ def main() -> None:
 
     steps = {
         "choose": lambda: choose(folder, "choose"),
-        "thorough": lambda: thorough(folder),
+        "thorough": lambda: choose(folder, "thorough", "--thorough"),
         "recover": lambda: recover(folder, given.participants),
         "twice": twice,
         "sweep": sweep,
