@@ -279,7 +279,7 @@ def test_unequal_loss_is_tested_and_each_hypothesis_is_given_without_exclusions(
         people.append(
             add_participant(study, "aligned", "rotated", seed, lambda *_: (0, 3.4), automated=True)
         )
-    recall = iter(np.r_[np.linspace(0.6, 0.8, 9), np.linspace(0.2, 0.4, 9), np.zeros(8)])
+    recall = iter(np.r_[np.linspace(0.6, 0.84, 9), np.linspace(0.2, 0.4, 9), np.zeros(8)])
     add_model(
         study,
         "m-fitted",
@@ -290,7 +290,7 @@ def test_unequal_loss_is_tested_and_each_hypothesis_is_given_without_exclusions(
     text = read(study)
     top = first_screen(text)
     assert "Both hypotheses are supported." in top
-    assert re.search(r"H2: Fitted recall is higher in aligned .*? \+0.412 \[.*?\] 17 1 flat", top)
+    assert re.search(r"H2: Fitted recall is higher in aligned .*? \+0.435 \[.*?\] 17 1 flat", top)
     assert re.search(
         r"unequal shares \(p = .02\d\), from 0 of 9 in rotated misaligned to 8 of 17", top
     )
