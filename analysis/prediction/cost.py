@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from study.settings import Settings
+from study.settings.recruitment import base_key
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,7 @@ class SampleCost:
         payment = self.settings.payment.of_session(session)
         pay = f"base pay of {self.base_cents(session) / 100:.2f}"
         if self.base_cents(session) != payment.base_cents:
-            key = "payment.base" if session == 1 else f"payment.sessions.{session}.base"
-            pay += f" (Prolific's minimum, as {key} is not set)"
+            pay += f" (Prolific's minimum, as {base_key(session)} is not set)"
         if payment.max_bonus:
             pay += f" and a bonus of up to {payment.max_bonus:.2f}"
         return pay

@@ -24,6 +24,7 @@ from study.settings.recruitment import (
     LaterPayment,
     Outcome,
     Sona,
+    base_key,
 )
 
 ENOUGH_TO_TIME = 5
@@ -108,10 +109,6 @@ def session_pay_problems(study: Study, session: int, db: Connection | None = Non
             f"{key} comes to {hourly} an hour at {whose} {minutes:.0f} minutes, and"
             f" Prolific's minimum is {least}, without bonuses. Pay {needed / 100:.2f} or more."
         )
-
-
-def base_key(session: int) -> str:
-    return "payment.base" if session == 1 else f"payment.sessions.{session}.base"
 
 
 def advice(study: Study) -> Iterator[str]:

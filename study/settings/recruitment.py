@@ -304,3 +304,8 @@ class Payment(Section):
     def most_cents(self) -> int:
         """What a perfect score earns."""
         return self.base_cents + self.max_bonus_cents
+
+
+def base_key(session: int) -> str:
+    """Where the study file sets a session's base pay."""
+    return "payment.base" if session == 1 else f"payment.sessions.{session}.base"

@@ -9,7 +9,7 @@ from typing import Any
 from server.keys import Keys
 from server.participants.links import session_query
 from server.participants.sessions import hours_before
-from server.payments.checks import base_key, code_problems, pay_problems, session_pay_problems
+from server.payments.checks import code_problems, pay_problems, session_pay_problems
 from server.payments.earnings import money_text
 from server.recruiters.prolific import LINK_QUERY, PARAMETERS
 from server.recruiters.prolific.api import Cost, Listing, NotDone, ProlificApi, ProlificError
@@ -26,7 +26,7 @@ from server.words import Words, load_words
 from study.errors import UserError
 from study.folder import SETTINGS_FILE, Study
 from study.settings import Settings
-from study.settings.recruitment import PLACEHOLDER, Codes, Outcome
+from study.settings.recruitment import PLACEHOLDER, Codes, Outcome, base_key
 
 GROUP_FILTER = "participant_group_allowlist"
 
