@@ -79,9 +79,8 @@ def rerun(study: Study, run: Any, progress: Progress, compare_choices: bool = Tr
         work, jobs = fitting.fit_each, Jobs(fitting.default_pool([learner]), progress)
     else:
         work, jobs = yoking.answer_each, Jobs(Local(learner.workers), progress, learner.batch_size)
-    people, job = runs.load(study.engine, list(fits), run.fitted), partial(work, Runner(learner))
-    learner.prepare(progress)
-    jobs.run(run.learner, job, people, len(fits), compare)
+    people = runs.load(study.engine, list(fits), run.fitted)
+    jobs.run(run.learner, partial(work, Runner(learner, progress)), people, len(fits), compare)
     return found
 
 
