@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from hypothesis import settings
 
-gc.set_threshold(10_000)  # as the command line does
+gc.set_threshold(10_000)  # collecting less often makes imports quicker
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")

@@ -33,8 +33,8 @@ _OVERNIGHT = [
     _hypothesis("unrotated", "novel", "none", stage="next-day"),
     _hypothesis("scrambled", "extra", "negative", stage="next-day"),
 ]
-# This gives the interaction, the hardest of the three to find, over 80% power for half the
-# network's effect, if people's accuracies have a standard deviation of 0.3.
+# This gives `forgetting`'s interaction, the hardest of its three to find, over 80% power for half
+# the network's effect, if people's accuracies have a standard deviation of 0.3.
 _STAGED_SAMPLE = {"recruitment": {"per_condition": 130}}
 _PLANS: dict[str, dict[str, Any]] = {
     "standard": {"analysis": {"hypotheses": _GENERALISATION}},
